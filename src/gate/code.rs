@@ -1,0 +1,125 @@
+//! The names of issues and warnings.
+
+use crate::json::ErrorKind;
+
+/// Defines an enum whose variants have stable names on the wire.
+macro_rules! named {
+    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal,)* }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum $name {
+            $($(#[$doc])* $variant,)*
+        }
+
+        impl $name {
+            /// The stable name that reports use.
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $text,)*
+                }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str(self.as_str())
+            }
+        }
+
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.serialize_str(self.as_str())
+            }
+        }
+    };
+}
+pub(crate) use named;
+
+named! {
+    /// What an [`Issue`](crate::Issue) or a warning is about.
+    Code {
+        /// The arguments are cut off or malformed; the [`Cause`] says which.
+        ArgumentsNotJson = "ARGUMENTS_NOT_JSON",
+        /// The arguments are JSON, but not an object.
+        ArgumentsNotObject = "ARGUMENTS_NOT_OBJECT",
+        /// The response hit the token limit, or its body just stopped.
+        StreamIncomplete = "STREAM_INCOMPLETE",
+        /// The provider reported an error.
+        ProviderError = "PROVIDER_ERROR",
+        /// An event could not be read, so part of the response may be missing.
+        EventUnreadable = "EVENT_UNREADABLE",
+        /// The fragments could be put together in more than one way.
+        CallAmbiguous = "CALL_AMBIGUOUS",
+        /// The input passed one of the limits in [`Options`](crate::Options).
+        LimitExceeded = "LIMIT_EXCEEDED",
+        /// The caller abandoned or rejected the call.
+        CallWithdrawn = "CALL_WITHDRAWN",
+        /// The turn does not have the expected number of calls.
+        CallCountMismatch = "CALL_COUNT_MISMATCH",
+        /// The call names no tool, or one that was not declared.
+        UnknownFunction = "UNKNOWN_FUNCTION",
+        /// No arguments came, and the schema needs some.
+        EmptyArguments = "EMPTY_ARGUMENTS",
+        /// A required key is missing.
+        MissingRequired = "MISSING_REQUIRED",
+        /// A value has the wrong type.
+        TypeMismatch = "TYPE_MISMATCH",
+        /// A value is not among those of an `enum` or a `const`.
+        EnumMismatch = "ENUM_MISMATCH",
+        /// Any other breach of the schema.
+        SchemaViolation = "SCHEMA_VIOLATION",
+        /// Warning: the final arguments took back something that had been shown.
+        PredictionRevised = "PREDICTION_REVISED",
+        /// Warning: the client is to run an item that is no function call.
+        UnsupportedCall = "UNSUPPORTED_CALL",
+        /// Warning: the arguments needed [`Options::lenient`](crate::Options::lenient).
+        LeniencyUsed = "LENIENCY_USED",
+        /// Warning: a call's index was missing, reused or out of sequence.
+        IndexIrregular = "INDEX_IRREGULAR",
+        /// Warning: a call's id was missing, changed or shared.
+        IdIrregular = "ID_IRREGULAR",
+        /// Warning: a tool's name was repeated, split or late.
+        NameIrregular = "NAME_IRREGULAR",
+        /// Warning: the arguments came as an object where text was due.
+        ArgumentsAsObject = "ARGUMENTS_AS_OBJECT",
+        /// Warning: the arguments came in a start or done event, with no deltas.
+        ArgumentsWithoutDeltas = "ARGUMENTS_WITHOUT_DELTAS",
+        /// Warning: the arguments were a JSON string that held the object.
+        ArgumentsEncodedTwice = "ARGUMENTS_ENCODED_TWICE",
+        /// Warning: the arguments were sent again, whole or cumulatively.
+        ArgumentsResent = "ARGUMENTS_RESENT",
+        /// Warning: the arguments followed a `{}` placeholder.
+        ArgumentsAfterPlaceholder = "ARGUMENTS_AFTER_PLACEHOLDER",
+        /// Warning: empty, blank or `null` arguments were read as `{}`.
+        ArgumentsBlank = "ARGUMENTS_BLANK",
+        /// Warning: the finish reason was early, repeated, wrong or absent.
+        FinishIrregular = "FINISH_IRREGULAR",
+        /// Warning: events were not separated as the format demands.
+        FramingIrregular = "FRAMING_IRREGULAR",
+        /// Warning: a surrogate pair was split over two events, or half of one stood in the text.
+        SurrogateIrregular = "SURROGATE_IRREGULAR",
+    }
+}
+
+named! {
+    /// Why arguments are not whole JSON. It tells a model whether to write less or to write better.
+    Cause {
+        /// Cut off by the token limit.
+        TokenLimit = "token_limit",
+        /// Cut off for another reason, or for none that was given.
+        CutOff = "cut_off",
+        /// No more text could have made it valid.
+        Malformed = "malformed",
+    }
+}
+
+impl Cause {
+    pub(crate) fn of(kind: ErrorKind) -> Option<Self> {
+        match kind {
+            ErrorKind::DepthLimit | ErrorKind::SizeLimit => None,
+            ErrorKind::CutOff => Some(Self::CutOff),
+            _ => Some(Self::Malformed),
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! What changed since an earlier moment.
+
+use std::iter::FusedIterator;
+
+use super::partial::Partial;
+use super::path::Path;
+use super::tape::{Identity, Kind, NO_NODE, NodeId, Tape};
+
+/// A moment in a value's growth. It is small, borrows nothing, and stays usable for good.
+///
+/// With any other value, even one from a clone of the same parser, its changes begin with
+/// [`Change::Restarted`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Mark {
+    tape: u64,
+    root: NodeId,
+    /// The first node that had not appeared.
+    pub(super) nodes: NodeId,
+    /// The innermost open node under the root.
+    pub(super) open: NodeId,
+    /// The length of `open`, if that was a string.
+    pub(super) string_len: u32,
+}
+
+impl Mark {
+    pub(super) fn before_any_value(tape: &Tape) -> Self {
+        Self { tape: tape.identity.0, root: 0, nodes: 0, open: NO_NODE, string_len: 0 }
+    }
+
+    pub(crate) fn holds_a_value(self) -> bool {
+        self.nodes > 0
+    }
+
+    #[inline]
+    pub(crate) fn is_placeholder(self) -> bool {
+        self.tape == Identity::PLACEHOLDER
+    }
+}
+
+/// One thing that happened to a value. Applying them in order rebuilds it exactly.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Change<'a> {
+    /// The mark belongs to another text. Drop what you hold; the whole value follows.
+    Restarted,
+    /// A value appeared.
+    #[non_exhaustive]
+    Added {
+        /// Where it is.
+        path: Path<'a>,
+        /// All of it so far. What it holds is not added separately.
+        value: Partial<'a>,
+    },
+    /// A repeated key replaced a value, under [`DuplicateKeys::Last`](crate::DuplicateKeys::Last).
+    #[non_exhaustive]
+    Replaced {
+        /// Where it is.
+        path: Path<'a>,
+        /// All of the new value so far.
+        value: Partial<'a>,
+    },
+    /// A string grew.
+    #[non_exhaustive]
+    Appended {
+        /// Where it is.
+        path: Path<'a>,
+        /// The new text alone.
+        text: &'a str,
+        /// The whole string so far.
+        value: Partial<'a>,
+    },
+    /// A value's last byte arrived. Every value gets one, however the text was cut, and before its
+    /// parent does.
+    #[non_exhaustive]
+    Completed {
+        /// Where it is.
+        path: Path<'a>,
+        /// The finished value.
+        value: Partial<'a>,
+    },
+}
+
+impl<'a> Partial<'a> {
+    /// This moment, for a later [`changes_since`](Self::changes_since). O(1).
+    #[inline]
+    pub fn mark(self) -> Mark {
+        let open = match self.tape.nodes.get(self.limit as usize) {
+            _ if self.is_complete() => NO_NODE,
+            Some(hidden) => hidden.parent(),
+            None => self.tape.open,
+        };
+        let string_len = match self.tape.nodes.get(open as usize) {
+            Some(node) if node.kind() == Kind::String => self.tape.text_len() - node.start,
+            _ => 0,
+        };
+        Mark { tape: self.tape.identity.0, root: self.id, nodes: self.end(), open, string_len }
+    }
+
+    /// What happened to this value since `mark`, with paths relative to it. O(1) for each change.
+    pub fn changes_since(self, mark: Mark) -> Changes<'a> {
+        Changes::new(Some(self), self.own(mark), self.own(mark).is_none())
+    }
+
+    /// The mark in this value's terms, if it is a moment in this value's past.
+    #[inline]
+    pub(crate) fn own(self, mark: Mark) -> Option<Mark> {
+        if mark.tape == self.tape.identity.0 {
+            return (mark.root == self.id && mark.nodes <= self.end()).then_some(mark);
+        }
+        // Every object was once an open `{}`.
+        let grew_from_placeholder = mark.is_placeholder() && self.kind() == Kind::Object;
+        grew_from_placeholder.then_some(Mark {
+            tape: self.tape.identity.0,
+            root: self.id,
+            nodes: self.id + 1,
+            open: self.id,
+            string_len: 0,
+        })
+    }
+}
+
+/// The iterator of [`Parser::changes_since`](crate::Parser::changes_since) and
+/// [`Partial::changes_since`].
+#[derive(Clone, Debug)]
+pub struct Changes<'a> {
+    restarted: bool,
+    root: Option<Partial<'a>>,
+    /// Nodes from here on appeared after the mark.
+    first_new: NodeId,
+    next: NodeId,
+    /// The innermost node that has been reported, but not as completed.
+    open: NodeId,
+    /// How much of `open` the mark had seen, until the rest has been reported.
+    seen_of_string: Option<u32>,
+}
+
+impl<'a> Changes<'a> {
+    /// With no mark, the changes build `root` from nothing.
+    pub(crate) fn new(root: Option<Partial<'a>>, since: Option<Mark>, restarted: bool) -> Self {
+        let next = since.map_or(root.map_or(0, |root| root.id), |mark| mark.nodes);
+        let open = since.map_or(NO_NODE, |mark| mark.open);
+        let seen_of_string = since.filter(|_| open != NO_NODE).map(|mark| mark.string_len);
+        Self { restarted, root, first_new: next, next, open, seen_of_string }
+    }
+}
+
+impl<'a> Iterator for Changes<'a> {
+    type Item = Change<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Change<'a>> {
+        if std::mem::take(&mut self.restarted) {
+            return Some(Change::Restarted);
+        }
+        let root = self.root?;
+        if let Some(seen) = self.seen_of_string.take() {
+            let value = root.with_id(self.open);
+            if let Some(text) = value.as_str().and_then(|text| text.get(seen as usize..))
+                && !text.is_empty()
+            {
+                return Some(Change::Appended { path: root.path_to(value), text, value });
+            }
+        }
+        loop {
+            let open = root.with_id(self.open);
+            if self.open != NO_NODE && open.is_complete() && open.end() <= self.next {
+                self.open = if open.id == root.id { NO_NODE } else { open.node().parent() };
+                return Some(Change::Completed { path: root.path_to(open), value: open });
+            }
+            if self.next >= root.end() {
+                return None;
+            }
+            let value = root.with_id(self.next);
+            let is_outermost_new = self.open == NO_NODE || self.open < self.first_new;
+            (self.open, self.next) = (value.id, value.id + 1);
+            if is_outermost_new {
+                let path = root.path_to(value);
+                let is_repeat = value.id != root.id && root.tape.replaced_by(value.id).is_some();
+                return Some(if is_repeat {
+                    Change::Replaced { path, value }
+                } else {
+                    Change::Added { path, value }
+                });
+            }
+        }
+    }
+}
+
+impl FusedIterator for Changes<'_> {}

@@ -1,0 +1,29 @@
+//! One JSON text, a delta at a time. Nothing here knows about models.
+
+mod changes;
+mod document;
+mod error;
+mod members;
+mod mirror;
+mod parser;
+mod partial;
+mod path;
+mod prefix;
+mod tape;
+mod write;
+
+pub use changes::{Change, Changes, Mark};
+pub use document::{Document, parse_partial};
+pub use error::{Error, ErrorKind};
+pub use mirror::Mirror;
+pub use parser::{Leniency, LeniencyKind, Parser};
+pub use partial::{Elements, Entries, Partial};
+pub use path::{Path, Segment};
+pub use prefix::{NotAPrefix, check_prefix};
+pub use tape::Kind;
+
+pub(crate) use error::{Printable, clip};
+pub(crate) use path::push_pointer_key;
+pub(crate) use prefix::first_taken_back;
+pub(crate) use tape::NodeId;
+pub(crate) use write::{write_object, write_string};

@@ -1,0 +1,19 @@
+//! JSON so far.
+
+mod gate;
+mod journal;
+mod json;
+mod options;
+mod predict;
+
+pub use gate::{Cause, Code, Issue, Issues};
+pub use predict::{
+    Call, CallKey, Committed, KeyStatus, KeyUpdate, Mapping, MappingError, PredictError, Predictor, State,
+    StateError, StateMark, Update,
+};
+
+pub use json::{
+    Change, Changes, Document, Elements, Entries, Error, ErrorKind, Kind, Leniency, LeniencyKind, Mark,
+    Mirror, NotAPrefix, Parser, Partial, Path, Segment, check_prefix, parse_partial,
+};
+pub use options::{DuplicateKeys, Options};

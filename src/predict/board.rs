@@ -1,0 +1,146 @@
+//! The state's keys, each a stack of the calls that write it over a base value.
+//!
+//! No value is copied here: a key points into the tape of the call that shows.
+
+use std::collections::HashMap;
+
+use super::call::Rank;
+use super::calls::Calls;
+use super::state::KeyStatus;
+use crate::journal::{Journal, Version};
+use crate::json::{Document, Mark, NodeId, Partial};
+
+#[derive(Clone, Debug)]
+pub(super) enum Source {
+    Base(Document, NodeId),
+    Committed(Document, NodeId),
+    /// The place of an open call, and a node of its arguments.
+    Predicted(usize, NodeId),
+}
+
+impl Source {
+    #[inline]
+    fn value<'a>(&'a self, calls: &'a Calls) -> Partial<'a> {
+        match self {
+            Self::Base(document, node) | Self::Committed(document, node) => document.value().with_id(*node),
+            Self::Predicted(place, node) => calls[*place].arguments.shown().with_id(*node),
+        }
+    }
+
+    #[inline]
+    fn status(&self) -> KeyStatus {
+        match self {
+            Self::Base(..) => KeyStatus::Base,
+            Self::Committed(..) => KeyStatus::Committed,
+            Self::Predicted(..) => KeyStatus::Predicted,
+        }
+    }
+}
+
+/// Calls are numbered from 1, so the base lies under all of them.
+const BASE: Rank = (0, 0);
+
+#[derive(Debug, Default)]
+pub(super) struct Slot {
+    pub key: String,
+    /// In rising rank. The last one shows.
+    layers: Vec<(Rank, Source)>,
+    pub shown: Option<(Mark, KeyStatus)>,
+    /// What showed before the current operation, if that touched this key.
+    pub shown_before: Option<Mark>,
+    pub rollbacks: u32,
+}
+
+impl Slot {
+    #[inline]
+    pub fn value<'a>(&'a self, calls: &'a Calls) -> Option<Partial<'a>> {
+        self.layers.last().map(|(_, source)| source.value(calls))
+    }
+
+    fn position(&self, rank: Rank) -> Result<usize, usize> {
+        self.layers.binary_search_by_key(&rank, |(rank, _)| *rank)
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Board {
+    pub slots: Vec<Slot>,
+    by_key: HashMap<String, usize>,
+    pub journal: Journal,
+    /// When the current operation began.
+    pub began: Version,
+}
+
+impl Board {
+    #[inline]
+    pub fn begin(&mut self) {
+        self.began = self.journal.now();
+    }
+
+    pub fn find(&self, key: &str) -> Option<&Slot> {
+        self.by_key.get(key).map(|&slot| &self.slots[slot])
+    }
+
+    pub fn slot_for(&mut self, key: &str) -> usize {
+        self.by_key.get(key).copied().unwrap_or_else(|| {
+            self.by_key.insert(key.to_owned(), self.slots.len());
+            self.slots.push(Slot { key: key.to_owned(), ..Slot::default() });
+            self.slots.len() - 1
+        })
+    }
+
+    /// Sets or clears one layer. [`refresh`](Self::refresh) must follow.
+    pub fn put(&mut self, slot: usize, rank: Rank, source: Option<Source>) {
+        let slot = &mut self.slots[slot];
+        match (slot.position(rank), source) {
+            (Ok(at), Some(source)) => slot.layers[at].1 = source,
+            (Err(at), Some(source)) => slot.layers.insert(at, (rank, source)),
+            (Ok(at), None) => drop(slot.layers.remove(at)),
+            (Err(_), None) => {}
+        }
+    }
+
+    /// Removes a layer, and counts a rollback if it was the one that showed.
+    pub fn roll_back(&mut self, slot: usize, rank: Rank) {
+        if self.slots[slot].layers.last().is_some_and(|(top, _)| *top == rank) {
+            self.slots[slot].rollbacks = self.slots[slot].rollbacks.wrapping_add(1);
+        }
+        self.put(slot, rank, None);
+    }
+
+    /// The layer can no longer be rolled back, so nothing settled under it can show again.
+    pub fn make_permanent(&mut self, slot: usize, rank: Rank) {
+        let slot = &mut self.slots[slot];
+        if slot.position(rank).is_ok() {
+            slot.layers.retain(|(other, source)| *other >= rank || source.status() == KeyStatus::Predicted);
+        }
+    }
+
+    /// The caller's value replaces all that is settled, and lies under the open calls.
+    pub fn set_base(&mut self, slot: usize, value: Option<(Document, NodeId)>) {
+        self.slots[slot].layers.retain(|(_, source)| source.status() == KeyStatus::Predicted);
+        self.put(slot, BASE, value.map(|(document, node)| Source::Base(document, node)));
+    }
+
+    /// Notes in the journal if the key now shows something else.
+    #[inline]
+    pub fn refresh(&mut self, index: usize, calls: &Calls) {
+        let slot = &mut self.slots[index];
+        let now = slot.layers.last().map(|(_, source)| (source.value(calls), source.status()));
+        let shown = now.map(|(value, status)| (value.mark(), status));
+        if shown == slot.shown {
+            return;
+        }
+        // The first `{` of a call only confirms the `{}` that stood for it.
+        let is_unchanged = now.zip(slot.shown).is_some_and(|((value, status), (mark, old_status))| {
+            mark.is_placeholder() && status == old_status && value.own(mark) == Some(value.mark())
+        });
+        if !is_unchanged {
+            if !self.journal.touched_since(index, self.began) {
+                slot.shown_before = slot.shown.map(|(mark, _)| mark);
+            }
+            self.journal.touch(index);
+        }
+        slot.shown = shown;
+    }
+}

@@ -1,0 +1,149 @@
+//! One call as a predictor knows it, and what finishing it gives.
+
+use super::arguments::Arguments;
+use crate::gate::{Issue, Issues, Judge, Watch};
+use crate::json::{Document, Kind, Leniency, Parser, Partial};
+
+/// Which of two calls started later. Rules of one call are told apart by the second number.
+pub(super) type Rank = (u64, usize);
+
+/// One rule of the mapping, applied to one call.
+#[derive(Debug)]
+pub(super) struct Binding {
+    pub slot: usize,
+    pub pointer: String,
+    pub rank: Rank,
+    /// The size of the arguments when the pointer was last looked up.
+    pub looked_at: Option<u32>,
+    /// Whether that found a value.
+    pub is_found: bool,
+}
+
+#[derive(Debug)]
+pub(super) enum Phase {
+    Open,
+    /// Malformed so far. It stays open, since a new text may still replace this one.
+    Broken(Issues),
+    Committed(Document),
+    Refused(Issues),
+}
+
+/// A call in a [`Predictor`](crate::Predictor). It stays readable after it ends, until its key is
+/// used again or the predictor needs the room.
+#[derive(Debug)]
+pub struct Call {
+    pub(super) sequence: u64,
+    pub(super) name: Option<String>,
+    pub(super) arguments: Arguments,
+    pub(super) phase: Phase,
+    pub(super) bindings: Vec<Binding>,
+    pub(super) watch: Option<Box<dyn Watch>>,
+    pub(super) verdict: Option<Issue>,
+    /// How many texts came before this one.
+    pub(super) generation: u32,
+}
+
+impl Call {
+    /// The tool's name, once it is known.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// The raw text so far, even if it is malformed.
+    pub fn text(&self) -> &str {
+        &self.arguments.text
+    }
+
+    /// The arguments so far; `{}` before they begin, and the last good value after an error.
+    #[inline]
+    pub fn value(&self) -> Partial<'_> {
+        match (&self.phase, &self.arguments.refused_value) {
+            (Phase::Committed(document), _) | (_, Some(document)) => document.value(),
+            _ => self.arguments.shown(),
+        }
+    }
+
+    /// Whether it has not yet been finished, abandoned or rejected.
+    pub fn is_open(&self) -> bool {
+        matches!(self.phase, Phase::Open | Phase::Broken(_))
+    }
+
+    /// Why it was refused, or why its text is malformed so far.
+    pub fn issues(&self) -> Option<&Issues> {
+        match &self.phase {
+            Phase::Broken(issues) | Phase::Refused(issues) => Some(issues),
+            _ => None,
+        }
+    }
+
+    /// The first reason for which the text so far is certain to be refused.
+    pub fn verdict(&self) -> Option<&Issue> {
+        self.verdict.as_ref().or_else(|| self.issues()?.first())
+    }
+
+    pub(crate) fn parser(&self) -> &Parser {
+        &self.arguments.parser
+    }
+
+    pub(crate) fn generation(&self) -> u32 {
+        self.generation
+    }
+
+    /// Takes early verdicts afresh, for a new name or a new text.
+    pub(super) fn start_watch(&mut self, judge: Option<&dyn Judge>) {
+        (self.watch, self.verdict) = match judge.zip(self.name()).map(|(judge, name)| judge.watch(name)) {
+            Some(Err(unknown)) => (None, Some(unknown.in_call(self.name()))),
+            Some(Ok(watch)) => (watch, None),
+            None => (None, None),
+        };
+    }
+
+    /// Looks for a certain violation, and says whether one has just appeared.
+    #[inline]
+    pub(super) fn find_verdict(&mut self) -> bool {
+        let parser = &self.arguments.parser;
+        let Some(root) = parser.value().filter(|_| self.verdict.is_none()) else { return false };
+        let found = match (root.kind(), &mut self.watch) {
+            (Kind::Object, None) => return false,
+            // An empty object may be a placeholder, and a string may hold the real object.
+            (Kind::Object, Some(_)) if root.is_empty() && root.is_complete() => return false,
+            (Kind::String | Kind::Null, _) => return false,
+            (Kind::Object, Some(watch)) => watch.advance(parser).cloned(),
+            (other, _) => Some(Issue::not_an_object(other)),
+        };
+        self.verdict = found.map(|issue| issue.in_call(self.name.as_deref()));
+        self.verdict.is_some()
+    }
+}
+
+/// A call that is whole and valid, and so may be run.
+#[derive(Clone, Debug)]
+pub struct Committed {
+    pub(super) name: String,
+    pub(super) document: Document,
+    pub(super) revised_at: Option<String>,
+    pub(super) leniencies: Vec<Leniency>,
+}
+
+impl Committed {
+    /// The tool's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The arguments: always an object, with its key order and digits.
+    pub fn arguments(&self) -> Partial<'_> {
+        self.document.value()
+    }
+
+    /// The JSON Pointer at which the final value took back something that had been shown. `None`
+    /// says that every partial was a prefix of it.
+    pub fn revised_at(&self) -> Option<&str> {
+        self.revised_at.as_deref()
+    }
+
+    /// Each use of [`Options::lenient`](crate::Options::lenient) in the text.
+    pub fn leniencies(&self) -> &[Leniency] {
+        &self.leniencies
+    }
+}

@@ -1,0 +1,163 @@
+//! The calls that a predictor holds, by the caller's key.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+
+use super::call::Call;
+use crate::json::Printable;
+
+/// What the caller knows a call by: an index or an id. Integers and strings convert into it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct CallKey<'a>(Key<'a>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Key<'a> {
+    Index(i128),
+    Id(Cow<'a, str>),
+}
+
+impl CallKey<'_> {
+    pub(super) fn into_owned(self) -> CallKey<'static> {
+        CallKey(match self.0 {
+            Key::Index(index) => Key::Index(index),
+            Key::Id(id) => Key::Id(Cow::Owned(id.into_owned())),
+        })
+    }
+}
+
+macro_rules! key_from_integers {
+    ($($integer:ty)*) => {$(
+        impl From<$integer> for CallKey<'_> {
+            #[inline]
+            fn from(index: $integer) -> Self {
+                Self(Key::Index(index as i128))
+            }
+        }
+    )*};
+}
+key_from_integers!(i32 i64 u32 u64 usize);
+
+impl<'a> From<&'a str> for CallKey<'a> {
+    #[inline]
+    fn from(id: &'a str) -> Self {
+        Self(Key::Id(Cow::Borrowed(id)))
+    }
+}
+
+impl<'a> From<&'a String> for CallKey<'a> {
+    #[inline]
+    fn from(id: &'a String) -> Self {
+        id.as_str().into()
+    }
+}
+
+impl From<String> for CallKey<'_> {
+    fn from(id: String) -> Self {
+        Self(Key::Id(Cow::Owned(id)))
+    }
+}
+
+impl<'a> From<&'a CallKey<'_>> for CallKey<'a> {
+    fn from(key: &'a CallKey<'_>) -> Self {
+        match &key.0 {
+            Key::Index(index) => Self(Key::Index(*index)),
+            Key::Id(id) => id.as_ref().into(),
+        }
+    }
+}
+
+impl fmt::Display for CallKey<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Key::Index(index) => index.fmt(f),
+            Key::Id(id) => Printable(id).fmt(f),
+        }
+    }
+}
+
+/// Calls keep their place for life, so the board can point at them.
+#[derive(Debug, Default)]
+pub(super) struct Calls {
+    places: Vec<(CallKey<'static>, Call)>,
+    by_key: HashMap<CallKey<'static>, usize>,
+    /// Deltas come in runs for one call, which then need no hashing.
+    last_used: usize,
+    /// The places of calls that have ended, oldest first.
+    ended: BTreeMap<u64, usize>,
+    vacant: Vec<usize>,
+}
+
+impl Calls {
+    pub fn peek(&self, key: &CallKey<'_>) -> Option<usize> {
+        let by_key: &HashMap<CallKey<'_>, usize> = &self.by_key;
+        match self.places.get(self.last_used) {
+            Some((last, _)) if last == key => Some(self.last_used),
+            _ => by_key.get(key).copied(),
+        }
+    }
+
+    #[inline]
+    pub fn find(&mut self, key: &CallKey<'_>) -> Option<usize> {
+        if self.places.get(self.last_used).is_none_or(|(last, _)| last != key) {
+            self.last_used = self.peek(key)?;
+        }
+        Some(self.last_used)
+    }
+
+    pub fn insert(&mut self, key: CallKey<'static>, call: Call) -> usize {
+        let place = self.vacant.pop().unwrap_or(self.places.len());
+        self.by_key.insert(key.clone(), place);
+        match self.places.get_mut(place) {
+            Some(vacant) => *vacant = (key, call),
+            None => self.places.push((key, call)),
+        }
+        self.last_used = place;
+        place
+    }
+
+    pub fn note_ended(&mut self, place: usize) {
+        self.ended.insert(self[place].sequence, place);
+    }
+
+    pub fn oldest_ended(&self) -> Option<usize> {
+        self.ended.values().next().copied()
+    }
+
+    /// Frees the place of a call that has ended, and whose contents have been dropped.
+    pub fn vacate(&mut self, place: usize) {
+        self.ended.remove(&self.places[place].1.sequence);
+        self.by_key.remove(&self.places[place].0);
+        self.vacant.push(place);
+        if self.last_used == place {
+            self.last_used = usize::MAX;
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.by_key.len()
+    }
+
+    /// The keys of the open calls, in the order in which they started.
+    pub fn open_keys(&self) -> Vec<CallKey<'static>> {
+        let mut open: Vec<_> = self.places.iter().filter(|(_, call)| call.is_open()).collect();
+        open.sort_by_key(|(_, call)| call.sequence);
+        open.into_iter().map(|(key, _)| key.clone()).collect()
+    }
+}
+
+impl std::ops::Index<usize> for Calls {
+    type Output = Call;
+
+    #[inline]
+    fn index(&self, place: usize) -> &Call {
+        &self.places[place].1
+    }
+}
+
+impl std::ops::IndexMut<usize> for Calls {
+    #[inline]
+    fn index_mut(&mut self, place: usize) -> &mut Call {
+        &mut self.places[place].1
+    }
+}

@@ -1,0 +1,167 @@
+//! How a call ends: committed, refused, abandoned or rejected.
+
+use super::{PredictError, Predictor};
+use crate::gate::{Code, Issue, Issues};
+use crate::predict::arguments::{Arguments, Checked};
+use crate::predict::call::{Committed, Phase};
+use crate::predict::calls::CallKey;
+use crate::predict::state::Update;
+
+impl Predictor {
+    /// Ends a call whose arguments are known to be over: validates it strictly, checks that every
+    /// partial was a prefix of the final value, and commits. It costs the size of the arguments.
+    ///
+    /// Empty, blank or `null` text means `{}` here, so [`abandon`](Self::abandon) a call whose
+    /// stream was cut off.
+    ///
+    /// # Errors
+    ///
+    /// If the call must not be run. Its keys are rolled back, and [`call`](Self::call) still has
+    /// its text.
+    pub fn finish<'k>(&mut self, key: impl Into<CallKey<'k>>) -> Result<Committed, PredictError> {
+        let place = self.begin_on(key.into())?;
+        self.settle(place)
+    }
+
+    /// As [`finish`](Self::finish), with the provider's own final text. If that contradicts the
+    /// deltas it wins, and [`Committed::revised_at`] names the path.
+    ///
+    /// # Errors
+    ///
+    /// As [`finish`](Self::finish), judged on the final text.
+    pub fn finish_with<'k>(
+        &mut self,
+        key: impl Into<CallKey<'k>>,
+        text: &str,
+    ) -> Result<Committed, PredictError> {
+        let place = self.begin_on(key.into())?;
+        match self.set_text(place, text) {
+            Err(PredictError::Refused(issues)) => Err(self.refuse(place, issues)),
+            _ => self.settle(place),
+        }
+    }
+
+    /// Finishes every open call, in the order in which they started.
+    pub fn finish_all(&mut self) -> Vec<(CallKey<'static>, Result<Committed, PredictError>)> {
+        self.begin();
+        let mut results = Vec::new();
+        for key in self.calls.open_keys() {
+            let result = self.calls.find(&key).map(|place| self.settle(place));
+            results.extend(result.map(|result| (key, result)));
+        }
+        results
+    }
+
+    /// Ends an open call without committing it, and rolls its keys back.
+    ///
+    /// # Errors
+    ///
+    /// If no open call has this key.
+    pub fn abandon<'k>(&mut self, key: impl Into<CallKey<'k>>) -> Result<Update<'_>, PredictError> {
+        let place = self.begin_on(key.into())?;
+        self.refuse_for_caller(place, "the caller abandoned the call");
+        Ok(self.last_update())
+    }
+
+    /// Abandons every open call, as when a stream breaks.
+    pub fn abandon_all(&mut self) -> Update<'_> {
+        self.begin();
+        for key in self.calls.open_keys() {
+            if let Some(place) = self.calls.find(&key) {
+                self.refuse_for_caller(place, "the caller abandoned the call");
+            }
+        }
+        self.last_update()
+    }
+
+    /// Rolls a call back even though it may have been committed, as when the user declines it or
+    /// the tool fails.
+    ///
+    /// # Errors
+    ///
+    /// If the predictor no longer holds a call with this key.
+    pub fn reject<'k>(&mut self, key: impl Into<CallKey<'k>>) -> Result<Update<'_>, PredictError> {
+        let key = key.into();
+        self.begin();
+        let place = self.calls.find(&key).ok_or_else(|| PredictError::NotOpen(key.into_owned()))?;
+        if !matches!(self.calls[place].phase, Phase::Refused(_)) {
+            self.refuse_for_caller(place, "the caller rejected the call");
+        }
+        Ok(self.last_update())
+    }
+
+    fn settle(&mut self, place: usize) -> Result<Committed, PredictError> {
+        let (name, checked) = self.check(place).map_err(|issues| self.refuse(place, issues))?;
+        let call = &mut self.calls[place];
+        (call.phase, call.watch, call.verdict) = (Phase::Committed(checked.document.clone()), None, None);
+        self.calls.note_ended(place);
+        self.commit(place, &checked.document);
+        Ok(Committed {
+            name,
+            document: checked.document,
+            revised_at: checked.revised_at,
+            leniencies: checked.leniencies,
+        })
+    }
+
+    fn check(&mut self, place: usize) -> Result<(String, Checked), Issues> {
+        let call = &mut self.calls[place];
+        let checked = match &call.phase {
+            Phase::Broken(issues) => Err(issues.to_vec()),
+            _ => call.arguments.finish().map_err(|issue| vec![*issue]),
+        };
+        let mut issues = match (call.name(), &self.judge, &checked) {
+            (None, ..) => vec![Issue::new(Code::UnknownFunction, "the call names no tool")],
+            (Some(name), Some(judge), Ok(checked)) => {
+                judge.judge(name, checked.document.value(), checked.blank)
+            }
+            (Some(name), Some(judge), Err(_)) => {
+                judge.watch(name).err().map(|issue| *issue).into_iter().collect()
+            }
+            (Some(_), None, _) => Vec::new(),
+        };
+        match checked {
+            Ok(checked) if issues.is_empty() => return Ok((call.name.clone().unwrap_or_default(), checked)),
+            Ok(checked) => call.arguments.refused_value = Some(checked.document),
+            Err(faults) => issues.extend(faults),
+        }
+        Err(issues.into_iter().map(|issue| issue.in_call(call.name())).collect())
+    }
+
+    fn refuse_for_caller(&mut self, place: usize, detail: &str) {
+        let issue = Issue::new(Code::CallWithdrawn, detail).in_call(self.calls[place].name());
+        self.refuse(place, issue.into());
+    }
+
+    fn refuse(&mut self, place: usize, issues: Issues) -> PredictError {
+        let call = &mut self.calls[place];
+        if let Phase::Committed(document) = std::mem::replace(&mut call.phase, Phase::Refused(issues.clone()))
+        {
+            call.arguments.refused_value = Some(document);
+        }
+        call.watch = None;
+        self.calls.note_ended(place);
+        self.withdraw(place);
+        PredictError::Refused(issues)
+    }
+
+    /// Forgets ended calls, oldest first, until `fits` holds; says whether it does.
+    pub(super) fn make_room(&mut self, fits: impl Fn(&Self) -> bool) -> bool {
+        while !fits(self) {
+            let Some(place) = self.calls.oldest_ended() else { return false };
+            self.forget(place);
+        }
+        true
+    }
+
+    /// Drops an ended call. What it committed stays, and can no longer be rejected.
+    pub(super) fn forget(&mut self, place: usize) {
+        let call = &mut self.calls[place];
+        for binding in std::mem::take(&mut call.bindings) {
+            self.board.make_permanent(binding.slot, binding.rank);
+        }
+        self.retained -= call.text().len();
+        (call.arguments, call.phase) = (Arguments::new(self.options), Phase::Refused(Issues::default()));
+        self.calls.vacate(place);
+    }
+}

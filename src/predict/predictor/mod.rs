@@ -1,0 +1,277 @@
+//! The predictor: setting it up, and a call's start and growth.
+
+mod ending;
+mod layers;
+
+use std::sync::Arc;
+
+use super::arguments::Arguments;
+use super::board::Board;
+use super::call::{Call, Phase};
+use super::calls::{CallKey, Calls};
+use super::mapping::Mapping;
+use super::state::{News, State, Update};
+use crate::gate::{Code, Issue, Issues, Judge};
+use crate::options::Options;
+
+/// Why a [`Predictor`] did not do what it was asked.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum PredictError {
+    /// The call must not be run. Its keys have been rolled back, and no other call is harmed.
+    #[error(transparent)]
+    Refused(Issues),
+    /// No open call has this key.
+    #[error("no open call has the key {0}")]
+    NotOpen(CallKey<'static>),
+    /// An open call has this key already.
+    #[error("a call with the key {0} is open already")]
+    AlreadyOpen(CallKey<'static>),
+}
+
+/// Turns calls that start, grow and end into predicted state, and checks each at its end.
+///
+/// ```
+/// use jsofar::{KeyStatus, Mapping, Predictor};
+///
+/// let mut predictor = Predictor::new().with_mapping(Mapping::new().argument("plan", "set_plan", "task"));
+/// predictor.start(0, "set_plan")?;
+/// let update = predictor.push(0, r#"{"task": "Pai"#)?;
+/// assert_eq!(update.state().to_string(), r#"{"plan":"Pai"}"#);
+/// assert_eq!(update.state().status("plan"), Some(KeyStatus::Predicted));
+///
+/// predictor.push(0, r#"nt"}"#)?;
+/// let call = predictor.finish(0)?;
+/// assert_eq!(call.arguments().to_string(), r#"{"task":"Paint"}"#);
+/// assert_eq!(predictor.state().status("plan"), Some(KeyStatus::Committed));
+/// # Ok::<(), jsofar::PredictError>(())
+/// ```
+#[derive(Debug, Default)]
+pub struct Predictor {
+    options: Options,
+    mapping: Mapping,
+    judge: Option<Arc<dyn Judge>>,
+    calls: Calls,
+    board: Board,
+    news: News,
+    started: u64,
+    /// The text of all calls that are held, open or ended.
+    retained: usize,
+}
+
+impl Predictor {
+    /// A predictor with an empty base state, that puts each call under its tool's name.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A predictor with the given limits and leniencies.
+    pub fn with_options(options: Options) -> Self {
+        Self { options, ..Self::default() }
+    }
+
+    /// Uses this mapping for calls that are named from now on.
+    #[must_use]
+    pub fn with_mapping(self, mapping: Mapping) -> Self {
+        Self { mapping, ..self }
+    }
+
+    /// The base state with the calls laid over it. O(1).
+    #[inline]
+    pub fn state(&self) -> State<'_> {
+        State { board: &self.board, calls: &self.calls }
+    }
+
+    /// What the last operation changed. After an error, that is the rollback.
+    #[inline]
+    pub fn last_update(&self) -> Update<'_> {
+        Update { state: self.state(), news: &self.news }
+    }
+
+    /// A call by its key, open or ended.
+    pub fn call<'k>(&self, key: impl Into<CallKey<'k>>) -> Option<&Call> {
+        self.calls.peek(&key.into()).map(|place| &self.calls[place])
+    }
+
+    /// Opens a call. Pass `None` for a name that has not come yet, and use
+    /// [`set_name`](Self::set_name) later. The key of a call that has ended may be used again.
+    ///
+    /// # Errors
+    ///
+    /// If the key is open already, or [`Options::max_calls`] calls are.
+    pub fn start<'k, 'n>(
+        &mut self,
+        key: impl Into<CallKey<'k>>,
+        name: impl Into<Option<&'n str>>,
+    ) -> Result<Update<'_>, PredictError> {
+        let (key, name) = (key.into().into_owned(), name.into());
+        self.begin();
+        match self.calls.find(&key) {
+            Some(place) if self.calls[place].is_open() => return Err(PredictError::AlreadyOpen(key)),
+            Some(place) => self.forget(place),
+            None => {}
+        }
+        if !self.make_room(|predictor| predictor.calls.len() < predictor.options.max_calls) {
+            let detail = format!("more calls than the limit of {} (max_calls)", self.options.max_calls);
+            return Err(PredictError::Refused(Issue::new(Code::LimitExceeded, detail).in_call(name).into()));
+        }
+        self.started += 1;
+        let call = Call {
+            sequence: self.started,
+            name: None,
+            arguments: Arguments::new(self.options),
+            phase: Phase::Open,
+            bindings: Vec::new(),
+            watch: None,
+            verdict: None,
+            generation: 0,
+        };
+        let place = self.calls.insert(key, call);
+        self.name(place, name.unwrap_or_default());
+        Ok(self.last_update())
+    }
+
+    /// Gives an open call its whole name, or another one. What it has so far shows at once.
+    ///
+    /// # Errors
+    ///
+    /// If no open call has this key.
+    pub fn set_name<'k>(
+        &mut self,
+        key: impl Into<CallKey<'k>>,
+        name: &str,
+    ) -> Result<Update<'_>, PredictError> {
+        let place = self.begin_on(key.into())?;
+        self.name(place, name);
+        Ok(self.last_update())
+    }
+
+    /// Adds a delta to an open call, at the cost of the delta.
+    ///
+    /// # Errors
+    ///
+    /// If the text can no longer be valid or passes a limit. The call's keys are rolled back, and
+    /// later deltas are kept as text but fail alike, until the call ends or its text is replaced.
+    #[inline]
+    pub fn push<'k>(&mut self, key: impl Into<CallKey<'k>>, delta: &str) -> Result<Update<'_>, PredictError> {
+        let place = self.begin_on(key.into())?;
+        self.append(place, delta)?;
+        Ok(self.last_update())
+    }
+
+    /// As [`push`](Self::push), for client libraries that hand over all the text so far. Only the
+    /// new part is parsed. A text that does not continue the old one replaces it.
+    ///
+    /// # Errors
+    ///
+    /// As [`push`](Self::push).
+    pub fn push_so_far<'k>(
+        &mut self,
+        key: impl Into<CallKey<'k>>,
+        text: &str,
+    ) -> Result<Update<'_>, PredictError> {
+        let place = self.begin_on(key.into())?;
+        self.set_text(place, text)?;
+        Ok(self.last_update())
+    }
+
+    #[inline]
+    fn begin(&mut self) {
+        self.board.begin();
+        if self.news.verdict.is_some() || self.news.replaced {
+            self.news = News::default();
+        }
+    }
+
+    #[inline]
+    fn begin_on(&mut self, key: CallKey<'_>) -> Result<usize, PredictError> {
+        self.begin();
+        match self.calls.find(&key) {
+            Some(place) if self.calls[place].is_open() => Ok(place),
+            _ => Err(PredictError::NotOpen(key.into_owned())),
+        }
+    }
+
+    fn name(&mut self, place: usize, name: &str) {
+        if name.is_empty() || self.calls[place].name() == Some(name) {
+            return;
+        }
+        self.withdraw(place);
+        self.calls[place].name = Some(name.to_owned());
+        self.bind(place, name);
+        self.watch_afresh(place);
+    }
+
+    fn watch_afresh(&mut self, place: usize) {
+        let call = &mut self.calls[place];
+        let known = call.verdict.take();
+        call.start_watch(self.judge.as_deref());
+        if matches!(call.phase, Phase::Open) {
+            call.find_verdict();
+            self.news.verdict = call.verdict.clone().filter(|verdict| known.as_ref() != Some(verdict));
+            self.show(place);
+        }
+    }
+
+    fn append(&mut self, place: usize, delta: &str) -> Result<(), PredictError> {
+        let wanted = delta.len().min(self.options.max_text_bytes);
+        if self.retained.saturating_add(wanted) > self.options.max_turn_bytes {
+            self.reserve(place, wanted)?;
+        }
+        let call = &mut self.calls[place];
+        let before = call.text().len();
+        let pushed = call.arguments.push(delta);
+        self.retained += call.text().len() - before;
+        match (&call.phase, pushed) {
+            (Phase::Broken(issues), _) => Err(PredictError::Refused(issues.clone())),
+            (_, Err(error)) => Err(self.break_call(place, Issue::from_json(&error))),
+            (_, Ok(())) => {
+                if call.find_verdict() {
+                    self.news.verdict.clone_from(&call.verdict);
+                }
+                self.show(place);
+                Ok(())
+            }
+        }
+    }
+
+    fn set_text(&mut self, place: usize, text: &str) -> Result<(), PredictError> {
+        let call = &self.calls[place];
+        let lost_deltas = matches!(call.phase, Phase::Broken(_)) && call.parser().error().is_none();
+        if let Some(delta) = text.strip_prefix(call.text()).filter(|_| !lost_deltas) {
+            return self.append(place, delta);
+        }
+        let before = call.text().len();
+        self.reserve(place, text.len().min(self.options.max_text_bytes).saturating_sub(before))?;
+        let call = &mut self.calls[place];
+        call.arguments.replace(text);
+        call.generation = call.generation.wrapping_add(1);
+        call.phase = Phase::Open;
+        call.bindings.iter_mut().for_each(|binding| (binding.looked_at, binding.is_found) = (None, false));
+        self.retained = self.retained - before + call.text().len();
+        self.news.replaced = true;
+        if let Some(issue) = call.parser().error().map(Issue::from_json) {
+            return Err(self.break_call(place, issue));
+        }
+        self.watch_afresh(place);
+        Ok(())
+    }
+
+    #[cold]
+    fn reserve(&mut self, place: usize, bytes: usize) -> Result<(), PredictError> {
+        let limit = self.options.max_turn_bytes;
+        if self.make_room(|predictor| predictor.retained.saturating_add(bytes) <= limit) {
+            return Ok(());
+        }
+        let detail = format!("the open calls are over the limit of {limit} bytes (max_turn_bytes)");
+        Err(self.break_call(place, Issue::new(Code::LimitExceeded, detail)))
+    }
+
+    #[cold]
+    fn break_call(&mut self, place: usize, issue: Issue) -> PredictError {
+        let issues = Issues::from(issue.in_call(self.calls[place].name()));
+        self.calls[place].phase = Phase::Broken(issues.clone());
+        self.withdraw(place);
+        PredictError::Refused(issues)
+    }
+}

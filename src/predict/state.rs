@@ -1,0 +1,199 @@
+//! The borrowed view of predicted state, and of what an operation changed in it.
+
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+
+use super::board::{Board, Slot};
+use super::calls::Calls;
+use crate::gate::Issue;
+use crate::journal::Version;
+use crate::json::{Changes, Partial, write_object};
+
+/// Where a state key's value comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum KeyStatus {
+    /// The caller's base state.
+    Base,
+    /// A call that is still open. It may yet be rolled back.
+    Predicted,
+    /// A call that finished whole and valid.
+    Committed,
+}
+
+/// A base state that is not a JSON object.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the state must be a JSON object")]
+#[non_exhaustive]
+pub struct StateError;
+
+/// A moment in a state's history, for [`State::changed_since`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct StateMark(Version);
+
+/// The base state with the calls laid over it: borrowed, `Copy`, and free to take.
+///
+/// It displays as a JSON object that keeps key order and digits (`{:#}` indents).
+#[derive(Clone, Copy)]
+pub struct State<'a> {
+    pub(super) board: &'a Board,
+    pub(super) calls: &'a Calls,
+}
+
+impl<'a> State<'a> {
+    /// One key's value, at the cost of hashing the key.
+    pub fn get(self, key: &str) -> Option<Partial<'a>> {
+        self.board.find(key)?.value(self.calls)
+    }
+
+    /// Whether a key is predicted, committed or from the base; `None` if it is absent.
+    pub fn status(self, key: &str) -> Option<KeyStatus> {
+        self.board.find(key)?.shown.map(|(_, status)| status)
+    }
+
+    /// The keys and their values, in the order in which the keys were first known.
+    pub fn entries(self) -> impl Iterator<Item = (&'a str, Partial<'a>)> {
+        self.board.slots.iter().filter_map(|slot| Some((slot.key.as_str(), slot.value(self.calls)?)))
+    }
+
+    /// An owned copy, at the cost of its size.
+    pub fn to_value(self) -> Value {
+        Value::Object(self.entries().map(|(key, value)| (key.to_owned(), value.to_value())).collect())
+    }
+
+    /// This moment. Two marks are equal only if nothing changed between them. O(1).
+    #[inline]
+    pub fn mark(self) -> StateMark {
+        StateMark(self.board.journal.now())
+    }
+
+    /// The keys that grew, came, went or changed status since `mark`, at the cost of their number.
+    /// For a mark of another state, every key that this one ever had.
+    pub fn changed_since(self, mark: StateMark) -> impl Iterator<Item = &'a str> {
+        self.keys_since(mark).map(|(_, update)| update.key())
+    }
+
+    pub(crate) fn owns(self, mark: StateMark) -> bool {
+        self.board.journal.owns(mark.0)
+    }
+
+    /// The changed keys, each with a number that it keeps for life.
+    pub(crate) fn keys_since(self, mark: StateMark) -> impl Iterator<Item = (usize, KeyUpdate<'a>)> {
+        self.board.journal.since(mark.0).map(move |index| (index, self.key_at(index)))
+    }
+
+    pub(crate) fn key_at(self, index: usize) -> KeyUpdate<'a> {
+        KeyUpdate { slot: &self.board.slots[index], calls: self.calls }
+    }
+
+    pub(crate) fn key_count(self) -> usize {
+        self.board.slots.len()
+    }
+}
+
+impl fmt::Display for State<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let indent = f.alternate().then_some(0);
+        write_object(f, self.entries(), indent)
+    }
+}
+
+impl fmt::Debug for State<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "State({self})")
+    }
+}
+
+impl Serialize for State<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.entries().collect::<Vec<_>>())
+    }
+}
+
+/// What one operation on a [`Predictor`](crate::Predictor) changed. It copies nothing.
+#[derive(Clone, Copy, Debug)]
+pub struct Update<'a> {
+    pub(super) state: State<'a>,
+    pub(super) news: &'a News,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct News {
+    pub verdict: Option<Issue>,
+    pub replaced: bool,
+}
+
+impl<'a> Update<'a> {
+    /// Whether no key changed.
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.state.board.began == self.state.board.journal.now()
+    }
+
+    /// The keys that changed.
+    pub fn keys(self) -> impl Iterator<Item = KeyUpdate<'a>> {
+        self.state.keys_since(StateMark(self.state.board.began)).map(|(_, update)| update)
+    }
+
+    /// The whole state after the operation.
+    #[inline]
+    pub fn state(self) -> State<'a> {
+        self.state
+    }
+
+    /// A violation that this very operation made certain. The call stays open: cancel the request
+    /// and abandon it, or read on.
+    pub fn verdict(self) -> Option<&'a Issue> {
+        self.news.verdict.as_ref()
+    }
+
+    /// Whether a new text replaced the call's earlier one.
+    pub fn text_was_replaced(self) -> bool {
+        self.news.replaced
+    }
+}
+
+/// One key that an operation changed.
+#[derive(Clone, Copy)]
+pub struct KeyUpdate<'a> {
+    slot: &'a Slot,
+    calls: &'a Calls,
+}
+
+impl<'a> KeyUpdate<'a> {
+    /// The state key.
+    pub fn key(self) -> &'a str {
+        &self.slot.key
+    }
+
+    /// Its value now; `None` if it is gone.
+    pub fn value(self) -> Option<Partial<'a>> {
+        self.slot.value(self.calls)
+    }
+
+    /// Its status now; `None` if it is gone.
+    pub fn status(self) -> Option<KeyStatus> {
+        self.slot.shown.map(|(_, status)| status)
+    }
+
+    /// What happened to its value. [`Change::Restarted`](crate::Change::Restarted) comes first
+    /// if another value, or none, took the old one's place.
+    pub fn changes(self) -> Changes<'a> {
+        match (self.value(), self.slot.shown_before) {
+            (Some(value), Some(mark)) => value.changes_since(mark),
+            (value, before) => Changes::new(value, None, before.is_some()),
+        }
+    }
+
+    pub(crate) fn rollbacks(self) -> u32 {
+        self.slot.rollbacks
+    }
+}
+
+impl fmt::Debug for KeyUpdate<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("KeyUpdate").field("key", &self.key()).field("status", &self.status()).finish()
+    }
+}

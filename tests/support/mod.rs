@@ -1,0 +1,4 @@
+#![allow(dead_code, reason = "each test crate uses a part")]
+
+pub mod generate;
+pub mod promises;
