@@ -5,6 +5,11 @@ mod journal;
 mod json;
 mod options;
 mod predict;
+mod stream;
+
+pub use stream::{
+    CallStatus, Dialect, Finish, Reader, Step, StepKind, ToolCall, Turn, TurnEvent, TurnEvents, Usage,
+};
 
 pub use gate::{Cause, Code, Issue, Issues};
 pub use predict::{

@@ -39,8 +39,6 @@ pub struct Call {
     pub(super) bindings: Vec<Binding>,
     pub(super) watch: Option<Box<dyn Watch>>,
     pub(super) verdict: Option<Issue>,
-    /// How many texts came before this one.
-    pub(super) generation: u32,
 }
 
 impl Call {
@@ -83,10 +81,6 @@ impl Call {
 
     pub(crate) fn parser(&self) -> &Parser {
         &self.arguments.parser
-    }
-
-    pub(crate) fn generation(&self) -> u32 {
-        self.generation
     }
 
     /// Takes early verdicts afresh, for a new name or a new text.
@@ -145,5 +139,10 @@ impl Committed {
     /// Each use of [`Options::lenient`](crate::Options::lenient) in the text.
     pub fn leniencies(&self) -> &[Leniency] {
         &self.leniencies
+    }
+
+    /// Keeps the arguments alone, without copying them.
+    pub fn into_document(self) -> Document {
+        self.document
     }
 }

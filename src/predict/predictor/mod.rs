@@ -124,7 +124,6 @@ impl Predictor {
             bindings: Vec::new(),
             watch: None,
             verdict: None,
-            generation: 0,
         };
         let place = self.calls.insert(key, call);
         self.name(place, name.unwrap_or_default());
@@ -245,7 +244,6 @@ impl Predictor {
         self.reserve(place, text.len().min(self.options.max_text_bytes).saturating_sub(before))?;
         let call = &mut self.calls[place];
         call.arguments.replace(text);
-        call.generation = call.generation.wrapping_add(1);
         call.phase = Phase::Open;
         call.bindings.iter_mut().for_each(|binding| (binding.looked_at, binding.is_found) = (None, false));
         self.retained = self.retained - before + call.text().len();

@@ -1,0 +1,222 @@
+//! The flags, and the library settings that they stand for.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use jsofar::{Dialect, DuplicateKeys, Mapping, Options, Reader};
+
+use crate::failure::Outcome;
+use crate::files;
+
+/// Show a tool call's arguments while a model writes them, and run the call only if it is whole and
+/// valid.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "\
+Examples:
+  printf '{\"task\": \"write\", \"n\": 125}' | jsofar parse --chunk 6
+  jsofar predict response.sse --map plan=set_plan:task
+  jsofar gate response.sse --tools request.json
+
+Exit codes: 0 valid, 1 the input was refused, 2 usage or I/O."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Read one JSON text, and print its value as it grows
+    #[command(after_help = "\
+Examples:
+  printf '{\"steps\": [\"sand\", \"prime\"]}' | jsofar parse --chunk 4
+  jsofar parse arguments.json --emit final --schema schema.json")]
+    Parse(ParseArgs),
+    /// Read a provider's stream, and print the state that its calls predict
+    #[command(after_help = "\
+Examples:
+  jsofar predict response.sse --pace 40
+  jsofar predict response.sse --map plan=set_plan:task --state state.json
+  jsofar predict response.sse --emit agui --tools request.json")]
+    Predict(PredictArgs),
+    /// Read a provider's stream, and report which of its calls may be run
+    #[command(after_help = "\
+Examples:
+  jsofar gate response.sse --tools request.json --expected-calls 2
+  jsofar gate --selftest")]
+    Gate(GateArgs),
+}
+
+#[derive(Args)]
+pub struct InputArgs {
+    /// The input; standard input if it is absent or `-`
+    pub file: Option<PathBuf>,
+    /// Feed N bytes at a time
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    pub chunk: Option<u64>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum DuplicatesArg {
+    Reject,
+    Last,
+}
+
+#[derive(Args)]
+pub struct JsonArgs {
+    /// What to do with a repeated key
+    #[arg(long, value_name = "POLICY", default_value = "reject")]
+    duplicate_keys: DuplicatesArg,
+    /// Accept raw newlines and tabs in strings, trailing commas and a code fence, and report each
+    #[arg(long)]
+    lenient: bool,
+    /// How deep containers may nest, up to 512 [default: 127]
+    #[arg(long, value_name = "N", help_heading = "Limits", value_parser = clap::value_parser!(u32).range(..=512))]
+    max_depth: Option<u32>,
+    /// The size of one JSON text or one call's arguments [default: 16 MiB]
+    #[arg(long, value_name = "BYTES", help_heading = "Limits")]
+    max_text_bytes: Option<usize>,
+}
+
+impl JsonArgs {
+    pub fn options(&self) -> Options {
+        let options = Options::new().lenient(self.lenient).duplicate_keys(match self.duplicate_keys {
+            DuplicatesArg::Reject => DuplicateKeys::Reject,
+            DuplicatesArg::Last => DuplicateKeys::Last,
+        });
+        let options = self.max_depth.map_or(options, |depth| options.max_depth(depth as usize));
+        self.max_text_bytes.map_or(options, |bytes| options.max_text_bytes(bytes))
+    }
+}
+
+#[derive(Args)]
+pub struct ParseArgs {
+    #[command(flatten)]
+    pub input: InputArgs,
+    /// What to print
+    #[arg(long, default_value = "values")]
+    pub emit: ParseEmit,
+    #[command(flatten)]
+    pub json: JsonArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum ParseEmit {
+    /// A line whenever the value has changed
+    Values,
+    /// A line for each value added, text appended or value completed
+    Changes,
+    /// The value once, if it is valid
+    Final,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum DialectArg {
+    OpenaiChat,
+    OpenaiResponses,
+    Anthropic,
+    Gemini,
+}
+
+#[derive(Args)]
+pub struct StreamArgs {
+    /// The wire format [default: detected]
+    #[arg(long)]
+    dialect: Option<DialectArg>,
+    /// Which choice or candidate to read
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    choice: u64,
+    /// Refuse a turn that has another number of calls
+    #[arg(long, value_name = "N")]
+    expected_calls: Option<usize>,
+    /// Turn warnings into issues
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    json: JsonArgs,
+    /// The size of one event [default: 32 MiB]
+    #[arg(long, value_name = "BYTES", help_heading = "Limits")]
+    max_event_bytes: Option<usize>,
+    /// The calls in a turn [default: 1024]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    max_calls: Option<usize>,
+    /// All the text that a turn retains [default: 64 MiB]
+    #[arg(long, value_name = "BYTES", help_heading = "Limits")]
+    max_turn_bytes: Option<usize>,
+}
+
+impl StreamArgs {
+    pub fn reader(&self) -> Outcome<Reader> {
+        let options = self.json.options();
+        let options = self.max_event_bytes.map_or(options, |bytes| options.max_event_bytes(bytes));
+        let options = self.max_calls.map_or(options, |calls| options.max_calls(calls));
+        let options = self.max_turn_bytes.map_or(options, |bytes| options.max_turn_bytes(bytes));
+        let mut reader = Reader::with_options(options).with_choice(self.choice).with_strict(self.strict);
+        if let Some(dialect) = self.dialect {
+            reader = reader.with_dialect(match dialect {
+                DialectArg::OpenaiChat => Dialect::OpenAiChat,
+                DialectArg::OpenaiResponses => Dialect::OpenAiResponses,
+                DialectArg::Anthropic => Dialect::Anthropic,
+                DialectArg::Gemini => Dialect::Gemini,
+            });
+        }
+        if let Some(count) = self.expected_calls {
+            reader = reader.with_expected_calls(count);
+        }
+        Ok(reader)
+    }
+}
+
+#[derive(Args)]
+pub struct MappingArgs {
+    /// Show a tool's arguments, or one of them, under a state key; ARGUMENT may be a JSON Pointer
+    /// [default: each call under its tool's name]
+    #[arg(long, value_name = "KEY=TOOL[:ARGUMENT]")]
+    map: Vec<Mapping>,
+    /// A mapping in the shape of CopilotKit, AG-UI or Microsoft Agent Framework
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+impl MappingArgs {
+    pub fn mapping(&self) -> Outcome<Mapping> {
+        let configured =
+            self.config.as_deref().map(|path| files::read(path, Mapping::from_json)).transpose()?;
+        Ok(self.map.iter().cloned().fold(configured.unwrap_or_default(), Mapping::and))
+    }
+}
+
+#[derive(Args)]
+pub struct PredictArgs {
+    #[command(flatten)]
+    pub input: InputArgs,
+    /// What to print
+    #[arg(long, default_value = "states")]
+    pub emit: PredictEmit,
+    #[command(flatten)]
+    pub mapping: MappingArgs,
+    /// The base state, a JSON object
+    #[arg(long, value_name = "FILE")]
+    pub state: Option<PathBuf>,
+    /// Wait this long after each update, to watch a recording
+    #[arg(long, value_name = "MILLISECONDS", default_value_t = 0)]
+    pub pace: u64,
+    #[command(flatten)]
+    pub stream: StreamArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum PredictEmit {
+    /// The whole state whenever it has changed: a line in a pipe, redrawn on a terminal
+    States,
+}
+
+#[derive(Args)]
+pub struct GateArgs {
+    #[command(flatten)]
+    pub input: InputArgs,
+    #[command(flatten)]
+    pub stream: StreamArgs,
+}

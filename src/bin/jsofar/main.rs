@@ -1,0 +1,27 @@
+//! The `jsofar` command line.
+
+mod args;
+mod excerpt;
+mod failure;
+mod files;
+mod gate;
+mod input;
+mod output;
+mod parse;
+mod predict;
+mod screen;
+
+use std::process::ExitCode;
+
+use clap::Parser as _;
+
+use args::{Cli, Command};
+
+fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Parse(args) => parse::run(&args),
+        Command::Predict(args) => predict::run(&args),
+        Command::Gate(args) => gate::run(&args),
+    };
+    outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
+}

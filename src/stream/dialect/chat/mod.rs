@@ -1,0 +1,208 @@
+//! OpenAI's chat completions, and their imitators.
+
+mod routing;
+
+use super::common::{read_error, read_usage};
+use super::field::{Field, wire};
+use crate::gate::Code;
+use crate::stream::assembly::{Assembler, Piece};
+use crate::stream::turn::StepKind;
+use routing::{Entry, Router};
+
+wire! {
+    struct Chunk { id, object, usage, error, message, choices: Option<Vec<Choice<'a>>> }
+    struct Choice { index, finish_reason, native_finish_reason, error, message, delta: Option<Delta<'a>> }
+    struct Delta {
+        content, refusal, reasoning_content, reasoning, reasoning_details, function_call,
+        tool_calls: Option<Vec<ToolCall<'a>>>,
+    }
+    struct ToolCall { index, id, custom, extra_content, function: Option<Function<'a>> }
+    struct Function { name, arguments }
+    struct Part { #[serde(rename = "type")] kind, text, thinking, summary, signature, data, refusal }
+    struct Extra { google: Google<'a> }
+    struct Google { thought_signature }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Chat {
+    router: Router,
+    streamed: bool,
+    /// The index of the last custom call, whose fragments are free text.
+    custom: Option<(String, usize)>,
+}
+
+impl Chat {
+    pub fn read(&mut self, payload: &str, wanted: u64, out: &mut Assembler) -> serde_json::Result<()> {
+        let chunk: Chunk<'_> = serde_json::from_str(payload)?;
+        if out.needs_id() {
+            out.set_id(chunk.id.id());
+        }
+        read_usage(chunk.usage, out);
+        for choice in chunk.choices.iter().flatten() {
+            if choice.index.count().unwrap_or(0) == wanted {
+                self.read_choice(choice, out)?;
+                if !self.streamed && choice.message.is_some() && chunk.object.key() == Some("chat.completion")
+                {
+                    out.terminate();
+                }
+            }
+        }
+        read_error(
+            if chunk.object.key() == Some("error") { chunk.error.or(chunk.message) } else { chunk.error },
+            out,
+        );
+        Ok(())
+    }
+
+    fn read_choice(&mut self, choice: &Choice<'_>, out: &mut Assembler) -> serde_json::Result<()> {
+        if let Some(delta) = &choice.delta {
+            read_prose(delta, out);
+            self.read_calls(delta, out)?;
+            self.streamed |= !out.turn.steps().is_empty();
+        }
+        if choice.message.is_some()
+            && (choice.delta.is_none() || (!self.streamed && choice.finish_reason.is_some()))
+        {
+            let message: Delta<'_> = choice.message.read()?;
+            if !self.streamed {
+                read_prose(&message, out);
+            }
+            self.read_whole_calls(&message, out)?;
+        }
+        read_error(choice.error, out);
+        if let Some(reason) = choice.finish_reason.word().filter(|reason| reason != "null") {
+            out.finish_reason(&reason, None);
+        }
+        if let Some(reason) = choice.native_finish_reason.word() {
+            out.native_finish_reason(&reason);
+        }
+        Ok(())
+    }
+
+    fn read_calls(&mut self, delta: &Delta<'_>, out: &mut Assembler) -> serde_json::Result<()> {
+        self.router.begin_event();
+        for call in delta.tool_calls.iter().flatten() {
+            if !self.keep_custom(call, out) {
+                self.read_fragment(call, call.index.key(), call.function.as_ref(), out);
+            }
+        }
+        if delta.function_call.is_some() && delta.tool_calls.is_none() {
+            self.read_fragment(&ToolCall::default(), Some("0"), Some(&delta.function_call.read()?), out);
+        }
+        Ok(())
+    }
+
+    fn read_fragment(
+        &mut self,
+        call: &ToolCall<'_>,
+        index: Option<&str>,
+        function: Option<&Function<'_>>,
+        out: &mut Assembler,
+    ) {
+        let (name, arguments) =
+            function.map_or_else(Default::default, |function| (function.name, function.arguments));
+        let (id, name, piece) = (call.id.id(), name.word(), arguments.arguments().unwrap_or(Piece::from("")));
+        let entry = Entry { index, id: id.as_deref(), name: name.as_deref(), fragment: piece.bytes() };
+        let Some(target) = self.router.route(&entry, out) else { return };
+        if !piece.is_empty() {
+            out.settle_name(target);
+        }
+        annotate(target, call, arguments, out);
+        out.fragment(target, piece);
+    }
+
+    /// In a whole message each entry is a call of its own, or the final form of one that streamed.
+    fn read_whole_calls(&mut self, message: &Delta<'_>, out: &mut Assembler) -> serde_json::Result<()> {
+        let legacy = ToolCall { function: message.function_call.read()?, ..ToolCall::default() };
+        let listed = message.tool_calls.as_deref().unwrap_or_default();
+        let calls = if listed.is_empty() && legacy.function.is_some() {
+            std::slice::from_ref(&legacy)
+        } else {
+            listed
+        };
+        for (position, call) in calls.iter().enumerate() {
+            self.custom = None;
+            let Some(function) = call.function.as_ref().filter(|_| !call.custom.is_some()) else {
+                self.keep_custom(call, out);
+                continue;
+            };
+            let id = call.id.id();
+            let known = self.router.streamed_call(id.as_deref(), position);
+            let Some(target) = known.or_else(|| out.open_call(StepKind::Call, id.as_deref())) else { break };
+            out.name_call(target, function.name.word().as_deref());
+            annotate(target, call, function.arguments, out);
+            out.final_text(target, function.arguments.arguments().unwrap_or(Piece::from("")));
+        }
+        Ok(())
+    }
+
+    /// A custom tool takes free text. Its fragments are kept raw, one to a line.
+    fn keep_custom(&mut self, call: &ToolCall<'_>, out: &mut Assembler) -> bool {
+        let Some(custom) = call.custom.raw() else { return false };
+        let index = call.index.key().unwrap_or_default();
+        let id = call.id.raw().unwrap_or("null");
+        let raw = format!(r#"{{"type":"custom","id":{id},"custom":{custom}}}"#);
+        match &self.custom {
+            Some((open, step)) if open == index => out.extend_unsupported(*step, &raw),
+            _ => self.custom = Some((index.to_owned(), out.keep_unsupported(None, "custom", &raw))),
+        }
+        true
+    }
+}
+
+fn annotate(target: usize, call: &ToolCall<'_>, arguments: Field<'_>, out: &mut Assembler) {
+    if arguments.starts_with('{') {
+        out.warn_call(target, Code::ArgumentsAsObject, "the arguments came as an object, not as text");
+    }
+    if call.extra_content.is_some()
+        && let Some(signature) =
+            call.extra_content.read_or_default::<Extra<'_>>().google.thought_signature.word()
+    {
+        out.sign_call(target, &signature);
+    }
+}
+
+#[inline]
+fn read_prose(delta: &Delta<'_>, out: &mut Assembler) {
+    // Gateways repeat the same thinking in several of these fields.
+    let thinking = [delta.reasoning_content, delta.reasoning]
+        .into_iter()
+        .find_map(|field| field.piece().filter(|piece| !piece.is_empty()));
+    let details_repeat_it = thinking.is_some();
+    thinking.into_iter().for_each(|piece| out.thinking(piece));
+    for detail in delta.reasoning_details.read_or_default::<Vec<Part<'_>>>() {
+        detail
+            .text
+            .or(detail.summary)
+            .piece()
+            .filter(|_| !details_repeat_it)
+            .into_iter()
+            .for_each(|piece| out.thinking(piece));
+        if let Some(signature) = detail.signature.word() {
+            out.sign_thinking(&signature, None);
+            out.begin_thinking_block();
+        }
+        detail.data.word().into_iter().for_each(|data| out.redacted_thinking(&data));
+    }
+    if let Some(piece) = delta.content.piece() {
+        out.text(piece);
+    } else {
+        delta.content.read_or_default::<Vec<Part<'_>>>().iter().for_each(|part| read_part(part, out));
+    }
+    delta.refusal.piece().into_iter().for_each(|piece| out.refusal(piece));
+}
+
+fn read_part(part: &Part<'_>, out: &mut Assembler) {
+    if matches!(part.kind.key(), Some("thinking" | "reasoning")) {
+        let content = part.thinking.or(part.text);
+        let parts: Vec<Part<'_>> = content.read_or_default();
+        content
+            .piece()
+            .into_iter()
+            .chain(parts.iter().filter_map(|inner| inner.text.piece()))
+            .for_each(|piece| out.thinking(piece));
+    } else {
+        part.text.piece().into_iter().for_each(|piece| out.text(piece));
+        part.refusal.piece().into_iter().for_each(|piece| out.refusal(piece));
+    }
+}

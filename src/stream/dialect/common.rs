@@ -1,0 +1,93 @@
+//! What all dialects spell nearly alike: errors and usage. And telling the dialects apart.
+
+use super::field::{Field, wire};
+use crate::stream::assembly::Assembler;
+use crate::stream::turn::Dialect;
+
+wire! {
+    pub(super) struct Probe {
+        #[serde(rename = "type")] kind,
+        object, choices, candidates, output, sequence_number, error, message, detail,
+        #[serde(alias = "usageMetadata")] usage_metadata,
+        #[serde(alias = "promptFeedback")] prompt_feedback,
+    }
+    struct ErrorBody { #[serde(rename = "type")] kind, message, code, status }
+    struct Tokens {
+        prompt_tokens, input_tokens, completion_tokens, output_tokens,
+        #[serde(alias = "promptTokenCount")] prompt_token_count,
+        #[serde(alias = "candidatesTokenCount")] candidates_token_count,
+        #[serde(alias = "thoughtsTokenCount")] thoughts_token_count,
+    }
+}
+
+impl Probe<'_> {
+    pub fn dialect(&self) -> Option<Dialect> {
+        let (kind, object) = (self.kind.word().unwrap_or_default(), self.object.word().unwrap_or_default());
+        let error: ErrorBody<'_> = self.error.read_or_default();
+        if self.choices.is_some() || object.starts_with("chat.completion") {
+            Some(Dialect::OpenAiChat)
+        } else if kind.starts_with("response.")
+            || object == "response"
+            || self.output.starts_with('[')
+            || self.sequence_number.is_some()
+        {
+            Some(Dialect::OpenAiResponses)
+        } else if kind.starts_with("message")
+            || kind.starts_with("content_block_")
+            || (kind == "error" && self.error.is_some())
+        {
+            Some(Dialect::Anthropic)
+        } else if self.candidates.is_some()
+            || self.usage_metadata.or(self.prompt_feedback).is_some()
+            || error.status.starts_with('"')
+        {
+            Some(Dialect::Gemini)
+        } else {
+            None
+        }
+    }
+
+    /// The message of an object that is nothing but an error, in any of the shapes of HTTP servers.
+    pub fn bare_error(&self) -> Option<String> {
+        let is_plain = self.kind.word().is_none_or(|kind| kind.to_ascii_lowercase().contains("error"));
+        error_message(self.error).or_else(|| error_message(self.message.or(self.detail)).filter(|_| is_plain))
+    }
+
+    pub fn calls_itself_an_error(&self) -> bool {
+        self.error.is_some() || [self.kind, self.object].iter().any(|field| field.key() == Some("error"))
+    }
+}
+
+/// `None` for the empty values that some servers put where no error is.
+pub(super) fn error_message(error: Field<'_>) -> Option<String> {
+    let raw = error.raw().filter(|raw| !matches!(*raw, "{}" | "[]" | "false" | "0" | "\"\""))?;
+    let body: ErrorBody<'_> =
+        if error.starts_with('{') { error.read_or_default() } else { ErrorBody::default() };
+    let Some(message) = body.message.word().or_else(|| error.word()) else { return Some(raw.to_owned()) };
+    Some(match [body.code, body.status, body.kind].into_iter().find_map(Field::word) {
+        Some(code) => format!("{message} ({code})"),
+        None => message.into_owned(),
+    })
+}
+
+#[inline]
+pub(super) fn read_error(error: Field<'_>, out: &mut Assembler) {
+    if let Some(message) = error_message(error) {
+        out.fail(&message);
+    }
+}
+
+#[inline]
+pub(super) fn read_usage(usage: Field<'_>, out: &mut Assembler) {
+    if usage.is_some() {
+        let tokens: Tokens<'_> = usage.read_or_default();
+        let answer =
+            tokens.completion_tokens.or(tokens.output_tokens).or(tokens.candidates_token_count).count();
+        let output =
+            [answer, tokens.thoughts_token_count.count()].into_iter().flatten().reduce(u64::saturating_add);
+        out.set_usage(
+            tokens.prompt_tokens.or(tokens.input_tokens).or(tokens.prompt_token_count).count(),
+            output,
+        );
+    }
+}

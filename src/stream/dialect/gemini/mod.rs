@@ -1,0 +1,210 @@
+//! Gemini and Vertex.
+
+mod json_path;
+mod reordered;
+mod writer;
+
+use super::common::{read_error, read_usage};
+use super::field::wire;
+use crate::gate::Code;
+use crate::stream::assembly::{Assembler, CallRef, Piece, Reason};
+use crate::stream::turn::StepKind;
+use writer::{Leaf, Writer};
+
+wire! {
+    struct Chunk {
+        error,
+        #[serde(alias = "responseId")] response_id,
+        #[serde(alias = "usageMetadata")] usage_metadata,
+        #[serde(alias = "promptFeedback")] prompt_feedback,
+        candidates: Option<Vec<Candidate<'a>>>,
+    }
+    struct Feedback { #[serde(alias = "blockReason")] block_reason }
+    struct Candidate {
+        index,
+        #[serde(alias = "finishReason")] finish_reason,
+        #[serde(alias = "finishMessage")] finish_message,
+        content: Option<Content<'a>>,
+    }
+    struct Content { parts: Option<Vec<Part<'a>>> }
+    struct Part {
+        text, thought,
+        #[serde(alias = "thoughtSignature")] thought_signature,
+        #[serde(alias = "functionCall")] function_call: Option<FunctionCall<'a>>,
+    }
+    struct FunctionCall {
+        id, name, args,
+        #[serde(alias = "willContinue")] will_continue,
+        #[serde(alias = "partialArgs")] partial_args: Option<Vec<PartialArg<'a>>>,
+    }
+    struct PartialArg {
+        #[serde(alias = "jsonPath")] json_path,
+        #[serde(alias = "stringValue")] string_value,
+        #[serde(alias = "numberValue")] number_value,
+        #[serde(alias = "boolValue")] bool_value,
+        #[serde(alias = "willContinue")] will_continue,
+        // Protobuf's JSON writes the null value as `null`, so being there is all that it says.
+        #[serde(alias = "nullValue", deserialize_with = "is_present")] null_value: bool,
+    }
+}
+
+fn is_present<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
+    serde::Deserialize::deserialize(deserializer).map(|serde::de::IgnoredAny| true)
+}
+
+#[derive(Debug)]
+struct Streamed {
+    call: CallRef,
+    writer: Writer,
+    /// The last piece of a string promised another.
+    string_continues: bool,
+    has_whole_args: bool,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Gemini {
+    open: Option<Streamed>,
+    /// The last call, if it was closed in the middle of a string.
+    closed_mid_string: Option<CallRef>,
+}
+
+impl Gemini {
+    pub fn read(&mut self, payload: &str, wanted: u64, out: &mut Assembler) -> serde_json::Result<()> {
+        let chunk: Chunk<'_> = serde_json::from_str(payload)?;
+        if out.needs_id() {
+            out.set_id(chunk.response_id.id());
+        }
+        read_usage(chunk.usage_metadata, out);
+        for candidate in chunk
+            .candidates
+            .iter()
+            .flatten()
+            .filter(|candidate| candidate.index.count().unwrap_or(0) == wanted)
+        {
+            let reason =
+                candidate.finish_reason.word().filter(|reason| reason != "FINISH_REASON_UNSPECIFIED");
+            let is_cut = reason.as_ref().is_some_and(|reason| !Reason::of(reason).is_clean);
+            let parts =
+                candidate.content.as_ref().and_then(|content| content.parts.as_deref()).unwrap_or_default();
+            let last_call = parts.iter().rposition(|part| part.function_call.is_some());
+            for (position, part) in parts.iter().enumerate() {
+                self.read_part(part, is_cut && Some(position) == last_call, out);
+            }
+            if let Some(reason) = reason {
+                self.closed_mid_string
+                    .take()
+                    .filter(|_| is_cut)
+                    .into_iter()
+                    .for_each(|call| out.flag_incomplete(call));
+                out.finish_reason(&reason, candidate.finish_message.word().as_deref());
+            }
+        }
+        if let Some(reason) = chunk.prompt_feedback.read_or_default::<Feedback<'_>>().block_reason.word() {
+            out.fail(&format!("the prompt was blocked: {reason}"));
+        }
+        read_error(chunk.error, out);
+        Ok(())
+    }
+
+    fn read_part(&mut self, part: &Part<'_>, is_cut: bool, out: &mut Assembler) {
+        match part.text.piece() {
+            Some(piece) if part.thought.is_true() => out.thinking(piece),
+            Some(piece) => out.text(piece),
+            None => {}
+        }
+        let call = part.function_call.as_ref().and_then(|function| self.read_call(function, is_cut, out));
+        match (part.thought_signature.word(), call) {
+            (Some(signature), Some(call)) => out.sign_call(call, &signature),
+            (Some(signature), None) => out.sign_last_step(&signature),
+            (None, _) => {}
+        }
+    }
+
+    fn read_call(
+        &mut self,
+        function: &FunctionCall<'_>,
+        is_cut: bool,
+        out: &mut Assembler,
+    ) -> Option<CallRef> {
+        let mut streamed = self.resume_or_open(function, out)?;
+        let call = streamed.call;
+        for argument in function.partial_args.iter().flatten() {
+            streamed.read_argument(argument, out);
+        }
+        if let Some(piece) = function.args.arguments().filter(|piece| piece.bytes() != b"{}") {
+            streamed.has_whole_args = true;
+            out.final_text(call, piece);
+        }
+        if function.will_continue.is_true() {
+            self.open = Some(streamed);
+        } else if !is_cut
+            || streamed.has_whole_args
+            || (function.args.is_some() && !streamed.writer.has_begun())
+        {
+            // Closing the brackets of a call that was cut would be a repair.
+            self.closed_mid_string = streamed.string_continues.then_some(call);
+            if !streamed.has_whole_args {
+                streamed.writer.close(call, out);
+            }
+            out.close_call(call);
+        }
+        Some(call)
+    }
+
+    fn resume_or_open(&mut self, function: &FunctionCall<'_>, out: &mut Assembler) -> Option<Streamed> {
+        let (name, id) = (function.name.word(), function.id.id());
+        let unclosed = match self.open.take() {
+            Some(open) if name.is_none() => return Some(open),
+            Some(open)
+                if id.as_deref() == Some(out.tool_call(open.call).id())
+                    || out.tool_call(open.call).name().is_empty() =>
+            {
+                out.warn_call(open.call, Code::NameIrregular, "the tool's name was repeated or came late");
+                out.name_call(open.call, name.as_deref());
+                return Some(open);
+            }
+            unclosed => unclosed,
+        };
+        let has_content = function.args.is_some()
+            || function.partial_args.as_ref().is_some_and(|arguments| !arguments.is_empty());
+        if name.is_none() && !has_content {
+            return None;
+        }
+        let call = out.open_call(StepKind::Call, id.as_deref())?;
+        out.name_call(call, name.as_deref());
+        if let Some(unclosed) = unclosed {
+            out.flag_incomplete(unclosed.call);
+            if id.is_none() && name.as_deref() == Some(out.tool_call(unclosed.call).name()) {
+                out.spoil(call, "it may be the rest of an unfinished call of the same name");
+            }
+        }
+        self.closed_mid_string = None;
+        Some(Streamed { call, writer: Writer::default(), string_continues: false, has_whole_args: false })
+    }
+}
+
+impl Streamed {
+    fn read_argument(&mut self, argument: &PartialArg<'_>, out: &mut Assembler) {
+        let literal =
+            argument.number_value.or(argument.bool_value).key().or(argument.null_value.then_some("null"));
+        let leaf = match (argument.string_value.piece(), literal) {
+            (Some(piece), _) => Leaf::Text(piece),
+            (None, Some(literal)) if is_scalar_literal(literal) => Leaf::Literal(literal),
+            (None, Some(_)) => {
+                return out.spoil(self.call, "a value in partialArgs is no JSON number or boolean");
+            }
+            // An empty string is a default value, which protobuf's JSON may leave out.
+            (None, None) if self.string_continues => Leaf::Text(Piece::from("")),
+            (None, None) => return out.spoil(self.call, "an entry of partialArgs has no value"),
+        };
+        self.string_continues = matches!(leaf, Leaf::Text(_)) && argument.will_continue.is_true();
+        match self.has_whole_args {
+            true => out.spoil(self.call, "partialArgs came after whole args"),
+            false => self.writer.write(&argument.json_path.word().unwrap_or_default(), leaf, self.call, out),
+        }
+    }
+}
+
+fn is_scalar_literal(literal: &str) -> bool {
+    !literal.starts_with(['{', '[']) && serde_json::from_str::<serde::de::IgnoredAny>(literal).is_ok()
+}

@@ -1,0 +1,104 @@
+//! Server-sent events, with any line ending.
+
+use nom::bytes::complete::{tag, take_while};
+use nom::combinator::{eof, opt, rest};
+use nom::sequence::preceded;
+use nom::{IResult, Parser as _, branch::alt};
+
+use super::{EventTooLarge, Frame};
+
+#[derive(Debug, Default)]
+pub(super) struct Sse {
+    /// The start of a line whose end has not come. It is never searched again.
+    line: Vec<u8>,
+    after_carriage_return: bool,
+    name: Vec<u8>,
+    /// Each data line, followed by a line feed.
+    data: Vec<u8>,
+    /// Lines that are no fields but look like JSON: a bare error, or the remains of a damaged event.
+    stray: Vec<u8>,
+}
+
+fn field(line: &[u8]) -> IResult<&[u8], (&[u8], &[u8])> {
+    let name = take_while(|byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.'));
+    (name, alt((preceded((tag(":"), opt(tag(" "))), rest), eof))).parse(line)
+}
+
+impl Sse {
+    pub fn push(
+        &mut self,
+        mut bytes: &[u8],
+        limit: usize,
+        sink: &mut impl FnMut(Frame<'_>),
+    ) -> Result<(), EventTooLarge> {
+        while let Some((&first, after_first)) = bytes.split_first() {
+            if std::mem::take(&mut self.after_carriage_return) && first == b'\n' {
+                bytes = after_first;
+                continue;
+            }
+            let end = if first == b'\n' { Some(0) } else { memchr::memchr2(b'\n', b'\r', bytes) };
+            let (piece, ending) = bytes.split_at(end.unwrap_or(bytes.len()));
+            if self.data.len() + self.stray.len() + self.line.len() + piece.len() > limit {
+                return Err(EventTooLarge);
+            }
+            let Some((&line_end, after)) = ending.split_first() else {
+                self.line.extend_from_slice(piece);
+                break;
+            };
+            self.end_line(piece, sink);
+            (self.after_carriage_return, bytes) = (line_end == b'\r', after);
+        }
+        Ok(())
+    }
+
+    pub fn finish(&mut self, sink: &mut impl FnMut(Frame<'_>)) {
+        if !self.line.is_empty() {
+            self.end_line(b"", sink);
+        }
+        self.dispatch(true, sink);
+    }
+
+    fn end_line(&mut self, last_piece: &[u8], sink: &mut impl FnMut(Frame<'_>)) {
+        if self.line.is_empty() {
+            return self.read_line(last_piece, sink);
+        }
+        let mut line = std::mem::take(&mut self.line);
+        line.extend_from_slice(last_piece);
+        self.read_line(&line, sink);
+        line.clear();
+        self.line = line;
+    }
+
+    fn read_line(&mut self, line: &[u8], sink: &mut impl FnMut(Frame<'_>)) {
+        let line = line.trim_ascii_start();
+        if line.is_empty() {
+            return self.dispatch(false, sink);
+        }
+        match field(line) {
+            Ok((_, (b"data", value))) => {
+                self.data.extend_from_slice(value);
+                self.data.push(b'\n');
+            }
+            Ok((_, (b"event", value))) => value.trim_ascii().clone_into(&mut self.name),
+            // Skipping a `data` line that lost its first bytes would drop a delta in silence.
+            Ok((_, (name, _))) if name.is_empty() || !b"data".ends_with(name) => {}
+            _ if self.stray.is_empty() && !line.iter().any(|byte| matches!(byte, b'{' | b'}' | b'[')) => {}
+            _ => {
+                self.stray.extend_from_slice(line);
+                self.stray.push(b'\n');
+            }
+        }
+    }
+
+    fn dispatch(&mut self, unterminated: bool, sink: &mut impl FnMut(Frame<'_>)) {
+        if !self.stray.is_empty() {
+            sink(Frame { name: b"", data: &self.stray, unterminated });
+        }
+        if !self.data.is_empty() {
+            sink(Frame { name: &self.name, data: &self.data, unterminated });
+        }
+        self.name.clear();
+        self.data.clear();
+        self.stray.clear();
+    }
+}

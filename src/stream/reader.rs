@@ -1,0 +1,212 @@
+//! The way in for the raw bytes of a response.
+
+use super::assembly::Assembler;
+use super::dialect::Decoder;
+use super::framing::{Frame, Framer};
+use super::turn::{Dialect, ToolCall, Turn};
+use crate::gate::Issue;
+use crate::json::{Document, Partial};
+use crate::options::Options;
+use crate::predict::{Mapping, State, StateError};
+
+/// Reads one response of any provider into a [`Turn`] and predicted [`State`]. It does no I/O.
+///
+/// Calls are released when the response ends, and not before.
+///
+/// ```
+/// let mut reader = jsofar::Reader::new();
+/// reader.push_event(r#"{"choices": [{"delta": {"tool_calls": [
+///     {"index": 0, "id": "a", "function": {"name": "note", "arguments": "{\"text\": \"Hel"}}]}}]}"#)?;
+/// assert_eq!(reader.state().to_string(), r#"{"note":{"text":"Hel"}}"#);
+///
+/// reader.push("data: {\"choices\": [{\"delta\": {}, \"finish_reason\": \"length\"}]}\n\n")?;
+/// let turn = reader.finish();
+/// assert!(turn.calls().all(|call| call.arguments().is_none()));
+/// assert_eq!(turn.issues()[0].detail(), "cut off by the token limit after 13 bytes");
+/// assert_eq!(reader.state().to_string(), "{}");
+/// # Ok::<(), jsofar::Issue>(())
+/// ```
+#[derive(Debug)]
+pub struct Reader {
+    framer: Framer,
+    decoder: Decoder,
+    assembler: Assembler,
+}
+
+impl Reader {
+    /// A strict reader that detects the dialect, and puts each call under its tool's name.
+    pub fn new() -> Self {
+        Self::with_options(Options::new())
+    }
+
+    /// A reader with the given limits and leniencies.
+    pub fn with_options(options: Options) -> Self {
+        Self {
+            framer: Framer::new(options.max_event_bytes),
+            decoder: Decoder::default(),
+            assembler: Assembler::new(options),
+        }
+    }
+
+    /// Reads this dialect instead of detecting one.
+    #[must_use]
+    pub fn with_dialect(mut self, dialect: Dialect) -> Self {
+        self.assembler.turn.dialect = Some(dialect);
+        self
+    }
+
+    /// Reads this choice or candidate instead of the first.
+    #[must_use]
+    pub fn with_choice(mut self, index: u64) -> Self {
+        self.decoder.choice = index;
+        self
+    }
+
+    /// Says which state key shows which argument.
+    #[must_use]
+    pub fn with_mapping(mut self, mapping: Mapping) -> Self {
+        self.assembler.predictor = self.assembler.predictor.with_mapping(mapping);
+        self
+    }
+
+    /// Reports [`Code::CallCountMismatch`](crate::Code::CallCountMismatch) unless the turn has this
+    /// many client-run calls.
+    #[must_use]
+    pub fn with_expected_calls(mut self, count: usize) -> Self {
+        self.assembler.expected_calls = Some(count);
+        self
+    }
+
+    /// Turns warnings into issues, so that a call with a warning is refused.
+    #[must_use]
+    pub fn with_strict(mut self, strict: bool) -> Self {
+        self.assembler.strict = strict;
+        self
+    }
+
+    /// As [`Predictor::set_base`](crate::Predictor::set_base).
+    ///
+    /// # Errors
+    ///
+    /// If `state` is not an object.
+    pub fn set_base(&mut self, state: &Document) -> Result<(), StateError> {
+        self.assembler.predictor.set_base(state).map(drop)
+    }
+
+    /// As [`Predictor::set_base_key`](crate::Predictor::set_base_key).
+    pub fn set_base_key(&mut self, key: &str, value: Option<&Document>) {
+        self.assembler.predictor.set_base_key(key, value);
+    }
+
+    /// Reads the next bytes of the body, cut anywhere: SSE, JSON Lines, or a whole JSON response.
+    ///
+    /// # Errors
+    ///
+    /// Only past a limit that ends the reading. The turn is then over, and every later push fails
+    /// alike. All other faults go into [`Turn::issues`].
+    pub fn push(&mut self, bytes: impl AsRef<[u8]>) -> Result<(), Issue> {
+        self.push_slice(bytes.as_ref())
+    }
+
+    fn push_slice(&mut self, bytes: &[u8]) -> Result<(), Issue> {
+        if self.accepts_more() {
+            self.decoder.note_body(bytes);
+            if self.framer.push(bytes, &mut |frame| self.decoder.read(frame, &mut self.assembler)).is_err() {
+                self.refuse_large_event();
+            }
+        }
+        self.outcome()
+    }
+
+    /// Reads one event's payload, from a client that has done the framing.
+    ///
+    /// # Errors
+    ///
+    /// As [`push`](Self::push).
+    pub fn push_event(&mut self, payload: &str) -> Result<(), Issue> {
+        if self.accepts_more() && payload.len() > self.assembler.options.max_event_bytes {
+            self.refuse_large_event();
+        } else if self.accepts_more() {
+            self.decoder.note_body(payload.as_bytes());
+            self.decoder.read(
+                Frame { name: b"", data: payload.as_bytes(), unterminated: false },
+                &mut self.assembler,
+            );
+        }
+        self.outcome()
+    }
+
+    fn accepts_more(&self) -> bool {
+        self.assembler.exceeded.is_none() && !self.assembler.turn.is_final
+    }
+
+    fn refuse_large_event(&mut self) {
+        if self.assembler.exceeded.is_none() {
+            let limit = self.assembler.options.max_event_bytes;
+            self.assembler.exceed(format!("an event is over the limit of {limit} bytes (max_event_bytes)"));
+            if self.assembler.turn.is_over {
+                self.assembler
+                    .exceeded
+                    .clone()
+                    .into_iter()
+                    .for_each(|issue| self.assembler.turn.issues.push(issue));
+            }
+            self.assembler.end();
+        }
+    }
+
+    fn outcome(&self) -> Result<(), Issue> {
+        self.assembler.exceeded.clone().map_or(Ok(()), Err)
+    }
+
+    /// The turn so far. O(1).
+    pub fn turn(&self) -> &Turn {
+        &self.assembler.turn
+    }
+
+    /// The base state with the calls laid over it. O(1).
+    #[inline]
+    pub fn state(&self) -> State<'_> {
+        self.assembler.predictor.state()
+    }
+
+    /// A call's arguments so far, to show but never to run.
+    pub fn arguments_so_far(&self, call: &ToolCall) -> Option<Partial<'_>> {
+        Some(self.assembler.predicted_at_step(call.step)?.value())
+    }
+
+    /// Declares the body over, and lends the final turn. Later pushes are ignored.
+    pub fn finish(&mut self) -> &Turn {
+        if self.accepts_more() {
+            self.framer.finish(&mut |frame| self.decoder.read(frame, &mut self.assembler));
+            self.decoder.finish(&mut self.assembler);
+        }
+        self.assembler.end();
+        self.assembler.turn.is_final = true;
+        self.turn()
+    }
+
+    /// Finishes a response that failed outside its body, such as by a time-out or an HTTP status.
+    /// `message` becomes a [`Code::ProviderError`](crate::Code::ProviderError), unless the response
+    /// had ended already.
+    pub fn fail(&mut self, message: &str) -> &Turn {
+        if !self.turn().is_over() {
+            self.assembler.fail(message);
+        }
+        self.assembler.end();
+        self.assembler.turn.is_final = true;
+        self.turn()
+    }
+
+    /// Finishes, and keeps the turn.
+    pub fn into_turn(mut self) -> Turn {
+        self.finish();
+        self.assembler.turn
+    }
+}
+
+impl Default for Reader {
+    fn default() -> Self {
+        Self::new()
+    }
+}

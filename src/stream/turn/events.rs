@@ -1,0 +1,114 @@
+//! A turn's growth as events, in the same words for every dialect.
+
+use super::{CallStatus, Step, StepKind, ToolCall, Turn};
+use crate::gate::Issue;
+use crate::journal::Version;
+
+/// Something that happened in a turn. `step` is an index into [`Turn::steps`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's sentence covers its fields")]
+pub enum TurnEvent {
+    /// More `text` of the model's thinking.
+    #[non_exhaustive]
+    Thinking { step: usize, text: String },
+    /// More `text` of the answer.
+    #[non_exhaustive]
+    Text { step: usize, text: String },
+    /// A client-run call has its `id` and `name`.
+    #[non_exhaustive]
+    CallStarted { step: usize, id: String, name: String },
+    /// More argument `text`. With `replaces`, drop what came before.
+    #[non_exhaustive]
+    Arguments { step: usize, text: String, replaces: bool },
+    /// The call's text so far is certain to be refused for `issue`, so the request may be cancelled.
+    #[non_exhaustive]
+    Verdict { step: usize, issue: Issue },
+    /// The `call` is ready to run, or refused.
+    #[non_exhaustive]
+    CallEnded { step: usize, call: ToolCall },
+    /// The body has ended, and this is the whole `turn`. Nothing follows.
+    #[non_exhaustive]
+    Finished { turn: Box<Turn> },
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Seen {
+    len: usize,
+    generation: u32,
+    started: bool,
+    verdict: bool,
+    ended: bool,
+}
+
+/// Follows a turn, and says what is new each time it is asked. Given another turn, it starts over.
+#[derive(Clone, Debug, Default)]
+pub struct TurnEvents {
+    version: Version,
+    steps: Vec<Seen>,
+    finished: bool,
+}
+
+impl TurnEvents {
+    /// A follower that has seen nothing.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// What happened since the last call, at the cost of that alone.
+    pub fn update(&mut self, turn: &Turn) -> Vec<TurnEvent> {
+        if !turn.continues(self.version) {
+            *self = Self::new();
+        }
+        let mut events = Vec::new();
+        self.steps.resize(turn.steps().len(), Seen::default());
+        for step in turn.changed_steps(&mut self.version) {
+            self.steps[step.index].catch_up(step, &mut events);
+        }
+        if turn.is_final() && !std::mem::replace(&mut self.finished, true) {
+            events.push(TurnEvent::Finished { turn: Box::new(turn.clone()) });
+        }
+        events
+    }
+}
+
+impl Seen {
+    fn catch_up(&mut self, of: &Step, events: &mut Vec<TurnEvent>) {
+        let step = of.index;
+        match (of.kind, of.call()) {
+            (StepKind::Thinking, _) => {
+                events.extend(self.rest(&of.content).map(|text| TurnEvent::Thinking { step, text }))
+            }
+            (StepKind::Text, _) => {
+                events.extend(self.rest(&of.content).map(|text| TurnEvent::Text { step, text }))
+            }
+            (StepKind::Call, Some(call)) if call.name_is_settled || call.status != CallStatus::Streaming => {
+                self.catch_up_with_call(step, call, events);
+            }
+            _ => {}
+        }
+    }
+
+    fn catch_up_with_call(&mut self, step: usize, call: &ToolCall, events: &mut Vec<TurnEvent>) {
+        if !std::mem::replace(&mut self.started, true) {
+            events.push(TurnEvent::CallStarted { step, id: call.id.clone(), name: call.name.clone() });
+        }
+        let replaces = std::mem::replace(&mut self.generation, call.generation) != call.generation;
+        if replaces {
+            (self.len, self.verdict) = (0, false);
+        }
+        events.extend(self.rest(&call.raw).map(|text| TurnEvent::Arguments { step, text, replaces }));
+        if let Some(issue) = call.verdict().filter(|_| !self.verdict) {
+            self.verdict = true;
+            events.push(TurnEvent::Verdict { step, issue: issue.clone() });
+        }
+        if call.status != CallStatus::Streaming && !std::mem::replace(&mut self.ended, true) {
+            events.push(TurnEvent::CallEnded { step, call: call.clone() });
+        }
+    }
+
+    fn rest(&mut self, text: &str) -> Option<String> {
+        let rest = text.get(std::mem::replace(&mut self.len, text.len())..)?;
+        (!rest.is_empty()).then(|| rest.to_owned())
+    }
+}

@@ -1,0 +1,188 @@
+//! The ordered record of one response.
+
+mod events;
+mod report;
+mod step;
+
+use serde::Serialize;
+
+pub use events::{TurnEvent, TurnEvents};
+pub use step::{CallStatus, Step, StepKind, ToolCall};
+
+use crate::gate::{Issue, Issues, named};
+use crate::journal::{Journal, Version};
+
+named! {
+    /// A provider's wire format.
+    Dialect {
+        /// OpenAI's chat completions, and their imitators.
+        OpenAiChat = "openai-chat",
+        /// OpenAI's Responses.
+        OpenAiResponses = "openai-responses",
+        /// Anthropic's Messages.
+        Anthropic = "anthropic",
+        /// Gemini and Vertex.
+        Gemini = "gemini",
+    }
+}
+
+named! {
+    /// Why a response ended, in the same words for every dialect.
+    Finish {
+        /// The model was done.
+        Stop = "stop",
+        /// The model wants its calls run.
+        ToolCalls = "tool_calls",
+        /// The token limit.
+        Length = "length",
+        /// The provider reported an error.
+        Error = "error",
+        /// Another reason, such as a content filter; see [`Turn::raw_finish`].
+        Other = "other",
+        /// No reason has come.
+        None = "none",
+    }
+}
+
+/// The tokens that a response used, as its provider counted them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+pub struct Usage {
+    pub(crate) input_tokens: u64,
+    pub(crate) output_tokens: u64,
+}
+
+impl Usage {
+    /// The tokens of the request.
+    pub fn input_tokens(self) -> u64 {
+        self.input_tokens
+    }
+
+    /// The tokens of the response, thinking included.
+    pub fn output_tokens(self) -> u64 {
+        self.output_tokens
+    }
+}
+
+impl std::ops::Add for Usage {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            input_tokens: self.input_tokens.saturating_add(other.input_tokens),
+            output_tokens: self.output_tokens.saturating_add(other.output_tokens),
+        }
+    }
+}
+
+/// One response: its thinking, text and calls in order, and what was wrong with it.
+///
+/// It serializes as the report that `jsofar gate` prints.
+#[derive(Clone, Debug, Default)]
+pub struct Turn {
+    pub(super) dialect: Option<Dialect>,
+    pub(super) id: Option<String>,
+    pub(super) steps: Vec<Step>,
+    pub(super) refusal: String,
+    pub(super) usage: Option<Usage>,
+    pub(super) finish: Option<Finish>,
+    pub(super) raw_finish: Option<String>,
+    pub(super) issues: Issues,
+    pub(super) warnings: Vec<Issue>,
+    pub(super) is_over: bool,
+    /// Whether the body has ended too, so that not even an issue can follow.
+    pub(super) is_final: bool,
+    pub(super) journal: Journal,
+}
+
+impl Turn {
+    /// The wire format, once it is named or detected.
+    pub fn dialect(&self) -> Option<Dialect> {
+        self.dialect
+    }
+
+    /// The provider's id for the message.
+    pub fn id(&self) -> Option<&str> {
+        self.id.as_deref()
+    }
+
+    /// All steps in order.
+    pub fn steps(&self) -> &[Step] {
+        &self.steps
+    }
+
+    /// The calls that are the client's to run, valid or not.
+    pub fn calls(&self) -> impl Iterator<Item = &ToolCall> {
+        self.steps_of(StepKind::Call).filter_map(Step::call)
+    }
+
+    /// The calls that the provider runs itself. They are never predicted or checked against tools.
+    pub fn provider_calls(&self) -> impl Iterator<Item = &ToolCall> {
+        self.steps_of(StepKind::ProviderCall).filter_map(Step::call)
+    }
+
+    /// All text steps, joined.
+    pub fn text(&self) -> String {
+        self.steps_of(StepKind::Text).map(Step::content).collect()
+    }
+
+    /// All thinking steps, joined.
+    pub fn thinking(&self) -> String {
+        self.steps_of(StepKind::Thinking).map(Step::content).collect()
+    }
+
+    /// The model's refusal, which is no part of the text.
+    pub fn refusal(&self) -> Option<&str> {
+        Some(self.refusal.as_str()).filter(|refusal| !refusal.is_empty())
+    }
+
+    /// The tokens used, if the provider said.
+    pub fn usage(&self) -> Option<Usage> {
+        self.usage
+    }
+
+    /// Why it ended.
+    pub fn finish(&self) -> Finish {
+        self.finish.unwrap_or(Finish::None)
+    }
+
+    /// The last finish reason, in the provider's own word.
+    pub fn raw_finish(&self) -> Option<&str> {
+        self.raw_finish.as_deref()
+    }
+
+    /// Everything wrong with the turn or with any of its calls. Calls add theirs at the end.
+    pub fn issues(&self) -> &Issues {
+        &self.issues
+    }
+
+    /// The quirks that had to be interpreted.
+    pub fn warnings(&self) -> &[Issue] {
+        &self.warnings
+    }
+
+    /// Whether the response has ended, so that every call is ready or refused.
+    pub fn is_over(&self) -> bool {
+        self.is_over
+    }
+
+    fn steps_of(&self, kind: StepKind) -> impl Iterator<Item = &Step> {
+        self.steps.iter().filter(move |step| step.kind == kind)
+    }
+
+    pub(crate) fn is_final(&self) -> bool {
+        self.is_final
+    }
+
+    /// Whether `seen` is a moment of this turn, and not of another.
+    pub(crate) fn continues(&self, seen: Version) -> bool {
+        self.journal.owns(seen)
+    }
+
+    /// The steps that changed after `seen`, in order. It moves `seen` to now.
+    pub(crate) fn changed_steps(&self, seen: &mut Version) -> impl Iterator<Item = &Step> + use<'_> {
+        let mut changed: smallvec::SmallVec<[usize; 4]> = self.journal.since(*seen).collect();
+        changed.sort_unstable();
+        *seen = self.journal.now();
+        changed.into_iter().map(|index| &self.steps[index])
+    }
+}

@@ -1,0 +1,66 @@
+//! A turn as the gate's report.
+
+use serde::{Serialize, Serializer};
+
+use super::{Dialect, Finish, Step, StepKind, Turn, Usage};
+use crate::gate::Issue;
+
+#[derive(Serialize)]
+struct Report<'a> {
+    dialect: &'a str,
+    id: Option<&'a str>,
+    finish: Finish,
+    raw_finish: Option<&'a str>,
+    text: String,
+    thinking: String,
+    refusal: Option<&'a str>,
+    calls: Vec<CallReport<'a>>,
+    provider_calls: Vec<CallReport<'a>>,
+    unsupported: Vec<&'a str>,
+    usage: Option<Usage>,
+    issues: &'a [Issue],
+    warnings: &'a [Issue],
+}
+
+#[derive(Serialize)]
+struct CallReport<'a> {
+    index: usize,
+    id: &'a str,
+    name: &'a str,
+    arguments: &'a str,
+    valid: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    signature: Option<&'a str>,
+}
+
+fn call_report(step: &Step) -> Option<CallReport<'_>> {
+    step.call().map(|call| CallReport {
+        index: call.index(),
+        id: call.id(),
+        name: call.name(),
+        arguments: call.arguments_text(),
+        valid: call.arguments().is_some(),
+        signature: step.signature(),
+    })
+}
+
+impl Serialize for Turn {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Report {
+            dialect: self.dialect.map_or("unknown", Dialect::as_str),
+            id: self.id(),
+            finish: self.finish(),
+            raw_finish: self.raw_finish(),
+            text: self.text(),
+            thinking: self.thinking(),
+            refusal: self.refusal(),
+            calls: self.steps_of(StepKind::Call).filter_map(call_report).collect(),
+            provider_calls: self.steps_of(StepKind::ProviderCall).filter_map(call_report).collect(),
+            unsupported: self.steps_of(StepKind::Unsupported).map(Step::content).collect(),
+            usage: self.usage,
+            issues: &self.issues,
+            warnings: &self.warnings,
+        }
+        .serialize(serializer)
+    }
+}

@@ -1,0 +1,151 @@
+//! The steps of a turn.
+
+use crate::gate::{Issue, Issues, named};
+use crate::json::{Document, Partial};
+
+named! {
+    /// What a [`Step`] is.
+    StepKind {
+        /// The model's thinking, or a summary of it.
+        Thinking = "thinking",
+        /// Thinking that the provider sent only as opaque data, which is in the signature.
+        RedactedThinking = "redacted_thinking",
+        /// The answer's text.
+        Text = "text",
+        /// A call for the client to run.
+        Call = "tool_call",
+        /// A call that the provider runs.
+        ProviderCall = "provider_call",
+        /// An item for the client to run that is no function call. The content is its raw JSON.
+        Unsupported = "unsupported",
+    }
+}
+
+/// One stretch of thinking or text, or one call. Its index and id never change.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub(in crate::stream) index: usize,
+    pub(in crate::stream) kind: StepKind,
+    pub(in crate::stream) content: String,
+    pub(in crate::stream) signature: Option<String>,
+    pub(in crate::stream) item_id: Option<String>,
+    pub(in crate::stream) call: Option<Box<ToolCall>>,
+}
+
+impl Step {
+    /// Its place in the turn, from 0.
+    pub fn index(&self) -> usize {
+        self.index
+    }
+
+    /// `step-` and the index.
+    pub fn id(&self) -> String {
+        format!("step-{}", self.index)
+    }
+
+    /// What it is.
+    pub fn kind(&self) -> StepKind {
+        self.kind
+    }
+
+    /// The thinking or text so far, or an unsupported item's JSON; empty for a call.
+    pub fn content(&self) -> &str {
+        &self.content
+    }
+
+    /// The signature or encrypted content that the provider wants back with this step.
+    pub fn signature(&self) -> Option<&str> {
+        self.signature.as_deref()
+    }
+
+    /// The id of a Responses reasoning item, which goes back with its encrypted content.
+    pub fn item_id(&self) -> Option<&str> {
+        self.item_id.as_deref()
+    }
+
+    /// The call, if this step is one.
+    pub fn call(&self) -> Option<&ToolCall> {
+        self.call.as_deref()
+    }
+}
+
+/// How far a [`ToolCall`] has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum CallStatus {
+    /// Its arguments are not yet known to be over.
+    #[default]
+    Streaming,
+    /// It is whole and valid.
+    Ready,
+    /// It must not be run.
+    Refused,
+}
+
+/// A call in a turn. [`arguments`](Self::arguments) gives a value only when it may be run.
+#[derive(Clone, Debug, Default)]
+pub struct ToolCall {
+    pub(in crate::stream) index: usize,
+    pub(in crate::stream) step: usize,
+    pub(in crate::stream) id: String,
+    pub(in crate::stream) name: String,
+    pub(in crate::stream) raw: String,
+    /// What to run it with, where that is not the raw text.
+    pub(in crate::stream) strict_text: Option<String>,
+    pub(in crate::stream) value: Option<Document>,
+    pub(in crate::stream) status: CallStatus,
+    pub(in crate::stream) issues: Issues,
+    pub(in crate::stream) verdict: Option<Issue>,
+    pub(crate) name_is_settled: bool,
+    /// How many raw texts came before this one.
+    pub(crate) generation: u32,
+    /// How much of the raw text is an object that is still open, and so cannot be run by mistake.
+    pub(crate) open_len: usize,
+}
+
+impl ToolCall {
+    /// Its place among the turn's calls of its kind, from 0, whatever index the provider sent.
+    pub fn index(&self) -> usize {
+        self.index
+    }
+
+    /// The id to answer. Where the provider sent none, it derives from the response and the step.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// The tool's name; empty if none came.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// How far it has come.
+    pub fn status(&self) -> CallStatus {
+        self.status
+    }
+
+    /// The arguments to run it with; `None` unless it is [`CallStatus::Ready`].
+    pub fn arguments(&self) -> Option<Partial<'_>> {
+        self.value.as_ref().map(Document::value)
+    }
+
+    /// For a ready call, strict JSON text to run it with; otherwise what has arrived.
+    pub fn arguments_text(&self) -> &str {
+        self.strict_text.as_deref().unwrap_or(&self.raw)
+    }
+
+    /// The text as it arrived; where the provider replaced it, the latest one.
+    pub fn raw_arguments(&self) -> &str {
+        &self.raw
+    }
+
+    /// Why it was refused.
+    pub fn issues(&self) -> &Issues {
+        &self.issues
+    }
+
+    /// While it streams, the first reason for which its text so far is certain to be refused.
+    pub fn verdict(&self) -> Option<&Issue> {
+        self.verdict.as_ref()
+    }
+}
