@@ -2,3 +2,5 @@
 
 pub mod generate;
 pub mod promises;
+pub mod stream_promises;
+pub mod wire;

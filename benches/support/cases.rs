@@ -1,0 +1,96 @@
+//! What is measured against what.
+
+use std::rc::Rc;
+
+use super::contenders;
+use super::workloads::{DOCUMENT, RECORDS, SMALL, anthropic_payloads, chat_payloads, cut, resized};
+
+pub type Run = Box<dyn Fn()>;
+pub type Contender = fn(&[&str]);
+
+pub struct Case {
+    pub name: &'static str,
+    pub run: Run,
+    pub target: Option<f64>,
+    /// It takes seconds, so it is run once.
+    pub is_quadratic: bool,
+}
+
+/// Cases that share a baseline.
+pub struct Group {
+    pub name: String,
+    pub baseline: Case,
+    pub cases: Vec<Case>,
+}
+
+fn case(name: &'static str, target: Option<f64>, run: impl Fn() + 'static) -> Case {
+    Case { name, run: Box::new(run), target, is_quadratic: false }
+}
+
+fn on(pieces: &Rc<Vec<&'static str>>, name: &'static str, target: Option<f64>, contender: Contender) -> Case {
+    let pieces = Rc::clone(pieces);
+    case(name, target, move || contender(std::hint::black_box(&pieces)))
+}
+
+pub fn groups() -> Vec<Group> {
+    let mut groups = Vec::new();
+    for (name, text, [parser, mirror, predictor, one_push]) in [
+        ("document", DOCUMENT, [1.5, 4.0, 7.0, 1.0].map(Some)),
+        ("records", RECORDS, [0.9, 3.0, 5.0, 0.5].map(Some)),
+        ("small", SMALL, [Some(1.0), None, None, None]),
+    ] {
+        let (pieces, whole) = (Rc::new(cut(text)), Rc::new(vec![text]));
+        let quadratic = |name, contender| Case {
+            is_quadratic: text.len() > 10_000,
+            ..on(&pieces, name, None, contender)
+        };
+        groups.push(Group {
+            name: format!("{name} in pieces"),
+            baseline: on(&pieces, "floor", None, contenders::floor),
+            cases: vec![
+                on(&pieces, "Parser", parser, contenders::parser),
+                on(&pieces, "Mirror", mirror, contenders::mirror),
+                on(&pieces, "Predictor", predictor, contenders::predictor),
+                on(&pieces, "actson", None, contenders::actson),
+                quadratic("jiter", contenders::jiter),
+                quadratic("partial-json-fixer", contenders::partial_json_fixer),
+            ],
+        });
+        groups.push(Group {
+            name: format!("{name} in one push"),
+            baseline: on(&whole, "floor", None, contenders::floor),
+            cases: vec![
+                on(&whole, "Parser", one_push, contenders::parser),
+                on(&whole, "jiter", None, contenders::jiter),
+            ],
+        });
+    }
+    for (name, text) in [("document", DOCUMENT), ("records", RECORDS)] {
+        groups.push(growth(name, text));
+        groups.push(stream(format!("{name} as a chat stream"), text, chat_payloads));
+        groups.push(stream(format!("{name} as an Anthropic stream"), text, anthropic_payloads));
+    }
+    groups
+}
+
+fn growth(name: &str, text: &str) -> Group {
+    let [once, tenfold] = [100_000, 1_000_000].map(|bytes| Rc::new(cut(resized(text, bytes).leak())));
+    Group {
+        name: format!("{name}, reading a field"),
+        baseline: on(&once, "100 KB", None, contenders::parser_reading_a_field),
+        cases: vec![on(&tenfold, "1 MB", Some(14.0), contenders::parser_reading_a_field)],
+    }
+}
+
+fn stream(name: String, text: &'static str, wrap: fn(&[&str]) -> Vec<String>) -> Group {
+    let pieces = cut(text);
+    let payloads = wrap(&pieces);
+    let frames: Vec<String> = payloads.iter().map(|payload| format!("data: {payload}\n\n")).collect();
+    Group {
+        name,
+        baseline: case("Value for each event", None, move || {
+            contenders::value_for_each_event(&payloads, &pieces)
+        }),
+        cases: vec![case("Reader", Some(0.7), move || contenders::reader(&frames))],
+    }
+}

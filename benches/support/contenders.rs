@@ -1,0 +1,116 @@
+//! Each way of getting through a text's pieces. All start from nothing and drop what they built.
+
+use std::hint::black_box;
+
+use jsofar::{Mirror, Parser, Predictor, Reader};
+use serde_json::Value;
+
+/// What a program pays to show nothing.
+pub fn floor(pieces: &[&str]) {
+    let mut text = String::new();
+    for piece in pieces {
+        text.push_str(piece);
+    }
+    black_box(serde_json::from_str::<Value>(&text).unwrap());
+}
+
+pub fn parser(pieces: &[&str]) {
+    let mut parser = Parser::new();
+    for piece in pieces {
+        parser.push(piece).unwrap();
+        black_box(parser.value());
+    }
+    black_box(parser.finish().unwrap());
+}
+
+pub fn parser_reading_a_field(pieces: &[&str]) {
+    let mut parser = Parser::new();
+    for piece in pieces {
+        parser.push(piece).unwrap();
+        let field = parser.value().and_then(|value| value.get("content").or(value.get("records")));
+        black_box(field.map(|field| (field.len(), field.as_str(), field.last())));
+    }
+    black_box(parser.finish().unwrap());
+}
+
+pub fn mirror(pieces: &[&str]) {
+    let (mut parser, mut mirror) = (Parser::new(), Mirror::new());
+    for piece in pieces {
+        parser.push(piece).unwrap();
+        black_box(mirror.update(&parser));
+    }
+    black_box(parser.finish().unwrap());
+}
+
+pub fn predictor(pieces: &[&str]) {
+    let mut predictor = Predictor::new();
+    predictor.start(0, "write").unwrap();
+    for piece in pieces {
+        black_box(predictor.push(0, piece).unwrap().is_empty());
+    }
+    assert!(predictor.finish(0).unwrap().revised_at().is_none());
+}
+
+pub fn reader(frames: &[String]) {
+    let mut reader = Reader::new();
+    for frame in frames {
+        reader.push(frame).unwrap();
+        black_box(reader.state().mark());
+    }
+    assert!(reader.finish().issues().is_empty());
+}
+
+/// It gets its payloads already framed, which favours it.
+pub fn value_for_each_event(payloads: &[String], pieces: &[&str]) {
+    for payload in payloads {
+        black_box(serde_json::from_str::<Value>(payload).unwrap());
+    }
+    floor(pieces);
+}
+
+fn parse_again_each_time(pieces: &[&str], parse: impl Fn(&str)) {
+    let mut text = String::new();
+    for piece in pieces {
+        text.push_str(piece);
+        parse(&text);
+    }
+}
+
+pub fn jiter(pieces: &[&str]) {
+    parse_again_each_time(pieces, |text| {
+        black_box(
+            jiter::JsonValue::parse_with_config(text.as_bytes(), false, jiter::PartialMode::TrailingStrings)
+                .ok(),
+        );
+    });
+}
+
+pub fn partial_json_fixer(pieces: &[&str]) {
+    parse_again_each_time(pieces, |text| {
+        black_box(serde_json::from_str::<Value>(&partial_json_fixer::fix_json(text)).ok());
+    });
+}
+
+/// Events only: it builds no value and shows no partial string.
+pub fn actson(pieces: &[&str]) {
+    use actson::{JsonEvent, JsonParser, feeder::PushJsonFeeder};
+
+    let mut parser = JsonParser::new(PushJsonFeeder::new());
+    for piece in pieces {
+        let mut rest = piece.as_bytes();
+        while !rest.is_empty() {
+            rest = &rest[parser.feeder.push_bytes(rest)..];
+            while let Some(event) =
+                parser.next_event().unwrap().filter(|event| *event != JsonEvent::NeedMoreInput)
+            {
+                black_box((
+                    event,
+                    matches!(event, JsonEvent::FieldName | JsonEvent::ValueString)
+                        .then(|| parser.current_str().ok()),
+                ));
+            }
+        }
+    }
+    parser.feeder.done();
+    while parser.next_event().unwrap().is_some() {}
+}

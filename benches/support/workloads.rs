@@ -1,0 +1,66 @@
+//! The texts that speed is measured on, and how they are cut.
+
+use serde_json::json;
+
+pub const DOCUMENT: &str = include_str!("../workloads/document.json");
+pub const RECORDS: &str = include_str!("../workloads/records.json");
+pub const SMALL: &str = include_str!("../workloads/small.json");
+
+/// Seeded pieces of 1 to 8 bytes, each stretched to the end of a character.
+pub fn cut(mut text: &str) -> Vec<&str> {
+    let (mut state, mut pieces) = (0x9e37_79b9_7f4a_7c15_u64, Vec::new());
+    while !text.is_empty() {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        let wanted = 1 + (state >> 61) as usize;
+        let end = (wanted..text.len()).find(|&end| text.is_char_boundary(end)).unwrap_or(text.len());
+        let (piece, rest) = text.split_at(end);
+        pieces.push(piece);
+        text = rest;
+    }
+    pieces
+}
+
+/// The document or the records at about `bytes` in size, by repeating or shortening its long value.
+pub fn resized(text: &str, bytes: usize) -> String {
+    let (head, units, separator, tail): (_, Vec<&str>, _, _) = if text == DOCUMENT {
+        let (head, body) = text.split_at(text.find("\"content\": \"").unwrap() + 12);
+        (head, body.trim_end().strip_suffix("\"}").unwrap().split(' ').collect(), " ", "\"}")
+    } else {
+        let (head, body) = text.split_at(text.find("[{").unwrap() + 2);
+        (head, body.trim_end().strip_suffix("}]}").unwrap().split("}, {").collect(), "}, {", "}]}")
+    };
+    let count = (units.len() * bytes).div_ceil(text.len());
+    [head, &units.iter().copied().cycle().take(count).collect::<Vec<_>>().join(separator), tail].concat()
+}
+
+/// The payloads of an OpenAI chat stream that sends the pieces, with a real envelope around each.
+pub fn chat_payloads(pieces: &[&str]) -> Vec<String> {
+    let chunk = |delta: serde_json::Value, reason: Option<&str>| {
+        let choice = json!({"index": 0, "delta": delta, "logprobs": null, "finish_reason": reason});
+        format!(
+            r#"{{"id":"chatcmpl-rPYZ32jTPUEPuXfUL6HTLQXrtPmW","object":"chat.completion.chunk","created":1798175526,"model":"demo-2026","system_fingerprint":"fp_3c585b3","choices":[{choice}]}}"#
+        )
+    };
+    let start = json!({"tool_calls": [{"index": 0, "id": "call_a", "type": "function", "function": {"name": "write", "arguments": ""}}]});
+    let deltas =
+        pieces.iter().map(|piece| json!({"tool_calls": [{"index": 0, "function": {"arguments": piece}}]}));
+    [start]
+        .into_iter()
+        .chain(deltas)
+        .map(|delta| chunk(delta, None))
+        .chain([chunk(json!({}), Some("tool_calls"))])
+        .collect()
+}
+
+/// The payloads of an Anthropic stream that sends the pieces.
+pub fn anthropic_payloads(pieces: &[&str]) -> Vec<String> {
+    let start = r#"{"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"a","name":"write","input":{}}}"#;
+    let delta = |piece: &&str| {
+        format!(
+            r#"{{"type":"content_block_delta","index":0,"delta":{{"type":"input_json_delta","partial_json":{}}}}}"#,
+            json!(piece)
+        )
+    };
+    let end = r#"{"type":"message_delta","delta":{"stop_reason":"tool_use"}}"#;
+    [start.to_owned()].into_iter().chain(pieces.iter().map(delta)).chain([end.to_owned()]).collect()
+}
