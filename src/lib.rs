@@ -17,8 +17,10 @@ pub use predict::{
     StateError, StateMark, Update,
 };
 
+#[cfg(feature = "schema")]
+pub use gate::{Schema, SchemaError, SchemaWatch, Tools};
 pub use json::{
     Change, Changes, Document, Elements, Entries, Error, ErrorKind, Kind, Leniency, LeniencyKind, Mark,
-    Mirror, NotAPrefix, Parser, Partial, Path, Segment, check_prefix, parse_partial,
+    Mirror, NotAPrefix, Parser, Partial, Path, Segment, TypeError, check_prefix, parse_partial,
 };
 pub use options::{DuplicateKeys, Options};

@@ -3,7 +3,10 @@
 use std::rc::Rc;
 
 use super::contenders;
-use super::workloads::{DOCUMENT, RECORDS, SMALL, anthropic_payloads, chat_payloads, cut, resized};
+use super::workloads::{
+    DOCUMENT, RECORDS, SMALL, anthropic_payloads, chat_payloads, cut, gemini_payloads, resized,
+    responses_payloads,
+};
 
 pub type Run = Box<dyn Fn()>;
 pub type Contender = fn(&[&str]);
@@ -69,8 +72,22 @@ pub fn groups() -> Vec<Group> {
         groups.push(growth(name, text));
         groups.push(stream(format!("{name} as a chat stream"), text, chat_payloads));
         groups.push(stream(format!("{name} as an Anthropic stream"), text, anthropic_payloads));
+        groups.push(stream(format!("{name} as a Responses stream"), text, responses_payloads));
     }
+    groups.push(stream("document as a Gemini stream".to_owned(), DOCUMENT, gemini_payloads));
+    #[cfg(feature = "schema")]
+    groups.push(early_verdicts());
     groups
+}
+
+#[cfg(feature = "schema")]
+fn early_verdicts() -> Group {
+    let pieces = Rc::new(cut(RECORDS));
+    Group {
+        name: "records with a schema".to_owned(),
+        baseline: on(&pieces, "Parser alone", None, contenders::parser),
+        cases: vec![on(&pieces, "SchemaWatch", Some(2.0), contenders::early_verdicts_on_records)],
+    }
 }
 
 fn growth(name: &str, text: &str) -> Group {

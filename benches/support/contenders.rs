@@ -114,3 +114,36 @@ pub fn actson(pieces: &[&str]) {
     parser.feeder.done();
     while parser.next_event().unwrap().is_some() {}
 }
+
+/// The schema that pydantic would write for the records.
+#[cfg(feature = "schema")]
+const RECORDS_SCHEMA: &str = r##"{
+    "type": "object", "required": ["records"], "additionalProperties": false,
+    "properties": {"records": {"type": "array", "items": {"$ref": "#/$defs/record"}}},
+    "$defs": {"record": {
+        "type": "object", "additionalProperties": false,
+        "required": ["id", "name", "price", "active", "tags", "points", "note"],
+        "properties": {
+            "id": {"type": "integer"},
+            "name": {"type": "string", "maxLength": 200},
+            "price": {"type": "number", "minimum": -1000},
+            "active": {"type": "boolean"},
+            "tags": {"type": "array", "items": {"type": "string"}, "maxItems": 20},
+            "points": {"type": "array", "items": {"type": "array", "prefixItems": [{"type": "integer"}, {"type": "number"}]}},
+            "note": {"anyOf": [{"type": "string"}, {"type": "null"}]}
+        }
+    }}
+}"##;
+
+#[cfg(feature = "schema")]
+pub fn early_verdicts_on_records(pieces: &[&str]) {
+    static SCHEMA: std::sync::LazyLock<jsofar::Schema> =
+        std::sync::LazyLock::new(|| RECORDS_SCHEMA.parse().unwrap());
+    let (mut parser, mut watch) = (Parser::new(), SCHEMA.watch());
+    for piece in pieces {
+        parser.push(piece).unwrap();
+        black_box(parser.value());
+        assert!(watch.update(&parser).is_none());
+    }
+    black_box(parser.finish().unwrap());
+}

@@ -10,7 +10,7 @@ pub fn seconds(run: &dyn Fn()) -> f64 {
     while began.elapsed() < BATCH {
         // The batch doubles, so that reading the clock costs a short run nothing.
         (0..=runs).for_each(|_| run());
-        runs += runs + 1;
+        runs = 2 * runs + 1;
     }
     began.elapsed().as_secs_f64() / f64::from(runs)
 }

@@ -64,3 +64,36 @@ pub fn anthropic_payloads(pieces: &[&str]) -> Vec<String> {
     let end = r#"{"type":"message_delta","delta":{"stop_reason":"tool_use"}}"#;
     [start.to_owned()].into_iter().chain(pieces.iter().map(delta)).chain([end.to_owned()]).collect()
 }
+
+/// The payloads of a Responses stream that sends the pieces, with its counter and its padding.
+pub fn responses_payloads(pieces: &[&str]) -> Vec<String> {
+    let start = r#"{"type":"response.output_item.added","output_index":0,"item":{"id":"fc_0ca3f598125653cf01693","type":"function_call","call_id":"a","name":"write"}}"#;
+    let delta = |(number, piece): (usize, &&str)| {
+        let padding = &"q3ZkLw8Hn2VbXc7T"[piece.len()..];
+        format!(
+            r#"{{"type":"response.function_call_arguments.delta","sequence_number":{number},"item_id":"fc_0ca3f598125653cf01693","output_index":0,"delta":{},"obfuscation":"{padding}"}}"#,
+            json!(piece)
+        )
+    };
+    let end = r#"{"type":"response.completed","response":{"status":"completed"}}"#;
+    [start.to_owned()]
+        .into_iter()
+        .chain(pieces.iter().enumerate().map(delta))
+        .chain([end.to_owned()])
+        .collect()
+}
+
+/// The payloads of a Vertex stream that sends the pieces as those of one string.
+pub fn gemini_payloads(pieces: &[&str]) -> Vec<String> {
+    let chunk = |call: serde_json::Value| {
+        format!(
+            r#"{{"candidates":[{{"content":{{"role":"model","parts":[{{"functionCall":{call}}}]}}}}],"usageMetadata":{{"trafficType":"ON_DEMAND"}},"modelVersion":"demo-2026","createTime":"2026-04-07T20:17:28.361515Z","responseId":"tjXVaYaxFISTq8YP_MWiyAo"}}"#
+        )
+    };
+    let delta = |piece: &&str| json!({"partialArgs": [{"jsonPath": "$.content", "stringValue": piece, "willContinue": true}], "willContinue": true});
+    let calls = [json!({"name": "write", "willContinue": true})]
+        .into_iter()
+        .chain(pieces.iter().map(delta))
+        .chain([json!({})]);
+    calls.map(chunk).chain([r#"{"candidates":[{"finishReason":"STOP"}]}"#.to_owned()]).collect()
+}

@@ -2,6 +2,8 @@
 
 #[path = "../../tests/support/promises.rs"]
 pub mod promises;
+#[path = "../../tests/support/schemas.rs"]
+pub mod schemas;
 #[path = "../../tests/support/stream_promises.rs"]
 pub mod stream_promises;
 

@@ -75,7 +75,7 @@ impl Error {
     }
 }
 
-struct Place<'a>(&'a str);
+pub(super) struct Place<'a>(pub &'a str);
 
 impl fmt::Display for Place<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

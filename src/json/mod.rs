@@ -10,6 +10,7 @@ mod partial;
 mod path;
 mod prefix;
 mod tape;
+mod typed;
 mod write;
 
 pub use changes::{Change, Changes, Mark};
@@ -21,8 +22,12 @@ pub use partial::{Elements, Entries, Partial};
 pub use path::{Path, Segment};
 pub use prefix::{NotAPrefix, check_prefix};
 pub use tape::Kind;
+pub use typed::TypeError;
 
 pub(crate) use error::{Printable, clip};
+#[cfg(feature = "schema")]
+pub(crate) use parser::{Milestone, Pending};
+pub(crate) use parser::{plain_run, unescape};
 pub(crate) use path::push_pointer_key;
 pub(crate) use prefix::first_taken_back;
 pub(crate) use tape::NodeId;

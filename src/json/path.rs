@@ -38,6 +38,7 @@ impl<'a> Path<'a> {
     }
 
     /// The final step; `None` for the root. O(1).
+    #[inline]
     pub fn last(self) -> Option<Segment<'a>> {
         (self.target != self.root).then(|| segment(self.tape, self.target))
     }
@@ -58,11 +59,13 @@ impl<'a> Path<'a> {
 
 impl<'a> Partial<'a> {
     /// The path from this value to one inside it.
+    #[inline]
     pub(crate) fn path_to(self, descendant: Self) -> Path<'a> {
         Path::new(self.tape, self.id, descendant.id)
     }
 }
 
+#[inline]
 fn segment(tape: &Tape, id: NodeId) -> Segment<'_> {
     let node = tape.node(id);
     match tape.node(node.parent()).kind() {

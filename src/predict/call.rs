@@ -100,7 +100,11 @@ impl Call {
         let found = match (root.kind(), &mut self.watch) {
             (Kind::Object, None) => return false,
             // An empty object may be a placeholder, and a string may hold the real object.
-            (Kind::Object, Some(_)) if root.is_empty() && root.is_complete() => return false,
+            (Kind::Object, Some(_))
+                if root.is_empty() && (root.is_complete() || !parser.has_begun_a_member()) =>
+            {
+                return false;
+            }
             (Kind::String | Kind::Null, _) => return false,
             (Kind::Object, Some(watch)) => watch.advance(parser).cloned(),
             (other, _) => Some(Issue::not_an_object(other)),

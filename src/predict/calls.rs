@@ -89,6 +89,7 @@ pub(super) struct Calls {
 }
 
 impl Calls {
+    #[inline]
     pub fn peek(&self, key: &CallKey<'_>) -> Option<usize> {
         let by_key: &HashMap<CallKey<'_>, usize> = &self.by_key;
         match self.places.get(self.last_used) {

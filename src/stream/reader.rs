@@ -69,6 +69,14 @@ impl Reader {
         self
     }
 
+    /// Checks each call against the declared tools: early while it streams, and in full at its end.
+    #[cfg(feature = "schema")]
+    #[must_use]
+    pub fn with_tools(mut self, tools: crate::gate::Tools) -> Self {
+        self.assembler.predictor = self.assembler.predictor.with_tools(tools);
+        self
+    }
+
     /// Reports [`Code::CallCountMismatch`](crate::Code::CallCountMismatch) unless the turn has this
     /// many client-run calls.
     #[must_use]

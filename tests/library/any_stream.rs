@@ -52,6 +52,24 @@ pub fn jumbled_stream() -> impl Strategy<Value = Vec<u8>> {
 proptest! {
     #![proptest_config(seeded(1000))]
 
+    /// A field that differs in every event keeps each one off the fast path.
+    #[test]
+    fn repeated_envelopes_are_read_as_distinct_ones_are(body in jumbled_stream(), noise in "[0-9a]{0,2}", echo in 0..4usize) {
+        let extra = [r#""content":"","tool_calls""#, r#""content":"x","tool_calls""#, r#""refusal":"x","tool_calls""#, r#""tool_calls""#][echo];
+        let body = String::from_utf8(body).unwrap().replace(r#""tool_calls":["#, &format!("{extra}:["));
+        let report = |mark: &dyn Fn(usize) -> usize| {
+            let frame = |(number, frame): (usize, &str)| {
+                let count = if number % 5 == 4 { noise.clone() } else { (number + 1).to_string() };
+                let fields = format!(r#"{{"m":{},"created":{count},"obfuscation":"{count}","#, 100 + mark(number));
+                if frame.contains("\"index\"") || frame.contains("_index") || frame.contains("candidates") { frame.replacen('{', &fields, 1) } else { frame.to_owned() }
+            };
+            let turn = read_with(body.split_inclusive("\n\n").enumerate().map(frame).collect::<String>(), jsofar::Reader::new);
+            let raw: Vec<_> = turn.calls().map(|call| call.raw_arguments().to_owned()).collect();
+            (outcomes(&turn), raw, turn.text(), turn.refusal().map(str::len), codes(turn.issues()), codes(turn.warnings()))
+        };
+        prop_assert_eq!(report(&|_| 0), report(&|number| number));
+    }
+
     #[test]
     fn any_stream_gives_a_sound_turn(body in jumbled_stream(), sizes in cuts(), bits: u8) {
         any_bytes_give_a_sound_turn(&body, &sizes, bits);

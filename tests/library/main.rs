@@ -5,10 +5,15 @@ mod support;
 
 mod any_stream;
 mod dialects;
+#[cfg(feature = "schema")]
+mod early;
 mod framing;
+#[cfg(feature = "schema")]
+mod gate;
 mod joining;
 mod parser;
 mod predictor;
 mod promises;
 mod routing;
+mod typed;
 mod view;

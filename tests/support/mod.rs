@@ -2,5 +2,7 @@
 
 pub mod generate;
 pub mod promises;
+#[cfg(feature = "schema")]
+pub mod schemas;
 pub mod stream_promises;
 pub mod wire;

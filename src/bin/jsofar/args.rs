@@ -98,6 +98,9 @@ pub struct ParseArgs {
     /// What to print
     #[arg(long, default_value = "values")]
     pub emit: ParseEmit,
+    /// A JSON Schema; reading stops at the first certain violation
+    #[arg(long, value_name = "FILE")]
+    pub schema: Option<PathBuf>,
     #[command(flatten)]
     pub json: JsonArgs,
 }
@@ -128,6 +131,9 @@ pub struct StreamArgs {
     /// Which choice or candidate to read
     #[arg(long, value_name = "N", default_value_t = 0)]
     choice: u64,
+    /// The declared tools: a map of names to schemas, a `tools` list, or a whole request body
+    #[arg(long, value_name = "FILE")]
+    tools: Option<PathBuf>,
     /// Refuse a turn that has another number of calls
     #[arg(long, value_name = "N")]
     expected_calls: Option<usize>,
@@ -161,6 +167,9 @@ impl StreamArgs {
                 DialectArg::Anthropic => Dialect::Anthropic,
                 DialectArg::Gemini => Dialect::Gemini,
             });
+        }
+        if let Some(path) = &self.tools {
+            reader = reader.with_tools(files::read(path, str::parse)?);
         }
         if let Some(count) = self.expected_calls {
             reader = reader.with_expected_calls(count);
@@ -217,6 +226,12 @@ pub enum PredictEmit {
 pub struct GateArgs {
     #[command(flatten)]
     pub input: InputArgs,
+    /// Read the events from {"payloads": ["<event JSON>", ...]} instead
+    #[arg(long, value_name = "FILE", conflicts_with = "file")]
+    pub fixture: Option<PathBuf>,
+    /// Gate a built-in stream cut at every byte, and then its corruptions
+    #[arg(long, conflicts_with_all = ["file", "fixture"])]
+    pub selftest: bool,
     #[command(flatten)]
     pub stream: StreamArgs,
 }

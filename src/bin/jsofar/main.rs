@@ -10,6 +10,7 @@ mod output;
 mod parse;
 mod predict;
 mod screen;
+mod selftest;
 
 use std::process::ExitCode;
 
@@ -21,6 +22,7 @@ fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Parse(args) => parse::run(&args),
         Command::Predict(args) => predict::run(&args),
+        Command::Gate(args) if args.selftest => selftest::run(),
         Command::Gate(args) => gate::run(&args),
     };
     outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)

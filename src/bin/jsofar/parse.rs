@@ -1,14 +1,17 @@
 //! `jsofar parse`.
 
-use jsofar::{Change, Error, ErrorKind, Mark, Parser, Path};
+use jsofar::{Change, Error, ErrorKind, Mark, Parser, Path, Schema};
 
 use crate::args::{ParseArgs, ParseEmit};
 use crate::excerpt::{self, CONTEXT_BYTES};
-use crate::failure::{Outcome, verdict};
+use crate::failure::{Failure, Outcome, verdict};
+use crate::files;
 use crate::input::Input;
 use crate::output::{self, DistinctLines, diagnose};
 
 pub fn run(args: &ParseArgs) -> Outcome {
+    let schema = args.schema.as_deref().map(|path| files::read(path, str::parse::<Schema>)).transpose()?;
+    let mut watch = schema.as_ref().map(Schema::watch);
     let mut input = Input::open(&args.input)?.blank_out_bom()?;
     let mut parser = Parser::with_options(args.json.options());
     let mut printer = Printer { emit: args.emit, printed: parser.mark(), lines: DistinctLines::default() };
@@ -26,11 +29,19 @@ pub fn run(args: &ParseArgs) -> Outcome {
         for leniency in &parser.leniencies()[leniencies..] {
             diagnose(format_args!("warning: accepted {} at byte {}", leniency.kind(), leniency.offset()));
         }
+        if let Some(issue) = watch.as_mut().and_then(|watch| watch.update(&parser)).filter(|_| read.is_ok()) {
+            diagnose(format_args!("error: {issue}"));
+            return Err(Failure::Refused);
+        }
         let printed = printer.catch_up(&parser);
         if let Err(error) = &read {
             recent.diagnose(error);
         }
         verdict(read.is_ok(), printed)?;
+    }
+    if let Some(Err(issues)) = schema.zip(parser.value()).map(|(schema, value)| schema.check(value)) {
+        issues.iter().for_each(|issue| diagnose(format_args!("error: {issue}")));
+        return Err(Failure::Refused);
     }
     parser.value().filter(|_| args.emit == ParseEmit::Final).map_or(Ok(()), output::line)
 }

@@ -9,6 +9,8 @@
 mod faults;
 mod leniency;
 mod number;
+#[cfg(feature = "schema")]
+mod pending;
 mod scan;
 mod string;
 mod structure;
@@ -17,7 +19,10 @@ mod utf8;
 use smallvec::SmallVec;
 
 pub use leniency::{Leniency, LeniencyKind};
-pub(super) use scan::plain_run;
+#[cfg(feature = "schema")]
+pub(crate) use pending::{Milestone, Pending};
+pub(crate) use scan::plain_run;
+pub(crate) use string::unescape;
 
 use super::changes::{Changes, Mark};
 use super::document::Document;
@@ -234,6 +239,11 @@ impl Parser {
     pub fn into_document(mut self) -> Result<Document, Error> {
         self.finish()?;
         Ok(Document::from_finished(self.tape))
+    }
+
+    /// Whether an object can no longer turn out to be empty.
+    pub(crate) fn has_begun_a_member(&self) -> bool {
+        self.state != State::FirstKey
     }
 
     /// The error that stopped the parser, if any.

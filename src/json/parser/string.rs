@@ -27,7 +27,7 @@ const UNESCAPED: [u8; 256] = {
 };
 
 #[inline]
-pub(super) fn unescape(letter: u8) -> Option<char> {
+pub(crate) fn unescape(letter: u8) -> Option<char> {
     // The mask tells the compiler that the character takes one byte.
     let meaning = UNESCAPED[usize::from(letter)] & 0x7f;
     (meaning != 0).then_some(char::from(meaning))

@@ -76,6 +76,13 @@ impl Predictor {
         Self { mapping, ..self }
     }
 
+    /// Checks each call against the declared tools: early while it streams, and in full at its end.
+    #[cfg(feature = "schema")]
+    #[must_use]
+    pub fn with_tools(self, tools: crate::gate::Tools) -> Self {
+        Self { judge: Some(Arc::new(tools)), ..self }
+    }
+
     /// The base state with the calls laid over it. O(1).
     #[inline]
     pub fn state(&self) -> State<'_> {

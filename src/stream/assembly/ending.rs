@@ -89,6 +89,7 @@ impl Assembler {
 
     pub fn finish_reason(&mut self, word: &str, message: Option<&str>) {
         let reason = Reason::of(word);
+        self.effects += 1;
         match self.ending.reason.replace(reason) {
             Some(earlier) if earlier == reason => {}
             Some(_) => self.warn(Code::FinishIrregular, "two different finish reasons came"),

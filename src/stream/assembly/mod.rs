@@ -33,6 +33,8 @@ pub(super) struct Assembler {
     pub exceeded: Option<Issue>,
     /// Stands in for a response id that never comes.
     pub fingerprint: u64,
+    /// Counts all that doing again would change: text kept, and finish reasons.
+    pub effects: u64,
     drafts: Vec<Draft>,
     client_calls: usize,
     prose: Prose,
@@ -104,6 +106,7 @@ impl Assembler {
 
     #[inline]
     fn charge(&mut self, bytes: usize) {
+        self.effects += 1;
         self.retained += bytes;
         if self.retained > self.options.max_turn_bytes {
             self.exceed(format!(

@@ -16,16 +16,21 @@ pub(super) struct Prose {
 
 impl Assembler {
     pub fn text(&mut self, piece: Piece<'_>) {
+        self.effects += u64::from(!piece.is_empty());
         let (text, seam) = self.prose.text.stitch(piece);
         self.extend(StepKind::Text, &text, seam);
     }
 
     pub fn thinking(&mut self, piece: Piece<'_>) {
+        self.effects += u64::from(!piece.is_empty());
         let (text, seam) = self.prose.thinking.stitch(piece);
         self.extend(StepKind::Thinking, &text, seam);
     }
 
     pub fn refusal(&mut self, piece: Piece<'_>) {
+        if piece.is_empty() {
+            return;
+        }
         let (text, seam) = self.prose.refusal.stitch(piece);
         self.note_seam(seam);
         self.charge(text.len());

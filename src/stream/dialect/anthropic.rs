@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::common::{read_error, read_usage};
 use super::field::{Field, wire};
+use super::repeat::Repeatable;
 use crate::gate::Code;
 use crate::stream::assembly::{Assembler, CallRef, Progress};
 use crate::stream::turn::StepKind;
@@ -24,10 +25,17 @@ pub(super) struct Anthropic {
 }
 
 impl Anthropic {
-    pub fn read(&mut self, payload: &str, name: &[u8], out: &mut Assembler) -> serde_json::Result<()> {
-        let event: Event<'_> = serde_json::from_str(payload)?;
+    pub fn read<'a>(
+        &mut self,
+        payload: &'a str,
+        name: &[u8],
+        out: &mut Assembler,
+    ) -> serde_json::Result<Option<Repeatable<'a>>> {
+        let event: Event<'a> = serde_json::from_str(payload)?;
         match event.kind.key().map_or(name, str::as_bytes) {
-            b"content_block_delta" => self.read_delta(event.index.key(), &event.delta.read()?, out),
+            b"content_block_delta" => {
+                return Ok(self.read_delta(event.index.key(), &event.delta.read()?, out));
+            }
             b"content_block_start" => self.start_block(event.index.key(), &event.content_block.read()?, out),
             b"content_block_stop" => {
                 self.call_at(event.index.key()).flatten().into_iter().for_each(|call| out.close_call(call))
@@ -47,7 +55,7 @@ impl Anthropic {
             }
             _ => read_error(event.error, out),
         }
-        Ok(())
+        Ok(None)
     }
 
     fn read_message(&mut self, message: &Message<'_>, is_streamed: bool, out: &mut Assembler) {
@@ -91,30 +99,35 @@ impl Anthropic {
         }
     }
 
-    fn read_delta(&mut self, index: Option<&str>, delta: &Delta<'_>, out: &mut Assembler) {
-        if let Some(piece) = delta.partial_json.arguments().filter(|piece| !piece.is_empty()) {
-            let call = match (self.call_at(index), self.newest.1) {
-                (Some(None), _) if index.is_some() => return,
-                (Some(Some(call)), _) => Some(call),
-                (_, Some(newest)) if out.progress(newest) == Progress::Blank => {
-                    out.warn_call(
-                        newest,
-                        Code::IndexIrregular,
-                        "the deltas came under another index than the block",
-                    );
-                    Some(newest)
-                }
-                // Its start was lost, so it has no name, and will be refused with its text kept.
-                _ => out.open_call(StepKind::Call, None),
-            };
-            if self.call_at(index) != Some(call) {
-                self.remember(index, call, out);
-            }
-            call.into_iter().for_each(|call| out.fragment(call, piece.clone()));
-        }
+    fn read_delta<'a>(
+        &mut self,
+        index: Option<&str>,
+        delta: &Delta<'a>,
+        out: &mut Assembler,
+    ) -> Option<Repeatable<'a>> {
         delta.text.piece().into_iter().for_each(|piece| out.text(piece));
         delta.thinking.piece().into_iter().for_each(|piece| out.thinking(piece));
         delta.signature.word().into_iter().for_each(|signature| out.sign_thinking(&signature, None));
+        let piece = delta.partial_json.arguments().filter(|piece| !piece.is_empty())?;
+        let call = match (self.call_at(index), self.newest.1) {
+            (Some(None), _) if index.is_some() => return None,
+            (Some(Some(call)), _) => call,
+            (_, Some(newest)) if out.progress(newest) == Progress::Blank => {
+                out.warn_call(
+                    newest,
+                    Code::IndexIrregular,
+                    "the deltas came under another index than the block",
+                );
+                newest
+            }
+            // Its start was lost, so it has no name, and will be refused with its text kept.
+            _ => out.open_call(StepKind::Call, None)?,
+        };
+        if self.call_at(index) != Some(Some(call)) {
+            self.remember(index, Some(call), out);
+        }
+        out.fragment(call, piece);
+        Some(Repeatable { call, fragment: delta.partial_json, noise: Default::default() })
     }
 }
 

@@ -5,6 +5,7 @@ mod chat;
 mod common;
 mod field;
 mod gemini;
+mod repeat;
 mod responses;
 
 use serde::de::IgnoredAny;
@@ -15,6 +16,7 @@ use super::turn::Dialect;
 use crate::gate::{Code, Issue};
 use crate::json::clip;
 use common::Probe;
+use repeat::Template;
 
 /// How much of a body is kept, to quote if it turns out to be no response at all.
 const PREVIEW_BYTES: usize = 600;
@@ -26,6 +28,7 @@ pub(super) struct Decoder {
     responses: responses::Responses,
     anthropic: anthropic::Anthropic,
     gemini: gemini::Gemini,
+    template: Template,
     events: usize,
     /// Whether any event has shown itself to belong to a dialect.
     recognised: bool,
@@ -52,7 +55,12 @@ impl Decoder {
         if out.turn.is_over() {
             return self.read_after_the_end(frame, out);
         }
-        if frame.data == b"[DONE]" {
+        if let Some((call, fragment)) = self.template.apply(frame) {
+            match out.turn.dialect() {
+                Some(Dialect::Gemini) => gemini::append_to_string(call, fragment.into(), out),
+                _ => out.fragment(call, fragment.into()),
+            }
+        } else if frame.data == b"[DONE]" {
             self.recognised = true;
             out.terminate();
         } else if let Err(error) = self.decode(frame, out) {
@@ -67,6 +75,7 @@ impl Decoder {
     }
 
     fn decode(&mut self, frame: Frame<'_>, out: &mut Assembler) -> serde_json::Result<()> {
+        self.template.learn(frame, None);
         let payload = match std::str::from_utf8(frame.data) {
             Ok(payload) if payload.starts_with('{') => payload,
             Ok(_) => return Err(serde::de::Error::custom("it is not a JSON object")),
@@ -79,13 +88,16 @@ impl Decoder {
         if !self.recognised || frame.name == b"error" {
             self.probe(payload, frame.name == b"error", out)?;
         }
-        match out.turn.dialect() {
+        let effects = out.effects;
+        let repeatable = match out.turn.dialect() {
             Some(Dialect::OpenAiChat) => self.chat.read(payload, self.choice, out),
             Some(Dialect::OpenAiResponses) => self.responses.read(payload, frame.name, out),
             Some(Dialect::Anthropic) => self.anthropic.read(payload, frame.name, out),
             Some(Dialect::Gemini) => self.gemini.read(payload, self.choice, out),
-            None => Ok(()),
-        }
+            None => Ok(None),
+        }?;
+        self.template.learn(frame, repeatable.filter(|_| out.effects == effects + 1));
+        Ok(())
     }
 
     fn probe(&mut self, payload: &str, is_error_frame: bool, out: &mut Assembler) -> serde_json::Result<()> {

@@ -4,13 +4,14 @@ mod routing;
 
 use super::common::{read_error, read_usage};
 use super::field::{Field, wire};
+use super::repeat::Repeatable;
 use crate::gate::Code;
-use crate::stream::assembly::{Assembler, Piece};
+use crate::stream::assembly::{Assembler, CallRef, Piece};
 use crate::stream::turn::StepKind;
 use routing::{Entry, Router};
 
 wire! {
-    struct Chunk { id, object, usage, error, message, choices: Option<Vec<Choice<'a>>> }
+    struct Chunk { id, created, obfuscation, object, usage, error, message, choices: Option<Vec<Choice<'a>>> }
     struct Choice { index, finish_reason, native_finish_reason, error, message, delta: Option<Delta<'a>> }
     struct Delta {
         content, refusal, reasoning_content, reasoning, reasoning_details, function_call,
@@ -27,13 +28,21 @@ wire! {
 pub(super) struct Chat {
     router: Router,
     streamed: bool,
+    /// The call that the current event gave a fragment to.
+    last_target: Option<CallRef>,
     /// The index of the last custom call, whose fragments are free text.
     custom: Option<(String, usize)>,
 }
 
 impl Chat {
-    pub fn read(&mut self, payload: &str, wanted: u64, out: &mut Assembler) -> serde_json::Result<()> {
-        let chunk: Chunk<'_> = serde_json::from_str(payload)?;
+    pub fn read<'a>(
+        &mut self,
+        payload: &'a str,
+        wanted: u64,
+        out: &mut Assembler,
+    ) -> serde_json::Result<Option<Repeatable<'a>>> {
+        let chunk: Chunk<'a> = serde_json::from_str(payload)?;
+        self.last_target = None;
         if out.needs_id() {
             out.set_id(chunk.id.id());
         }
@@ -51,7 +60,22 @@ impl Chat {
             if chunk.object.key() == Some("error") { chunk.error.or(chunk.message) } else { chunk.error },
             out,
         );
-        Ok(())
+        Ok(self.repeatable(&chunk))
+    }
+
+    /// With a name, where an entry goes depends on its fragment.
+    fn repeatable<'a>(&self, chunk: &Chunk<'a>) -> Option<Repeatable<'a>> {
+        let [choice] = chunk.choices.as_deref()? else { return None };
+        let [entry] = choice.delta.as_ref()?.tool_calls.as_deref()? else { return None };
+        let function = entry
+            .function
+            .as_ref()
+            .filter(|function| function.name.word().is_none() && !choice.message.is_some())?;
+        Some(Repeatable {
+            call: self.last_target?,
+            fragment: function.arguments,
+            noise: [chunk.created, chunk.obfuscation],
+        })
     }
 
     fn read_choice(&mut self, choice: &Choice<'_>, out: &mut Assembler) -> serde_json::Result<()> {
@@ -106,6 +130,7 @@ impl Chat {
         let Some(target) = self.router.route(&entry, out) else { return };
         if !piece.is_empty() {
             out.settle_name(target);
+            self.last_target = Some(target);
         }
         annotate(target, call, arguments, out);
         out.fragment(target, piece);
@@ -150,7 +175,7 @@ impl Chat {
     }
 }
 
-fn annotate(target: usize, call: &ToolCall<'_>, arguments: Field<'_>, out: &mut Assembler) {
+fn annotate(target: CallRef, call: &ToolCall<'_>, arguments: Field<'_>, out: &mut Assembler) {
     if arguments.starts_with('{') {
         out.warn_call(target, Code::ArgumentsAsObject, "the arguments came as an object, not as text");
     }

@@ -5,16 +5,19 @@ mod reordered;
 mod writer;
 
 use super::common::{read_error, read_usage};
-use super::field::wire;
+use super::field::{Field, wire};
+use super::repeat::Repeatable;
 use crate::gate::Code;
 use crate::stream::assembly::{Assembler, CallRef, Piece, Reason};
 use crate::stream::turn::StepKind;
+pub(super) use writer::append_to_string;
 use writer::{Leaf, Writer};
 
 wire! {
     struct Chunk {
         error,
         #[serde(alias = "responseId")] response_id,
+        #[serde(alias = "createTime")] create_time,
         #[serde(alias = "usageMetadata")] usage_metadata,
         #[serde(alias = "promptFeedback")] prompt_feedback,
         candidates: Option<Vec<Candidate<'a>>>,
@@ -69,8 +72,13 @@ pub(super) struct Gemini {
 }
 
 impl Gemini {
-    pub fn read(&mut self, payload: &str, wanted: u64, out: &mut Assembler) -> serde_json::Result<()> {
-        let chunk: Chunk<'_> = serde_json::from_str(payload)?;
+    pub fn read<'a>(
+        &mut self,
+        payload: &'a str,
+        wanted: u64,
+        out: &mut Assembler,
+    ) -> serde_json::Result<Option<Repeatable<'a>>> {
+        let chunk: Chunk<'a> = serde_json::from_str(payload)?;
         if out.needs_id() {
             out.set_id(chunk.response_id.id());
         }
@@ -103,7 +111,25 @@ impl Gemini {
             out.fail(&format!("the prompt was blocked: {reason}"));
         }
         read_error(chunk.error, out);
-        Ok(())
+        Ok(self.repeatable(&chunk, wanted))
+    }
+
+    fn repeatable<'a>(&self, chunk: &Chunk<'a>, wanted: u64) -> Option<Repeatable<'a>> {
+        let [candidate] = chunk.candidates.as_deref()? else { return None };
+        let [part] = candidate.content.as_ref()?.parts.as_deref()? else { return None };
+        let function =
+            part.function_call.as_ref().filter(|function| !function.name.or(function.args).is_some())?;
+        let [argument] = function.partial_args.as_deref()? else { return None };
+        let open = self
+            .open
+            .as_ref()
+            .filter(|open| candidate.index.count().unwrap_or(0) == wanted && !open.has_whole_args)?;
+        let repeatable = Repeatable {
+            call: open.call,
+            fragment: argument.string_value,
+            noise: [chunk.create_time, Field::default()],
+        };
+        open.writer.continues(&argument.json_path.word()?).then_some(repeatable)
     }
 
     fn read_part(&mut self, part: &Part<'_>, is_cut: bool, out: &mut Assembler) {

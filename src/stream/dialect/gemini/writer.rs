@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::json_path::{self, Selector};
 use super::reordered::Tree;
-use crate::json::{Document, clip, write_string};
+use crate::json::{Document, clip, plain_run, write_string};
 use crate::stream::assembly::{Assembler, CallRef, Piece};
 
 pub(super) enum Leaf<'a> {
@@ -28,13 +28,16 @@ impl Writer {
         !self.path.is_empty()
     }
 
+    /// Whether this is the path of the string that is being written.
+    pub fn continues(&self, spelling: &str) -> bool {
+        self.in_string && self.spelling == spelling
+    }
+
     pub fn write(&mut self, spelling: &str, leaf: Leaf<'_>, call: CallRef, out: &mut Assembler) {
         if let Leaf::Text(piece) = &leaf
-            && self.in_string
-            && self.spelling == spelling
+            && self.continues(spelling)
         {
-            let piece = out.stitch(call, piece.clone());
-            return out.append(call, &escaped(&piece));
+            return append_to_string(call, piece.clone(), out);
         }
         let path = json_path::parse(spelling).filter(|path| matches!(path.first(), Some(Selector::Key(_))));
         let Some(path) = path else {
@@ -120,6 +123,15 @@ impl Writer {
             Some(tree) => out.replace(call, &tree.to_string()),
             None => out.append(call, &self.closers()),
         }
+    }
+}
+
+pub fn append_to_string(call: CallRef, piece: Piece<'_>, out: &mut Assembler) {
+    let text = out.stitch(call, piece);
+    if plain_run(text.as_bytes()) == text.len() {
+        out.append(call, &text)
+    } else {
+        out.append(call, &escaped(&text))
     }
 }
 

@@ -4,8 +4,9 @@ mod items;
 
 use super::common::{error_message, read_error, read_usage};
 use super::field::{Field, wire};
+use super::repeat::Repeatable;
 use crate::gate::Code;
-use crate::stream::assembly::{Assembler, Piece};
+use crate::stream::assembly::{Assembler, CallRef, Piece};
 use crate::stream::turn::StepKind;
 use items::{Items, Prose};
 
@@ -13,7 +14,7 @@ wire! {
     struct Event {
         #[serde(rename = "type")] kind,
         output_index, item_id, content_index, summary_index, delta, text, refusal, arguments, name,
-        item, response, error, message, output,
+        item, response, error, message, output, sequence_number, obfuscation,
     }
     struct Response { id, status, error, usage, incomplete_details, output: Option<Vec<Field<'a>>> }
     struct Details { reason }
@@ -40,14 +41,19 @@ pub(super) struct Responses {
 }
 
 impl Responses {
-    pub fn read(&mut self, payload: &str, name: &[u8], out: &mut Assembler) -> serde_json::Result<()> {
-        let event: Event<'_> = serde_json::from_str(payload)?;
+    pub fn read<'a>(
+        &mut self,
+        payload: &'a str,
+        name: &[u8],
+        out: &mut Assembler,
+    ) -> serde_json::Result<Option<Repeatable<'a>>> {
+        let event: Event<'a> = serde_json::from_str(payload)?;
         let kind = event.kind.key().map_or(name, str::as_bytes);
         match kind.strip_prefix(b"response.").unwrap_or(kind) {
-            b"function_call_arguments.delta" => self.read_arguments(&event, StepKind::Call, false, out),
-            b"function_call_arguments.done" => self.read_arguments(&event, StepKind::Call, true, out),
-            b"mcp_call_arguments.delta" => self.read_arguments(&event, StepKind::ProviderCall, false, out),
-            b"mcp_call_arguments.done" => self.read_arguments(&event, StepKind::ProviderCall, true, out),
+            b"function_call_arguments.delta" => return Ok(self.read_delta(&event, StepKind::Call, out)),
+            b"function_call_arguments.done" => self.read_done(&event, StepKind::Call, out),
+            b"mcp_call_arguments.delta" => return Ok(self.read_delta(&event, StepKind::ProviderCall, out)),
+            b"mcp_call_arguments.done" => self.read_done(&event, StepKind::ProviderCall, out),
             b"output_text.delta" | b"output_text.done" => self.read_prose(&event, Prose::Text, out),
             b"refusal.delta" | b"refusal.done" => self.read_prose(&event, Prose::Refusal, out),
             b"reasoning_summary_text.delta"
@@ -75,17 +81,29 @@ impl Responses {
             _ if !event.kind.is_some() => read_error(event.error, out),
             _ => {}
         }
-        Ok(())
+        Ok(None)
     }
 
-    fn read_arguments(&mut self, event: &Event<'_>, kind: StepKind, is_final: bool, out: &mut Assembler) {
+    fn call_of(&mut self, event: &Event<'_>, kind: StepKind, out: &mut Assembler) -> Option<CallRef> {
         let item = self.items.find_or_add(event.output_index.key(), event.item_id.key(), out);
-        let Some(call) = self.items.call(item, kind, None, out) else { return };
-        if is_final {
+        self.items.call(item, kind, None, out)
+    }
+
+    fn read_delta<'a>(
+        &mut self,
+        event: &Event<'a>,
+        kind: StepKind,
+        out: &mut Assembler,
+    ) -> Option<Repeatable<'a>> {
+        let call = self.call_of(event, kind, out)?;
+        out.fragment(call, event.delta.arguments()?);
+        Some(Repeatable { call, fragment: event.delta, noise: [event.sequence_number, event.obfuscation] })
+    }
+
+    fn read_done(&mut self, event: &Event<'_>, kind: StepKind, out: &mut Assembler) {
+        if let Some(call) = self.call_of(event, kind, out) {
             out.name_call(call, event.name.word().as_deref());
             read_final_arguments(call, event.arguments, true, out);
-        } else if let Some(piece) = event.delta.arguments() {
-            out.fragment(call, piece);
         }
     }
 
@@ -211,7 +229,7 @@ impl Responses {
     }
 }
 
-fn read_final_arguments(call: usize, arguments: Field<'_>, was_streamed: bool, out: &mut Assembler) {
+fn read_final_arguments(call: CallRef, arguments: Field<'_>, was_streamed: bool, out: &mut Assembler) {
     let piece = arguments.arguments().unwrap_or(Piece::from(""));
     if was_streamed && !piece.is_empty() && out.tool_call(call).raw_arguments().is_empty() {
         out.warn_call(call, Code::ArgumentsWithoutDeltas, "the arguments came only in a done event");

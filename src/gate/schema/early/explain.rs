@@ -1,0 +1,107 @@
+//! Wording an early verdict.
+
+use serde_json::Value;
+
+use super::shape::{Misfit, Shape};
+use super::{Rules, Walk};
+use crate::gate::schema::violations::{describe, forbidden_key, missing_key, not_among, wrong_type};
+use crate::gate::{Code, Issue};
+use crate::json::{Kind, Partial, Segment, clip, push_pointer_key};
+
+impl Walk {
+    /// Why no candidate of the innermost frame takes its `count`th child, of which the kind and the
+    /// value may be known.
+    #[cold]
+    pub(super) fn explain_arrival(
+        &self,
+        rules: &Rules,
+        root: Option<Partial<'_>>,
+        segment: Option<Segment<'_>>,
+        count: usize,
+        child: Option<(Kind, Option<Partial<'_>>)>,
+    ) -> Box<Issue> {
+        let (mut path, mut places) = (String::new(), vec![rules.root]);
+        if let Some(((frame, segment), root)) = self.frames.last().zip(segment).zip(root) {
+            let parent = root.with_id(frame.node);
+            path = root.path_to(parent).to_string();
+            let shapes = || self.candidates[frame.start..].iter().map(|candidate| rules.shape(candidate));
+            places = shapes()
+                .filter(|shape| shape.has_room(segment, count))
+                .map(|shape| shape.child(segment).0)
+                .collect();
+            if places.is_empty() {
+                let misfits = shapes()
+                    .filter_map(|shape| Some((shape, shape.check_count(parent.kind(), count, false).err()?)));
+                return misfit(&misfits.collect::<Vec<_>>(), path, parent.kind(), Some(parent));
+            }
+            match segment {
+                Segment::Key(key)
+                    if places.iter().all(|&place| rules.alternatives(place).next().is_none()) =>
+                {
+                    return forbidden_key(&path, key).into();
+                }
+                Segment::Key(key) => push_pointer_key(&mut path, key),
+                Segment::Index(index) => path += &format!("/{index}"),
+            }
+        }
+        let (kind, value) = child.unwrap_or((Kind::Null, None));
+        let shapes = places.into_iter().flat_map(|place| rules.alternatives(place));
+        misfit(
+            &shapes.filter_map(|(_, shape)| Some((shape, shape.check_kind(kind).err()?))).collect::<Vec<_>>(),
+            path,
+            kind,
+            value,
+        )
+    }
+}
+
+/// Why a value fits none of its shapes. `value` is `None` for a number that has only begun.
+#[cold]
+pub(super) fn misfit(
+    misfits: &[(&Shape, Misfit)],
+    path: String,
+    kind: Kind,
+    value: Option<Partial<'_>>,
+) -> Box<Issue> {
+    let found = match value.map(|value| (value, value.as_str())) {
+        None => "a number".to_owned(),
+        Some((value, Some(""))) if !value.is_complete() => "a string".to_owned(),
+        Some((value, Some(text))) if !value.is_complete() => {
+            format!("a string that starts {}", Value::from(clip(text, 60)))
+        }
+        Some(_) if kind == Kind::Array => "an array".to_owned(),
+        Some(_) if kind == Kind::Object => "an object".to_owned(),
+        Some((value, _)) => describe(&value.to_value()),
+    };
+    let unit = match kind {
+        Kind::Array => "items",
+        Kind::Object => "keys",
+        _ => "characters",
+    };
+    let violation = |detail: String| Issue::new(Code::SchemaViolation, detail);
+    let types: Vec<String> = misfits.iter().flat_map(|(shape, _)| shape.types.names()).collect();
+    let issue = match misfits.iter().find(|(_, misfit)| !matches!(misfit, Misfit::Type)) {
+        None | Some((_, Misfit::Type)) if types.is_empty() => {
+            violation("no value is allowed here".to_owned())
+        }
+        None | Some((_, Misfit::Type)) => wrong_type(&types, &found),
+        Some((_, Misfit::NotAMember)) => {
+            not_among(misfits.iter().flat_map(|(shape, _)| shape.members.iter().flatten()), &found)
+        }
+        Some((_, Misfit::TooLarge(max))) => violation(format!("expected at most {max} {unit}, got more")),
+        Some((_, Misfit::TooSmall(min))) => violation(format!("expected at least {min} {unit}, got fewer")),
+        Some((_, Misfit::Beyond(bound))) => {
+            let relation = [["at least", "more than"], ["at most", "less than"]][usize::from(bound.is_upper)]
+                [usize::from(bound.is_exclusive)];
+            violation(format!("expected {relation} {}, got {found}", bound.limit))
+        }
+        Some((shape, Misfit::MissingKey)) => {
+            let missing = shape
+                .properties
+                .iter()
+                .find(|known| known.is_required && value.and_then(|object| object.get(&known.key)).is_none());
+            return missing_key(&path, missing.map_or("", |known| &known.key)).into();
+        }
+    };
+    issue.at(path).into()
+}

@@ -1,0 +1,123 @@
+//! JSON Schema: the jsonschema crate for the final verdict, and our own rules for early ones.
+
+mod declarations;
+mod early;
+mod gemini;
+mod tools;
+mod violations;
+
+use std::str::FromStr;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+pub use early::SchemaWatch;
+pub use tools::Tools;
+
+use super::issue::Issues;
+use crate::json::{Document, Partial, Printable};
+
+/// A schema, or a declaration of tools, that cannot be used.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}{}", .tool.as_ref().map_or_else(String::new, |tool| format!("tool \"{}\": ", Printable(tool))), Printable(.reason))]
+pub struct SchemaError {
+    tool: Option<String>,
+    reason: String,
+}
+
+impl SchemaError {
+    fn new(reason: impl Into<String>) -> Self {
+        Self { tool: None, reason: reason.into() }
+    }
+
+    fn in_tool(self, name: &str) -> Self {
+        Self { tool: Some(name.to_owned()), ..self }
+    }
+
+    /// The tool whose declaration is broken.
+    pub fn tool(&self) -> Option<&str> {
+        self.tool.as_deref()
+    }
+}
+
+fn read_json(text: &str) -> Result<Value, SchemaError> {
+    let document =
+        text.parse::<Document>().map_err(|error| SchemaError::new(format!("not JSON: {error}")))?;
+    Ok(document.value().to_value())
+}
+
+#[derive(Debug)]
+struct Compiled {
+    validator: jsonschema::Validator,
+    rules: Arc<early::Rules>,
+}
+
+/// A compiled JSON Schema: draft 2020-12 unless it says otherwise. Clones share it, across threads too.
+///
+/// A `$ref` never reaches the network or the disk.
+///
+/// ```
+/// use jsofar::{Code, Parser, Schema};
+///
+/// let schema: Schema = r#"{"properties": {"unit": {"enum": ["celsius", "kelvin"]}}}"#.parse()?;
+/// let (mut parser, mut watch) = (Parser::new(), schema.watch());
+/// parser.push(r#"{"unit": "ce"#)?;
+/// assert!(watch.update(&parser).is_none());
+/// parser.push("n")?;
+/// assert_eq!(watch.update(&parser).map(|issue| issue.code()), Some(Code::EnumMismatch));
+///
+/// parser.push(r#"ti"}"#)?;
+/// assert_eq!(schema.check(parser.finish()?).unwrap_err()[0].path(), Some("/unit"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Schema(Arc<Compiled>);
+
+impl Schema {
+    /// Compiles a schema.
+    ///
+    /// # Errors
+    ///
+    /// If it is no valid schema, or refers to another document.
+    pub fn new(schema: &Value) -> Result<Self, SchemaError> {
+        let mut schema = schema.clone();
+        // With serde_json's `preserve_order`, verdicts would otherwise depend on the order of keys.
+        schema.sort_all_objects();
+        // Another crate in the build may have turned jsonschema's retrievers on.
+        let validator = jsonschema::options().offline().build(&schema).map_err(|error| {
+            let place = error.instance_path().as_str();
+            SchemaError::new(format!(
+                "invalid schema{}{place}: {error}",
+                if place.is_empty() { "" } else { " at " }
+            ))
+        })?;
+        Ok(Self(Arc::new(Compiled { validator, rules: Arc::new(early::Rules::compile(&schema)) })))
+    }
+
+    /// The final verdict on a finished value. Nothing is coerced.
+    ///
+    /// # Errors
+    ///
+    /// With every issue.
+    pub fn check(&self, value: Partial<'_>) -> Result<(), Issues> {
+        let mut instance = value.to_value();
+        instance.sort_all_objects();
+        if self.0.validator.is_valid(&instance) {
+            return Ok(());
+        }
+        Err(violations::issues(self.0.validator.iter_errors(&instance)).into_iter().collect())
+    }
+
+    /// A watch for early verdicts on one parser.
+    pub fn watch(&self) -> SchemaWatch {
+        SchemaWatch::new(Arc::clone(&self.0.rules))
+    }
+}
+
+impl FromStr for Schema {
+    type Err = SchemaError;
+
+    fn from_str(text: &str) -> Result<Self, SchemaError> {
+        Self::new(&read_json(text)?)
+    }
+}

@@ -1,0 +1,146 @@
+//! jsonschema's errors as issues, and the wording that early verdicts share with them.
+
+use std::collections::HashSet;
+use std::fmt::Display;
+
+use jsonschema::ValidationError;
+use jsonschema::error::{TypeKind, ValidationErrorKind as Fault};
+use serde_json::Value;
+
+use crate::gate::{Code, Issue};
+use crate::json::{clip, push_pointer_key};
+
+pub(super) fn issues<'a>(errors: impl Iterator<Item = ValidationError<'a>>) -> Vec<Issue> {
+    let mut issues = Vec::new();
+    errors.for_each(|error| convert(&error, &mut issues));
+    let mut seen = HashSet::new();
+    issues.retain(|issue| seen.insert((issue.path().map(str::to_owned), issue.detail().to_owned())));
+    if issues.is_empty() {
+        issues.push(Issue::new(Code::SchemaViolation, "the value does not fit the schema").at(""));
+    }
+    issues
+}
+
+fn convert(error: &ValidationError<'_>, issues: &mut Vec<Issue>) {
+    let path = error.instance_path().as_str();
+    let found = || describe(error.instance());
+    match error.kind() {
+        Fault::Required { property } => issues.push(missing_key(path, property.as_str().unwrap_or_default())),
+        Fault::Type { .. } => {
+            issues.push(wrong_type(&expected_types(error, path).unwrap_or_default(), &found()).at(path))
+        }
+        Fault::Enum { options } => {
+            issues.push(not_among(options.as_array().into_iter().flatten(), &found()).at(path))
+        }
+        Fault::Constant { expected_value } => issues.push(not_among([expected_value], &found()).at(path)),
+        Fault::AdditionalProperties { unexpected } | Fault::UnevaluatedProperties { unexpected } => {
+            issues.extend(unexpected.iter().map(|key| forbidden_key(path, key)));
+        }
+        Fault::AnyOf { context } | Fault::OneOfNotValid { context } => convert_union(error, context, issues),
+        _ => issues.push(other(error)),
+    }
+}
+
+fn other(error: &ValidationError<'_>) -> Issue {
+    let detail = error.masked_with(describe(error.instance())).to_string();
+    Issue::new(Code::SchemaViolation, clip(&detail, 300)).at(error.instance_path().as_str())
+}
+
+/// "Fits no alternative" helps nobody, so this speaks of the alternative that was meant, if only one
+/// has the value's type.
+fn convert_union(
+    error: &ValidationError<'_>,
+    branches: &[Vec<ValidationError<'static>>],
+    issues: &mut Vec<Issue>,
+) {
+    let path = error.instance_path().as_str();
+    let fitting: Vec<_> = branches.iter().filter(|branch| branch_types(branch, path).is_none()).collect();
+    let constants: Option<Vec<_>> = fitting.iter().map(|branch| branch_constants(branch, path)).collect();
+    match (&fitting[..], constants) {
+        ([], _) => issues.push(
+            wrong_type(&expected_types(error, path).unwrap_or_default(), &describe(error.instance()))
+                .at(path),
+        ),
+        ([only], _) => only.iter().for_each(|error| convert(error, issues)),
+        (_, Some(constants)) => {
+            issues.push(not_among(constants.concat(), &describe(error.instance())).at(path))
+        }
+        _ => issues.push(other(error)),
+    }
+}
+
+fn branch_types(branch: &[ValidationError<'_>], path: &str) -> Option<Vec<String>> {
+    branch.iter().find_map(|error| expected_types(error, path))
+}
+
+fn branch_constants<'e>(branch: &'e [ValidationError<'_>], path: &str) -> Option<Vec<&'e Value>> {
+    branch.iter().filter(|error| error.instance_path().as_str() == path).find_map(|error| {
+        match error.kind() {
+            Fault::Enum { options } => Some(options.as_array()?.iter().collect()),
+            Fault::Constant { expected_value } => Some(vec![&**expected_value]),
+            _ => None,
+        }
+    })
+}
+
+/// The types that were wanted at `path`, if the type there is all that this error is about.
+fn expected_types(error: &ValidationError<'_>, path: &str) -> Option<Vec<String>> {
+    match error.kind() {
+        _ if error.instance_path().as_str() != path => None,
+        Fault::Type { kind: TypeKind::Single(only) } => Some(vec![only.to_string()]),
+        Fault::Type { kind: TypeKind::Multiple(several) } => {
+            Some(several.iter().map(|name| name.to_string()).collect())
+        }
+        Fault::AnyOf { context } | Fault::OneOfNotValid { context } => Some(
+            context.iter().map(|branch| branch_types(branch, path)).collect::<Option<Vec<_>>>()?.concat(),
+        ),
+        _ => None,
+    }
+}
+
+pub(super) fn describe(value: &Value) -> String {
+    match value {
+        Value::String(text) => format!("the string {}", Value::from(clip(text, 60))),
+        Value::Number(number) => format!("the number {}", clip(&number.to_string(), 60)),
+        Value::Array(_) => "an array".to_owned(),
+        Value::Object(_) => "an object".to_owned(),
+        literal => literal.to_string(),
+    }
+}
+
+pub(super) fn wrong_type(expected: &[String], found: &str) -> Issue {
+    let mut seen = HashSet::new();
+    let expected: Vec<&str> = expected.iter().map(String::as_str).filter(|name| seen.insert(*name)).collect();
+    Issue::new(Code::TypeMismatch, format!("expected {}, got {found}", expected.join(" or ")))
+}
+
+pub(super) fn not_among(members: impl IntoIterator<Item: Display>, found: &str) -> Issue {
+    let members: Vec<String> = members.into_iter().take(100).map(|member| member.to_string()).collect();
+    let one_of = if members.len() == 1 { "" } else { "one of " };
+    Issue::new(
+        Code::EnumMismatch,
+        format!("expected {one_of}{}, got {found}", clip(&members.join(", "), 300)),
+    )
+}
+
+pub(super) fn missing_key(object: &str, key: &str) -> Issue {
+    at_key(
+        Issue::new(Code::MissingRequired, format!("the required key \"{}\" is missing", clip(key, 80))),
+        object,
+        key,
+    )
+}
+
+pub(super) fn forbidden_key(object: &str, key: &str) -> Issue {
+    at_key(
+        Issue::new(Code::SchemaViolation, format!("the key \"{}\" is not allowed", clip(key, 80))),
+        object,
+        key,
+    )
+}
+
+fn at_key(issue: Issue, object: &str, key: &str) -> Issue {
+    let mut path = object.to_owned();
+    push_pointer_key(&mut path, key);
+    issue.at(path)
+}

@@ -1,0 +1,45 @@
+//! A value that does not fit a type.
+
+use std::fmt::Display;
+
+use crate::json::error::{Place, Printable, clip};
+use crate::json::partial::Partial;
+use crate::json::tape::NodeId;
+
+/// A value that does not fit the type that it was read into.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}{}", Printable(.message), Place(self.pointer()))]
+pub struct TypeError {
+    message: String,
+    /// The innermost value that the error passed through, and whether that was finished.
+    place: Option<(String, bool)>,
+}
+
+impl TypeError {
+    /// The JSON Pointer of the value, from the one that was read.
+    pub fn pointer(&self) -> &str {
+        self.place.as_ref().map_or("", |(pointer, _)| pointer)
+    }
+
+    pub(super) fn or_at(mut self, root: NodeId, value: Partial<'_>) -> Self {
+        self.place
+            .get_or_insert_with(|| (value.with_id(root).path_to(value).to_string(), value.is_complete()));
+        self
+    }
+
+    pub(super) fn is_in_finished_value(&self) -> bool {
+        self.place.as_ref().is_some_and(|(_, is_finished)| *is_finished)
+    }
+
+    /// serde_json's line and column would be those of a lone literal.
+    pub(super) fn from_serde_json(error: serde_json::Error) -> Self {
+        let message = error.to_string();
+        serde::de::Error::custom(message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message))
+    }
+}
+
+impl serde::de::Error for TypeError {
+    fn custom<T: Display>(message: T) -> Self {
+        Self { message: clip(&message.to_string(), 400).into_owned(), place: None }
+    }
+}
