@@ -6,10 +6,9 @@ mod json;
 mod options;
 mod predict;
 mod stream;
+mod ui;
 
-pub use stream::{
-    CallStatus, Dialect, Finish, Reader, Step, StepKind, ToolCall, Turn, TurnEvent, TurnEvents, Usage,
-};
+pub use stream::{CallStatus, Dialect, Finish, Reader, Step, StepKind, ToolCall, Turn, Usage};
 
 pub use gate::{Cause, Code, Issue, Issues};
 pub use predict::{
@@ -24,3 +23,8 @@ pub use json::{
     Mirror, NotAPrefix, Parser, Partial, Path, Segment, TypeError, check_prefix, parse_partial,
 };
 pub use options::{DuplicateKeys, Options};
+#[cfg(feature = "futures")]
+pub use ui::EventStream;
+pub use ui::{
+    AgUi, AgUiEvent, Encoder, PatchOp, Patcher, StepEvent, StepLog, TurnEvent, TurnEvents, UnknownCall,
+};

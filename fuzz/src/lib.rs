@@ -1,5 +1,7 @@
 //! The checks live with the tests, which run them on generated input and on what fuzzing has found.
 
+#[path = "../../tests/support/client.rs"]
+pub mod client;
 #[path = "../../tests/support/promises.rs"]
 pub mod promises;
 #[path = "../../tests/support/schemas.rs"]

@@ -8,9 +8,10 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::error::Error;
+use super::members::NARROW;
 use super::parser::Parser;
 use super::partial::Partial;
-use super::tape::{NO_NODE, Tape};
+use super::tape::{Kind, NO_NODE, Node, Tape};
 use crate::options::Options;
 
 /// A complete, owned JSON value that keeps its key order and its digits. Cloning is cheap.
@@ -32,6 +33,15 @@ impl Document {
         parser.into_document()
     }
 
+    /// A finished object with copies of these members, whose keys must differ.
+    pub(crate) fn object<'a>(members: impl Iterator<Item = (&'a str, Partial<'a>)>) -> Self {
+        let mut tape = Tape::new();
+        tape.push(Node::open(Kind::Object, NO_NODE, 0, 0));
+        members.for_each(|(key, value)| copy(&mut tape, Some(key), value));
+        tape.close_container();
+        Self::from_finished(tape)
+    }
+
     pub(super) fn from_finished(tape: Tape) -> Self {
         Self(Arc::new(tape))
     }
@@ -41,6 +51,26 @@ impl Document {
     pub fn value(&self) -> Partial<'_> {
         Partial { tape: &self.0, id: 0, limit: NO_NODE }
     }
+}
+
+fn copy(tape: &mut Tape, key: Option<&str>, value: Partial<'_>) {
+    let (parent, key_start) = (tape.open, tape.text_len());
+    let siblings = tape.node(parent).len;
+    tape.nodes[parent as usize].len += 1;
+    tape.text.extend(key);
+    let node = Node::open(value.kind(), parent, key.map_or(siblings, |_| key_start), tape.text_len());
+    tape.push(node);
+    if key.is_some() && siblings >= NARROW {
+        tape.index_newest_member();
+    }
+    if node.is_container() {
+        value.elements().for_each(|element| copy(tape, None, element));
+        value.entries().for_each(|(key, member)| copy(tape, Some(key), member));
+        return tape.close_container();
+    }
+    tape.nodes[tape.open as usize].len = value.node().len;
+    tape.text.push_str(value.tape.scalar_text(value.id));
+    tape.close_scalar();
 }
 
 impl FromStr for Document {

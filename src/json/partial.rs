@@ -74,6 +74,16 @@ impl<'a> Partial<'a> {
         self.tape.has_repeats()
     }
 
+    /// About as many bytes as this value's text has. O(1).
+    pub(crate) fn weight(self) -> usize {
+        const BYTES_AROUND_A_NODE: usize = 4;
+        let last = self.with_id(self.end() - 1);
+        let last_text = if last.node().is_container() { 0 } else { self.tape.scalar_text(last.id).len() };
+        (last.node().start - self.node().start) as usize
+            + last_text
+            + (self.end() - self.id) as usize * BYTES_AROUND_A_NODE
+    }
+
     /// Which type of value this is.
     #[inline]
     pub fn kind(self) -> Kind {

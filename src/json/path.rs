@@ -45,7 +45,7 @@ impl<'a> Path<'a> {
 
     /// The nodes below the root, down to the target.
     #[inline]
-    pub(super) fn nodes(self) -> SmallVec<[NodeId; 8]> {
+    pub(crate) fn nodes(self) -> SmallVec<[NodeId; 8]> {
         let mut nodes = SmallVec::new();
         let mut id = self.target;
         while id != self.root {

@@ -9,7 +9,7 @@ use super::board::{Board, Slot};
 use super::calls::Calls;
 use crate::gate::Issue;
 use crate::journal::Version;
-use crate::json::{Changes, Partial, write_object};
+use crate::json::{Changes, Document, Partial, write_object};
 
 /// Where a state key's value comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -61,6 +61,11 @@ impl<'a> State<'a> {
     /// An owned copy, at the cost of its size.
     pub fn to_value(self) -> Value {
         Value::Object(self.entries().map(|(key, value)| (key.to_owned(), value.to_value())).collect())
+    }
+
+    /// An owned copy that keeps key order and digits, such as for the next response's base.
+    pub fn to_document(self) -> Document {
+        Document::object(self.entries())
     }
 
     /// This moment. Two marks are equal only if nothing changed between them. O(1).

@@ -8,4 +8,4 @@ mod reader;
 mod turn;
 
 pub use reader::Reader;
-pub use turn::{CallStatus, Dialect, Finish, Step, StepKind, ToolCall, Turn, TurnEvent, TurnEvents, Usage};
+pub use turn::{CallStatus, Dialect, Finish, Step, StepKind, ToolCall, Turn, Usage};

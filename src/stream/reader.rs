@@ -189,9 +189,7 @@ impl Reader {
             self.framer.finish(&mut |frame| self.decoder.read(frame, &mut self.assembler));
             self.decoder.finish(&mut self.assembler);
         }
-        self.assembler.end();
-        self.assembler.turn.is_final = true;
-        self.turn()
+        self.close()
     }
 
     /// Finishes a response that failed outside its body, such as by a time-out or an HTTP status.
@@ -201,6 +199,17 @@ impl Reader {
         if !self.turn().is_over() {
             self.assembler.fail(message);
         }
+        self.close()
+    }
+
+    /// Finishes a response that the caller stopped reading, as after an early verdict. A call with a
+    /// [`verdict`](ToolCall::verdict) is refused for that, rather than as cut off.
+    pub fn cancel(&mut self) -> &Turn {
+        self.assembler.cancel();
+        self.close()
+    }
+
+    fn close(&mut self) -> &Turn {
         self.assembler.end();
         self.assembler.turn.is_final = true;
         self.turn()

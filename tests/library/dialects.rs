@@ -325,10 +325,10 @@ fn events_tell_each_thing_once() {
     let (mut reader, mut follower, mut told) = (Reader::new(), TurnEvents::new(), Vec::new());
     for event in events.concat() {
         reader.push_event(&payload(&event)).unwrap();
-        told.extend(follower.update(reader.turn()));
+        told.extend(follower.update(&reader));
     }
-    told.extend(follower.update(reader.finish()));
-    assert!(follower.update(reader.turn()).is_empty());
+    told.extend(follower.finish(&mut reader));
+    assert!(follower.update(&reader).is_empty());
     let describe = |event: &TurnEvent| match event {
         TurnEvent::Thinking { step, text, .. } | TurnEvent::Text { step, text, .. } => {
             format!("{step} {text}")
@@ -352,5 +352,7 @@ fn events_tell_each_thing_once() {
         "none",
     ];
     assert_eq!(told.iter().map(describe).collect::<Vec<_>>(), expected);
-    assert_eq!(follower.update(&read(&[text(Gemini, "New", false)])).len(), 2);
+    let mut next = Reader::new();
+    next.push(sse(&[text(Gemini, "New", false)])).unwrap();
+    assert_eq!(follower.finish(&mut next).len(), 2);
 }

@@ -7,11 +7,13 @@ mod any_stream;
 mod dialects;
 #[cfg(feature = "schema")]
 mod early;
+mod encoders;
 mod framing;
 #[cfg(feature = "schema")]
 mod gate;
 mod joining;
 mod parser;
+mod patches;
 mod predictor;
 mod promises;
 mod routing;

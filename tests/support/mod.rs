@@ -1,5 +1,6 @@
 #![allow(dead_code, reason = "each test crate uses a part")]
 
+pub mod client;
 pub mod generate;
 pub mod promises;
 #[cfg(feature = "schema")]

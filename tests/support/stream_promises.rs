@@ -1,8 +1,9 @@
 //! What must hold for any bytes given to a reader, shared by the property tests and a fuzz target.
 
-use jsofar::{CallStatus, Document, KeyStatus, Reader, TurnEvent, TurnEvents};
+use jsofar::{AgUi, CallStatus, Document, KeyStatus, Reader, StepEvent, StepLog, TurnEvent, TurnEvents};
 use serde_json::{Value, json};
 
+use super::client::Client;
 use super::promises::{options_from, pieces};
 
 pub fn any_bytes_give_a_sound_turn(body: &[u8], sizes: &[u8], bits: u8) {
@@ -17,14 +18,30 @@ pub fn any_bytes_give_a_sound_turn(body: &[u8], sizes: &[u8], bits: u8) {
     whole.finish();
 
     let (mut reader, mut follower, mut told) = (Reader::with_options(options), TurnEvents::new(), Vec::new());
+    let (mut agui, mut client) = (AgUi::new("t", "r").with_append(bits & 0x80 != 0), Client::default());
+    // The model client reads with serde_json, which has a nesting limit and private keys.
+    let nesting = body.iter().filter(|byte| matches!(byte, b'[' | b'{' | b'.')).count();
+    let can_model_client = (nesting < 120
+        || whole.turn().calls().all(|call| call.raw_arguments().len() < 120))
+        && !String::from_utf8_lossy(body).contains("private::");
+    let (mut log, mut steps) = (StepLog::new(), Vec::new());
     for piece in pieces(body, sizes).into_iter().map(Some).chain([None]) {
         match piece {
             Some(piece) => drop(reader.push(piece)),
             None => drop(reader.finish()),
         }
         assert!(reader.turn().is_over() || reader.turn().calls().all(|call| call.arguments().is_none()));
-        told.extend(follower.update(reader.turn()));
+        told.extend(follower.update(&reader));
+        steps.extend(log.update(&reader));
+        if can_model_client {
+            client.receive_all(agui.update(&reader));
+        }
     }
+    if can_model_client {
+        client.receive_all(agui.finish(&mut reader));
+        the_client_ends_right(&reader, &client);
+    }
+    the_last_steps_are_the_turn(&reader, &log, &steps);
     assert_eq!(json!(whole.turn()), json!(reader.turn()), "the report depends on the cuts");
     assert_eq!(whole.state().to_string(), reader.state().to_string());
     calls_and_state_agree(&reader);
@@ -67,4 +84,38 @@ fn events_rebuild_the_steps(reader: &Reader, told: &[TurnEvent]) {
             _ => {}
         }
     }
+}
+
+fn the_client_ends_right(reader: &Reader, client: &Client) {
+    let turn = reader.turn();
+    assert_eq!(client.state, reader.state().to_value());
+    assert_eq!(client.end.as_ref().unwrap()["type"] == "RUN_FINISHED", turn.issues().is_empty());
+    assert_eq!(client.calls.len(), turn.calls().count());
+    let (mut refused, mut held): (Vec<_>, Vec<_>) =
+        client.calls.iter().partition(|(id, _)| client.results.contains_key(id));
+    refused.retain(|(_, arguments)| arguments.parse::<Document>().is_ok());
+    assert!(refused.is_empty(), "the client could run {refused:?}");
+    let mut ready: Vec<_> =
+        turn.calls().filter(|call| call.arguments().is_some()).map(|call| call.arguments_text()).collect();
+    held.sort_by_key(|(_, arguments)| arguments);
+    ready.sort_unstable();
+    assert!(held.iter().map(|(_, arguments)| arguments).eq(ready), "{held:?}");
+}
+
+fn the_last_steps_are_the_turn(reader: &Reader, log: &StepLog, sent: &[StepEvent]) {
+    let last: std::collections::BTreeMap<_, _> = sent.iter().map(|step| (step.index(), step)).collect();
+    assert!(last.values().copied().eq(log.steps()));
+    let of_kind = |kind: &'static str| log.steps().iter().filter(move |step| step.kind() == kind);
+    assert_eq!(of_kind("text").filter_map(StepEvent::content).collect::<String>(), reader.turn().text());
+    assert_eq!(
+        of_kind("thinking").filter_map(StepEvent::content).collect::<String>(),
+        reader.turn().thinking()
+    );
+    let calls = reader
+        .turn()
+        .steps()
+        .iter()
+        .filter_map(|step| step.call())
+        .map(|call| [call.id(), call.name(), call.arguments_text()].map(Some));
+    assert!(of_kind("tool_call").map(|step| [step.id_ref(), step.name(), step.arguments()]).eq(calls));
 }

@@ -209,6 +209,9 @@ pub struct PredictArgs {
     /// The base state, a JSON object
     #[arg(long, value_name = "FILE")]
     pub state: Option<PathBuf>,
+    /// With `--emit agui`, send a string's new text at once, as CUSTOM events
+    #[arg(long)]
+    pub append: bool,
     /// Wait this long after each update, to watch a recording
     #[arg(long, value_name = "MILLISECONDS", default_value_t = 0)]
     pub pace: u64,
@@ -220,6 +223,10 @@ pub struct PredictArgs {
 pub enum PredictEmit {
     /// The whole state whenever it has changed: a line in a pipe, redrawn on a terminal
     States,
+    /// AG-UI events, as SSE
+    Agui,
+    /// `process_step` events, as SSE
+    Steps,
 }
 
 #[derive(Args)]

@@ -3,29 +3,41 @@
 use std::io::IsTerminal;
 use std::time::Duration;
 
-use jsofar::{Document, Reader, StateMark};
+use jsofar::{AgUi, AgUiEvent, Document, Reader, StateMark, StepEvent, StepLog};
 
 use crate::args::{PredictArgs, PredictEmit};
 use crate::excerpt::diagnose_turn;
 use crate::failure::{Failure, Outcome, verdict};
 use crate::files;
 use crate::input::Input;
-use crate::output::DistinctLines;
+use crate::output::{self, DistinctLines};
 use crate::screen::Screen;
 
 enum Printer {
     Lines(DistinctLines),
     Screen(Screen),
+    AgUi(Box<AgUi>),
+    Steps(Box<StepLog>),
+}
+
+/// Says whether there was anything to print.
+fn print_frames<E>(events: &[E], to_sse: fn(&E) -> String) -> Outcome<bool> {
+    output::write(&events.iter().map(to_sse).collect::<String>()).map(|()| !events.is_empty())
 }
 
 impl Printer {
-    fn new(args: &PredictArgs) -> Self {
+    fn new(args: &PredictArgs) -> Outcome<Self> {
         let can_redraw =
             std::io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
-        match args.emit {
+        Ok(match args.emit {
+            PredictEmit::Agui => {
+                Self::AgUi(Box::new(AgUi::new("thread-1", "run-1").with_append(args.append)))
+            }
+            _ if args.append => return Err(Failure::about("--append", "it needs --emit agui")),
+            PredictEmit::Steps => Self::Steps(Box::default()),
             PredictEmit::States if can_redraw => Self::Screen(Screen::new()),
             PredictEmit::States => Self::Lines(DistinctLines::default()),
-        }
+        })
     }
 
     /// Says whether there was anything to print.
@@ -33,15 +45,19 @@ impl Printer {
         let state = reader.state();
         let has_changed = std::mem::replace(printed, state.mark()) != state.mark();
         match self {
-            Self::Lines(lines) if has_changed => lines.print(state)?,
-            Self::Screen(screen) if has_changed => screen.update(state)?,
-            _ => return Ok(false),
+            Self::AgUi(agui) => print_frames(&agui.update(reader), AgUiEvent::to_sse),
+            Self::Steps(log) => print_frames(&log.update(reader), StepEvent::to_sse),
+            _ if !has_changed => Ok(false),
+            Self::Lines(lines) => lines.print(state).map(|()| true),
+            Self::Screen(screen) => screen.update(state).map(|()| true),
         }
-        Ok(true)
     }
 
-    fn finish(&mut self, reader: &Reader) -> Outcome {
+    fn finish(&mut self, reader: &mut Reader) -> Outcome {
+        reader.finish();
         match self {
+            Self::AgUi(agui) => print_frames(&agui.finish(reader), AgUiEvent::to_sse).map(drop),
+            Self::Steps(log) => print_frames(&log.finish(reader), StepEvent::to_sse).map(drop),
             Self::Lines(lines) => lines.print(reader.state()),
             Self::Screen(screen) => screen.draw(reader.state(), true),
         }
@@ -55,7 +71,8 @@ pub fn run(args: &PredictArgs) -> Outcome {
         reader.set_base(&base).map_err(|error| Failure::about(path.display(), error))?;
     }
     let mut input = Input::open(&args.input)?;
-    let (mut printer, mut printed) = (Printer::new(args), reader.state().mark());
+    let (mut printer, mut printed) = (Printer::new(args)?, reader.state().mark());
+    printer.update(&reader, &mut printed)?;
     'input: while let Some(chunk) = input.next()? {
         // An event ends with a line, so this shows each one however the bytes arrive.
         for line in chunk.split_inclusive(|&byte| matches!(byte, b'\n' | b'\r')) {
@@ -70,8 +87,7 @@ pub fn run(args: &PredictArgs) -> Outcome {
             screen.flush(reader.state())?;
         }
     }
-    reader.finish();
-    let finished = printer.finish(&reader);
+    let finished = printer.finish(&mut reader);
     if finished.is_ok() {
         diagnose_turn(reader.turn());
     }

@@ -52,6 +52,7 @@ pub(super) struct Ending {
     /// The dialect's last event has come.
     pub terminated: bool,
     failed: bool,
+    pub cancelled: bool,
     stopped_mid_event: bool,
     pub losses: usize,
     last_fragment_of: Option<CallRef>,
@@ -126,6 +127,10 @@ impl Assembler {
         }
     }
 
+    pub fn cancel(&mut self) {
+        self.ending.cancelled = true;
+    }
+
     pub fn has_failed(&self) -> bool {
         self.ending.failed
     }
@@ -158,6 +163,7 @@ impl Assembler {
                 return (Cause::TokenLimit, "cut off by the token limit".to_owned());
             }
             _ if self.ending.failed => "cut off by the provider's error".to_owned(),
+            _ if self.ending.cancelled => "cut off by the caller".to_owned(),
             _ if self.exceeded.is_some() => "cut off by a limit of the reader".to_owned(),
             (Some(word), Some(reason)) if !reason.is_clean => format!("cut off by \"{}\"", clip(word, 80)),
             _ if self.ending.was_declared_over() => {
@@ -173,7 +179,10 @@ impl Assembler {
         if std::mem::replace(&mut self.turn.is_over, true) {
             return;
         }
-        let is_clean = self.ending.is_clean() && self.exceeded.is_none() && !self.ending.stopped_mid_event;
+        let is_clean = self.ending.is_clean()
+            && self.exceeded.is_none()
+            && !self.ending.stopped_mid_event
+            && !self.ending.cancelled;
         self.release_calls(is_clean);
         self.report_ending();
         self.end_prose();
@@ -205,6 +214,8 @@ impl Assembler {
             self.turn
                 .issues
                 .push(incomplete(Cause::TokenLimit, "the response was cut off by the token limit"));
+        } else if self.ending.cancelled {
+            self.turn.issues.push(incomplete(Cause::CutOff, "the response was cancelled"));
         } else if self.ending.stopped_mid_event {
             self.turn.issues.push(incomplete(Cause::CutOff, "the body stopped in the middle of an event"));
         } else if !self.ending.was_declared_over() {

@@ -14,9 +14,10 @@ impl Assembler {
         // A nameless call may be the stray arguments of one that looks as if it had none.
         let has_orphan = self.turn.calls().any(|call| call.name.is_empty() && !call.raw.is_empty());
         for call in 0..self.drafts.len() {
+            let verdict = self.tool_call(call).verdict.clone().filter(|_| self.ending.cancelled);
             self.settle_name(call);
             self.end_joining(call, is_clean);
-            let outcome = match self.objection(call, is_clean, has_orphan) {
+            let outcome = match verdict.or_else(|| self.objection(call, is_clean, has_orphan)) {
                 Some(issue) => Err(issue.into()),
                 None => self.validate(call),
             };

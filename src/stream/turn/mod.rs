@@ -1,12 +1,11 @@
 //! The ordered record of one response.
 
-mod events;
+mod message;
 mod report;
 mod step;
 
 use serde::Serialize;
 
-pub use events::{TurnEvent, TurnEvents};
 pub use step::{CallStatus, Step, StepKind, ToolCall};
 
 use crate::gate::{Issue, Issues, named};

@@ -1,8 +1,9 @@
 //! A turn's growth as events, in the same words for every dialect.
 
-use super::{CallStatus, Step, StepKind, ToolCall, Turn};
+use super::encoder::encoder;
 use crate::gate::Issue;
 use crate::journal::Version;
+use crate::stream::{CallStatus, Reader, Step, StepKind, ToolCall, Turn};
 
 /// Something that happened in a turn. `step` is an index into [`Turn::steps`].
 #[derive(Clone, Debug)]
@@ -41,7 +42,7 @@ struct Seen {
     ended: bool,
 }
 
-/// Follows a turn, and says what is new each time it is asked. Given another turn, it starts over.
+/// Says what is new in a [`Reader`]'s turn each time it is asked. Given another reader, it starts over.
 #[derive(Clone, Debug, Default)]
 pub struct TurnEvents {
     version: Version,
@@ -56,33 +57,44 @@ impl TurnEvents {
     }
 
     /// What happened since the last call, at the cost of that alone.
-    pub fn update(&mut self, turn: &Turn) -> Vec<TurnEvent> {
+    pub fn update(&mut self, reader: &Reader) -> Vec<TurnEvent> {
+        let turn = reader.turn();
         if !turn.continues(self.version) {
             *self = Self::new();
         }
         let mut events = Vec::new();
         self.steps.resize(turn.steps().len(), Seen::default());
         for step in turn.changed_steps(&mut self.version) {
-            self.steps[step.index].catch_up(step, &mut events);
+            self.steps[step.index()].catch_up(step, &mut events);
         }
         if turn.is_final() && !std::mem::replace(&mut self.finished, true) {
             events.push(TurnEvent::Finished { turn: Box::new(turn.clone()) });
         }
         events
     }
+
+    /// Finishes the reader, and gives the last events.
+    pub fn finish(&mut self, reader: &mut Reader) -> Vec<TurnEvent> {
+        reader.finish();
+        self.update(reader)
+    }
 }
+
+encoder!(TurnEvents, TurnEvent, flushes with update);
 
 impl Seen {
     fn catch_up(&mut self, of: &Step, events: &mut Vec<TurnEvent>) {
-        let step = of.index;
-        match (of.kind, of.call()) {
+        let step = of.index();
+        match (of.kind(), of.call()) {
             (StepKind::Thinking, _) => {
-                events.extend(self.rest(&of.content).map(|text| TurnEvent::Thinking { step, text }))
+                events.extend(self.rest(of.content()).map(|text| TurnEvent::Thinking { step, text }))
             }
             (StepKind::Text, _) => {
-                events.extend(self.rest(&of.content).map(|text| TurnEvent::Text { step, text }))
+                events.extend(self.rest(of.content()).map(|text| TurnEvent::Text { step, text }))
             }
-            (StepKind::Call, Some(call)) if call.name_is_settled || call.status != CallStatus::Streaming => {
+            (StepKind::Call, Some(call))
+                if call.name_is_settled || call.status() != CallStatus::Streaming =>
+            {
                 self.catch_up_with_call(step, call, events);
             }
             _ => {}
@@ -91,18 +103,26 @@ impl Seen {
 
     fn catch_up_with_call(&mut self, step: usize, call: &ToolCall, events: &mut Vec<TurnEvent>) {
         if !std::mem::replace(&mut self.started, true) {
-            events.push(TurnEvent::CallStarted { step, id: call.id.clone(), name: call.name.clone() });
+            events.push(TurnEvent::CallStarted {
+                step,
+                id: call.id().to_owned(),
+                name: call.name().to_owned(),
+            });
         }
         let replaces = std::mem::replace(&mut self.generation, call.generation) != call.generation;
         if replaces {
             (self.len, self.verdict) = (0, false);
         }
-        events.extend(self.rest(&call.raw).map(|text| TurnEvent::Arguments { step, text, replaces }));
+        events.extend(self.rest(call.raw_arguments()).map(|text| TurnEvent::Arguments {
+            step,
+            text,
+            replaces,
+        }));
         if let Some(issue) = call.verdict().filter(|_| !self.verdict) {
             self.verdict = true;
             events.push(TurnEvent::Verdict { step, issue: issue.clone() });
         }
-        if call.status != CallStatus::Streaming && !std::mem::replace(&mut self.ended, true) {
+        if call.status() != CallStatus::Streaming && !std::mem::replace(&mut self.ended, true) {
             events.push(TurnEvent::CallEnded { step, call: call.clone() });
         }
     }

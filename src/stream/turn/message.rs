@@ -1,0 +1,45 @@
+//! A turn as the next request needs it.
+
+use serde_json::{Value, json};
+
+use super::{Step, StepKind, ToolCall, Turn};
+use crate::json::{Document, Kind};
+
+impl Turn {
+    /// The response as an OpenAI-style assistant message, for the next request.
+    ///
+    /// A refused call whose text is no JSON object has `{}` here, since servers reject a history
+    /// that holds one.
+    pub fn assistant_message(&self) -> Value {
+        let calls: Vec<Value> = self.steps_of(StepKind::Call).filter_map(call_entry).collect();
+        let text = Some(self.text()).filter(|text| !text.is_empty() || calls.is_empty());
+        let mut message = json!({"role": "assistant", "content": text});
+        if !calls.is_empty() {
+            message["tool_calls"] = calls.into();
+        }
+        if let Some(refusal) = self.refusal() {
+            message["refusal"] = refusal.into();
+        }
+        message
+    }
+}
+
+fn call_entry(step: &Step) -> Option<Value> {
+    let call = step.call()?;
+    let is_object = call.arguments().is_some()
+        || call.raw.parse::<Document>().is_ok_and(|raw| raw.value().kind() == Kind::Object);
+    let name = if call.name().is_empty() { "unnamed" } else { call.name() };
+    let function = json!({"name": name, "arguments": if is_object { call.arguments_text() } else { "{}" }});
+    let mut entry = json!({"id": call.id(), "type": "function", "function": function});
+    if let Some(signature) = step.signature() {
+        entry["extra_content"] = json!({"google": {"thought_signature": signature}});
+    }
+    Some(entry)
+}
+
+impl ToolCall {
+    /// The tool result that tells a model why its call was not run.
+    pub(crate) fn failure_json(&self) -> String {
+        json!({"success": false, "error": self.issues.to_string()}).to_string()
+    }
+}

@@ -1,0 +1,158 @@
+//! Calls as `TOOL_CALL_*` events.
+//!
+//! A client appends argument deltas and never retracts them. So the delta that closes the object
+//! waits for the verdict: a client holds whole JSON, and sees the call end, only if it may be run.
+
+use std::collections::HashMap;
+
+use serde_json::json;
+
+use super::event::{Body, Events};
+use crate::stream::{CallStatus, ToolCall};
+
+#[derive(Clone, Debug)]
+struct Announced {
+    /// The id on the wire, which is unique in the thread.
+    id: String,
+    name: String,
+    parent: String,
+    sent: String,
+    generation: u32,
+    /// Whether the call's text still starts with `sent`.
+    is_on_course: bool,
+    /// The turn's id for the call, from its end until its result.
+    awaits_result_as: Option<String>,
+    has_ended: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Calls {
+    /// How often each id has been used.
+    pub used_ids: HashMap<String, usize>,
+    /// This response's calls, by their index.
+    announced: Vec<Option<Announced>>,
+    refused: Vec<String>,
+}
+
+impl Calls {
+    pub fn begin_response(&mut self, events: &mut Events) {
+        for call in std::mem::take(&mut self.announced).into_iter().flatten().filter(|call| !call.has_ended) {
+            call.send_result(
+                json!({"success": false, "error": "the response was abandoned"}).to_string(),
+                events,
+            );
+            self.refused.push(call.id);
+        }
+    }
+
+    pub fn catch_up(&mut self, call: &ToolCall, parent: &str, events: &mut Events) {
+        if !call.name_is_settled && call.status() == CallStatus::Streaming {
+            return;
+        }
+        if self.announced.len() <= call.index() {
+            self.announced.resize(call.index() + 1, None);
+        }
+        let announced = self.announced[call.index()].get_or_insert_with(|| {
+            let announced = Announced {
+                id: unique_id(&mut self.used_ids, call.id()),
+                name: call.name().to_owned(),
+                parent: parent.to_owned(),
+                sent: String::new(),
+                generation: call.generation,
+                is_on_course: true,
+                awaits_result_as: None,
+                has_ended: false,
+            };
+            announced.send_start(events);
+            announced
+        });
+        if std::mem::replace(&mut announced.generation, call.generation) != call.generation {
+            announced.is_on_course = call.raw_arguments().starts_with(&announced.sent);
+        }
+        if announced.is_on_course && call.status() == CallStatus::Streaming {
+            announced.send_up_to(call.raw_arguments(), call.open_len, events);
+        }
+    }
+
+    pub fn end(&mut self, call: &ToolCall, events: &mut Events) {
+        let Some(announced) = self.announced[call.index()].as_mut().filter(|announced| !announced.has_ended)
+        else {
+            return;
+        };
+        (announced.has_ended, announced.awaits_result_as) = (true, Some(call.id().to_owned()));
+        if call.status() == CallStatus::Refused {
+            events.custom(
+                "jsofar.call",
+                &json!({"toolCallId": announced.id, "status": "refused", "issues": call.issues()}),
+            );
+            announced.send_result(call.failure_json(), events);
+            return self.refused.push(announced.id.clone());
+        }
+        let text = call.arguments_text();
+        if !text.starts_with(&announced.sent) {
+            // Starting a call again under the same id makes the client replace its arguments.
+            events.custom("jsofar.call", &json!({"toolCallId": announced.id, "status": "revised"}));
+            events.push("TOOL_CALL_END", Body::Call { tool_call_id: announced.id.clone() });
+            announced.send_start(events);
+            announced.sent.clear();
+        }
+        announced.send_up_to(text, text.len(), events);
+        announced.sent = String::new();
+        events.push("TOOL_CALL_END", Body::Call { tool_call_id: announced.id.clone() });
+    }
+
+    pub fn answer(&mut self, id: &str, content: String, events: &mut Events) {
+        if let Some(call) =
+            self.announced.iter_mut().flatten().find(|call| call.awaits_result_as.as_deref() == Some(id))
+        {
+            call.awaits_result_as = None;
+            call.send_result(content, events);
+        }
+    }
+
+    /// A run that recovered from refused calls may finish only once they are closed too.
+    pub fn close_refused(&mut self, events: &mut Events) {
+        self.refused
+            .drain(..)
+            .for_each(|tool_call_id| events.push("TOOL_CALL_END", Body::Call { tool_call_id }));
+    }
+}
+
+fn unique_id(used: &mut HashMap<String, usize>, wanted: &str) -> String {
+    let mut id = wanted.to_owned();
+    while let Some(uses) = used.get_mut(&id) {
+        *uses += 1;
+        id = format!("{id}-{uses}");
+    }
+    used.insert(id.clone(), 1);
+    id
+}
+
+impl Announced {
+    fn send_start(&self, events: &mut Events) {
+        let body = Body::CallStart {
+            tool_call_id: self.id.clone(),
+            tool_call_name: self.name.clone(),
+            parent_message_id: self.parent.clone(),
+        };
+        events.push("TOOL_CALL_START", body);
+    }
+
+    fn send_up_to(&mut self, text: &str, end: usize, events: &mut Events) {
+        if let Some(delta) = text.get(self.sent.len()..end).filter(|delta| !delta.is_empty()) {
+            self.sent.push_str(delta);
+            events.push(
+                "TOOL_CALL_ARGS",
+                Body::CallArgs { tool_call_id: self.id.clone(), delta: delta.to_owned() },
+            );
+        }
+    }
+
+    fn send_result(&self, content: String, events: &mut Events) {
+        let message_id = format!("{}-result-{}", self.parent, self.id);
+        events.push(
+            "TOOL_CALL_RESULT",
+            Body::CallResult { message_id, tool_call_id: self.id.clone(), content, role: "tool" },
+        );
+    }
+}

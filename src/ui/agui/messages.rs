@@ -1,0 +1,100 @@
+//! Text and thinking as AG-UI messages.
+
+use super::event::{Body, Events};
+use crate::stream::{Step, StepKind, Turn};
+use crate::ui::patch::raw_json;
+
+#[derive(Clone, Debug)]
+struct Open {
+    id: String,
+    is_thinking: bool,
+    step: usize,
+    sent: usize,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Messages {
+    /// Starts every message id of this response.
+    prefix: String,
+    open: Option<Open>,
+    /// The steps before this one have been dealt with.
+    next_step: usize,
+    last_text: Option<String>,
+    parent_of_calls: Option<String>,
+}
+
+impl Messages {
+    pub fn begin_response(&mut self, prefix: String, events: &mut Events) {
+        self.close(events);
+        *self = Self { prefix, ..Self::default() };
+    }
+
+    /// All calls of a response go in one message, as the next request needs them.
+    pub fn parent_of_calls(&mut self) -> &str {
+        self.parent_of_calls
+            .get_or_insert_with(|| self.last_text.clone().unwrap_or_else(|| format!("{}-calls", self.prefix)))
+    }
+
+    pub fn catch_up(&mut self, step: &Step, events: &mut Events) {
+        let is_prose = matches!(step.kind(), StepKind::Text | StepKind::Thinking);
+        if step.index() >= self.next_step && !(is_prose && step.content().is_empty()) {
+            self.next_step = step.index() + 1;
+            self.close(events);
+            if is_prose {
+                self.start(step.index(), step.kind() == StepKind::Thinking, events);
+            }
+        }
+        if self.open.as_ref().is_some_and(|open| open.step == step.index()) {
+            self.send(step.content(), events);
+        }
+    }
+
+    pub fn end_response(&mut self, turn: &Turn, events: &mut Events) {
+        self.close(events);
+        if let Some(refusal) = turn.refusal() {
+            self.start(turn.steps().len(), false, events);
+            self.send(refusal, events);
+            self.close(events);
+        }
+        for item in turn.steps().iter().filter(|step| step.kind() == StepKind::Unsupported) {
+            events.push(
+                "CUSTOM",
+                Body::Custom {
+                    name: "jsofar.unsupported",
+                    value: raw_json(serde_json::Value::from(item.content())),
+                },
+            );
+        }
+    }
+
+    fn start(&mut self, step: usize, is_thinking: bool, events: &mut Events) {
+        let id = format!("{}-step-{step}", self.prefix);
+        if is_thinking {
+            events.push("REASONING_START", Body::Message { message_id: id.clone() });
+            events.push(
+                "REASONING_MESSAGE_START",
+                Body::MessageStart { message_id: id.clone(), role: "reasoning" },
+            );
+        } else {
+            events
+                .push("TEXT_MESSAGE_START", Body::MessageStart { message_id: id.clone(), role: "assistant" });
+            self.last_text = Some(id.clone());
+        }
+        self.open = Some(Open { id, is_thinking, step, sent: 0 });
+    }
+
+    fn send(&mut self, content: &str, events: &mut Events) {
+        if let Some(open) = self.open.as_mut().filter(|open| open.sent < content.len()) {
+            let delta = content[std::mem::replace(&mut open.sent, content.len())..].to_owned();
+            let kind = if open.is_thinking { "REASONING_MESSAGE_CONTENT" } else { "TEXT_MESSAGE_CONTENT" };
+            events.push(kind, Body::Content { message_id: open.id.clone(), delta });
+        }
+    }
+
+    fn close(&mut self, events: &mut Events) {
+        let Some(Open { id, is_thinking, .. }) = self.open.take() else { return };
+        let kinds: &[&str] =
+            if is_thinking { &["REASONING_MESSAGE_END", "REASONING_END"] } else { &["TEXT_MESSAGE_END"] };
+        kinds.iter().for_each(|kind| events.push(kind, Body::Message { message_id: id.clone() }));
+    }
+}

@@ -1,0 +1,171 @@
+//! A run of the AG-UI protocol, over one response or several.
+
+mod calls;
+mod event;
+mod messages;
+mod state;
+
+pub use event::AgUiEvent;
+
+use super::encoder::{UnknownCall, encoder};
+use super::patch::{Patcher, Strings};
+use crate::journal::Version;
+use crate::stream::{CallStatus, Reader, StepKind};
+use calls::Calls;
+use event::{Body, Events};
+use messages::Messages;
+use state::StateEvents;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Phase {
+    Unstarted,
+    Running,
+    Ended,
+}
+
+/// Turns a [`Reader`]'s progress into AG-UI events that stock clients accept.
+///
+/// The first update starts the run with a snapshot and all that has happened so far, so a client
+/// that joins late only needs an encoder of its own. Give it the next response's reader to go on
+/// with the same run.
+///
+/// ```
+/// let (mut reader, mut agui) = (jsofar::Reader::new(), jsofar::AgUi::new("thread-1", "run-1"));
+/// reader.push_event(r#"{"choices": [{"delta": {"content": "Hi"}, "finish_reason": "stop"}]}"#)?;
+/// let mut events = agui.update(&reader);
+/// events.extend(agui.finish(&mut reader));
+/// assert_eq!(events.iter().map(|event| event.kind()).collect::<Vec<_>>(), [
+///     "RUN_STARTED", "STATE_SNAPSHOT", "TEXT_MESSAGE_START", "TEXT_MESSAGE_CONTENT", "TEXT_MESSAGE_END", "RUN_FINISHED",
+/// ]);
+/// assert!(events[0].to_sse().starts_with(r#"data: {"type":"RUN_STARTED""#));
+/// # Ok::<(), jsofar::Issue>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct AgUi {
+    thread_id: String,
+    run_id: String,
+    phase: Phase,
+    seen: Version,
+    responses: usize,
+    response_is_over: bool,
+    messages: Messages,
+    calls: Calls,
+    state: StateEvents,
+}
+
+impl AgUi {
+    /// An encoder for one run. Message ids derive from `run_id`, so it must be new to the thread.
+    pub fn new(thread_id: impl Into<String>, run_id: impl Into<String>) -> Self {
+        Self {
+            thread_id: thread_id.into(),
+            run_id: run_id.into(),
+            phase: Phase::Unstarted,
+            seen: Version::default(),
+            responses: 0,
+            response_is_over: false,
+            messages: Messages::default(),
+            calls: Calls::default(),
+            state: StateEvents::default(),
+        }
+    }
+
+    /// Sends a string's new text at once, as a `CUSTOM` event named `jsofar.append`. A client that
+    /// ignores those gets the string when it is whole.
+    #[must_use]
+    pub fn with_append(mut self, append: bool) -> Self {
+        self.state.patcher =
+            Patcher::new().with_strings(if append { Strings::AppendedThenReplaced } else { Strings::Paced });
+        self
+    }
+
+    /// Names the call ids that the thread has already. Some providers count from 0 in every response,
+    /// and a client would take such a call for the old one, so it gets a suffix.
+    #[must_use]
+    pub fn with_used_call_ids(mut self, ids: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.calls.used_ids.extend(ids.into_iter().map(|id| (id.into(), 1)));
+        self
+    }
+
+    /// The events that are due.
+    pub fn update(&mut self, reader: &Reader) -> Vec<AgUiEvent> {
+        self.catch_up(reader, false).0
+    }
+
+    /// As [`update`](Self::update), with the text that pacing held back.
+    pub fn flush(&mut self, reader: &Reader) -> Vec<AgUiEvent> {
+        self.catch_up(reader, true).0
+    }
+
+    /// The `TOOL_CALL_RESULT` for a call of the latest response, by the id that the turn gives it.
+    /// A refused call has had its issues as a result already, and this replaces them.
+    ///
+    /// # Errors
+    ///
+    /// If no call with that id has ended and is waiting for a result, or the run is over.
+    pub fn tool_result(
+        &mut self,
+        call_id: &str,
+        content: impl Into<String>,
+    ) -> Result<AgUiEvent, UnknownCall> {
+        let mut events = Events::default();
+        if self.phase == Phase::Running {
+            self.calls.answer(call_id, content.into(), &mut events);
+        }
+        events.0.pop().ok_or_else(|| UnknownCall(call_id.to_owned()))
+    }
+
+    /// Finishes the reader and ends the run: with `RUN_ERROR` if this last turn has issues, after
+    /// its rollbacks, and otherwise with `RUN_FINISHED`. Nothing follows.
+    pub fn finish(&mut self, reader: &mut Reader) -> Vec<AgUiEvent> {
+        reader.finish();
+        let mut events = self.catch_up(reader, true);
+        let issues = reader.turn().issues();
+        match (std::mem::replace(&mut self.phase, Phase::Ended), issues.first()) {
+            (Phase::Ended, _) => {}
+            (_, Some(first)) => events
+                .push("RUN_ERROR", Body::Error { message: issues.to_string(), code: first.code().as_str() }),
+            (_, None) => {
+                self.calls.close_refused(&mut events);
+                events.push("RUN_FINISHED", self.run());
+            }
+        }
+        events.0
+    }
+
+    fn run(&self) -> Body {
+        Body::Run { thread_id: self.thread_id.clone(), run_id: self.run_id.clone() }
+    }
+
+    fn catch_up(&mut self, reader: &Reader, flush: bool) -> Events {
+        let (mut events, turn) = (Events::default(), reader.turn());
+        match self.phase {
+            Phase::Ended => return events,
+            Phase::Unstarted => events.push("RUN_STARTED", self.run()),
+            Phase::Running => {}
+        }
+        self.phase = Phase::Running;
+        if !turn.continues(self.seen) {
+            self.responses += 1;
+            self.response_is_over = false;
+            self.messages.begin_response(format!("{}-{}", self.run_id, self.responses), &mut events);
+            self.calls.begin_response(&mut events);
+            self.state.snapshot(reader.state(), &mut events);
+        }
+        let mut ended = Vec::new();
+        for step in turn.changed_steps(&mut self.seen) {
+            self.messages.catch_up(step, &mut events);
+            if let Some(call) = step.call().filter(|_| step.kind() == StepKind::Call) {
+                self.calls.catch_up(call, self.messages.parent_of_calls(), &mut events);
+                ended.extend((call.status() != CallStatus::Streaming).then_some(call));
+            }
+        }
+        self.state.catch_up(reader.state(), flush, &mut events);
+        ended.into_iter().for_each(|call| self.calls.end(call, &mut events));
+        if turn.is_over() && !std::mem::replace(&mut self.response_is_over, true) {
+            self.messages.end_response(turn, &mut events);
+        }
+        events
+    }
+}
+
+encoder!(AgUi, AgUiEvent, flushes with flush);

@@ -1,0 +1,64 @@
+//! Predicted state as `STATE_*` events, and each key's status as a `CUSTOM` one.
+
+use serde_json::json;
+
+use super::event::{Body, Events};
+use crate::predict::{KeyStatus, KeyUpdate, State, StateMark};
+use crate::ui::patch::{Patcher, raw_json};
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct StateEvents {
+    pub patcher: Patcher,
+    seen: Option<StateMark>,
+    /// Each key's status and count of rollbacks, as the client was last told.
+    told: Vec<(Option<KeyStatus>, u32)>,
+}
+
+impl StateEvents {
+    pub fn snapshot(&mut self, state: State<'_>, events: &mut Events) {
+        self.patcher.assume_sent(state);
+        events.push("STATE_SNAPSHOT", Body::Snapshot { snapshot: raw_json(state) });
+        self.told = vec![(None, 0); state.key_count()];
+        (0..state.key_count()).for_each(|index| self.tell_status(index, state.key_at(index), events));
+        self.seen = Some(state.mark());
+    }
+
+    pub fn catch_up(&mut self, state: State<'_>, flush: bool, events: &mut Events) {
+        let mut ops =
+            if flush { self.patcher.flush(state) } else { self.patcher.update(state) }.into_iter().peekable();
+        while let Some(first) = ops.next() {
+            // Stock clients strip an operation that they do not know.
+            if first.op() == "append" {
+                events.custom("jsofar.append", &first);
+            } else {
+                let delta = [first]
+                    .into_iter()
+                    .chain(std::iter::from_fn(|| ops.next_if(|op| op.op() != "append")))
+                    .collect();
+                events.push("STATE_DELTA", Body::Patch { delta });
+            }
+        }
+        self.told.resize(state.key_count(), (None, 0));
+        for (index, key) in
+            self.seen.replace(state.mark()).into_iter().flat_map(|seen| state.keys_since(seen))
+        {
+            self.tell_status(index, key, events);
+        }
+    }
+
+    fn tell_status(&mut self, index: usize, key: KeyUpdate<'_>, events: &mut Events) {
+        let (status, rollbacks) = std::mem::replace(&mut self.told[index], (key.status(), key.rollbacks()));
+        let mut tell =
+            |status: &str| events.custom("jsofar.key", &json!({"key": key.key(), "status": status}));
+        let still_predicted = status == Some(KeyStatus::Predicted) && key.status() == status;
+        let was_rolled_back = rollbacks != key.rollbacks() && !still_predicted;
+        if was_rolled_back {
+            tell("rolled_back");
+        }
+        match key.status().filter(|_| was_rolled_back || key.status() != status) {
+            Some(KeyStatus::Predicted) => tell("predicted"),
+            Some(KeyStatus::Committed) => tell("committed"),
+            _ => {}
+        }
+    }
+}

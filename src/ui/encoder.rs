@@ -1,0 +1,57 @@
+//! What the encoders have in common.
+
+use crate::json::Printable;
+use crate::stream::Reader;
+
+/// A result was given for a call that is not waiting for one.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("no ended call with the id {} is waiting for a result", Printable(.0))]
+pub struct UnknownCall(pub(super) String);
+
+pub(super) mod sealed {
+    pub trait Sealed {}
+}
+
+/// One of [`TurnEvents`](crate::TurnEvents), [`AgUi`](crate::AgUi) and [`StepLog`](crate::StepLog),
+/// for code that serves any of them. Each has these methods of its own too.
+pub trait Encoder: sealed::Sealed {
+    /// What it produces.
+    type Event;
+
+    /// What is new and due.
+    fn update(&mut self, reader: &Reader) -> Vec<Self::Event>;
+
+    /// What is new, with anything that was being held back.
+    fn flush(&mut self, reader: &Reader) -> Vec<Self::Event>;
+
+    /// Finishes the reader, and gives the last events.
+    fn finish(&mut self, reader: &mut Reader) -> Vec<Self::Event>;
+}
+
+macro_rules! encoder {
+    ($encoder:ty, $event:ty, flushes with $flush:ident) => {
+        impl $crate::ui::encoder::sealed::Sealed for $encoder {}
+
+        impl $crate::ui::Encoder for $encoder {
+            type Event = $event;
+
+            fn update(&mut self, reader: &Reader) -> Vec<$event> {
+                Self::update(self, reader)
+            }
+
+            fn flush(&mut self, reader: &Reader) -> Vec<$event> {
+                Self::$flush(self, reader)
+            }
+
+            fn finish(&mut self, reader: &mut Reader) -> Vec<$event> {
+                Self::finish(self, reader)
+            }
+        }
+    };
+}
+pub(super) use encoder;
+
+/// JSON of our own events, whose keys are all strings, so that serializing cannot fail.
+pub(super) fn write_json(f: &mut std::fmt::Formatter<'_>, event: &impl serde::Serialize) -> std::fmt::Result {
+    f.write_str(&serde_json::to_string(event).map_err(|_| std::fmt::Error)?)
+}

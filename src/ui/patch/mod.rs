@@ -1,0 +1,131 @@
+//! State changes as JSON Patch, at a cost that stays linear.
+
+mod key;
+mod op;
+
+use std::collections::BTreeSet;
+
+pub use op::PatchOp;
+pub(super) use op::raw_json;
+
+use crate::json::Document;
+use crate::predict::{State, StateMark};
+use key::{Outcome, SentKey};
+
+/// How growing strings travel.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Strings {
+    #[default]
+    Paced,
+    Appended,
+    /// Appended, and replaced once whole, for a client that may have ignored the appends.
+    AppendedThenReplaced,
+}
+
+/// Keeps one client's copy of the state current with RFC 6902 patches that always apply.
+///
+/// RFC 6902 cannot append to a string, so a long one is replaced at each 5% of growth. What is held
+/// back is sent when its value completes, or by [`flush`](Self::flush).
+///
+/// ```
+/// let (mut predictor, mut patcher) = (jsofar::Predictor::new(), jsofar::Patcher::new());
+/// predictor.start(0, "note")?;
+/// predictor.push(0, r#"{"text": "Hel"#)?;
+/// assert_eq!(patcher.snapshot(predictor.state()).to_string(), r#"{"note":{"text":"Hel"}}"#);
+///
+/// predictor.push(0, "lo")?;
+/// let patch = serde_json::to_string(&patcher.update(predictor.state())).unwrap();
+/// assert_eq!(patch, r#"[{"op":"replace","path":"/note/text","value":"Hello"}]"#);
+/// # Ok::<(), jsofar::PredictError>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Patcher {
+    pace: Pace,
+    seen: Option<StateMark>,
+    /// What the client has, by the key's number.
+    keys: Vec<SentKey>,
+    held_back: BTreeSet<usize>,
+}
+
+#[derive(Clone, Debug)]
+struct Pace {
+    strings: Strings,
+    /// The bytes that unfinished strings may still cost. Growth earns more, so that the total stays
+    /// bounded even for many short strings in tiny deltas.
+    credit: usize,
+}
+
+impl Default for Pace {
+    fn default() -> Self {
+        Self { strings: Strings::Paced, credit: 64 << 10 }
+    }
+}
+
+impl Patcher {
+    /// A patcher for a client whose state is `{}`, or that is about to get a
+    /// [`snapshot`](Self::snapshot).
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sends a string's new text at once, as `{"op": "append", "path", "value"}`. That is no part of
+    /// RFC 6902, so the client must know it.
+    #[must_use]
+    pub fn with_append(self, append: bool) -> Self {
+        self.with_strings(if append { Strings::Appended } else { Strings::Paced })
+    }
+
+    pub(super) fn with_strings(mut self, strings: Strings) -> Self {
+        self.pace.strings = strings;
+        self
+    }
+
+    /// The whole state, for a client that joins late or reconnects. Patches continue from it.
+    pub fn snapshot(&mut self, state: State<'_>) -> Document {
+        self.assume_sent(state);
+        state.to_document()
+    }
+
+    pub(super) fn assume_sent(&mut self, state: State<'_>) {
+        self.seen = Some(state.mark());
+        self.keys = (0..state.key_count()).map(|index| SentKey::of(state.key_at(index).value())).collect();
+        self.held_back.clear();
+    }
+
+    /// The operations that are due; often none. For the state of another predictor, one that
+    /// replaces everything.
+    pub fn update(&mut self, state: State<'_>) -> Vec<PatchOp> {
+        self.catch_up(state, false)
+    }
+
+    /// As [`update`](Self::update), with all that was held back. Call it on a timer to bound the delay.
+    pub fn flush(&mut self, state: State<'_>) -> Vec<PatchOp> {
+        self.catch_up(state, true)
+    }
+
+    fn catch_up(&mut self, state: State<'_>, flush: bool) -> Vec<PatchOp> {
+        let mut due: smallvec::SmallVec<[usize; 4]> = match self.seen.replace(state.mark()) {
+            Some(seen) if state.owns(seen) => state.keys_since(seen).map(|(index, _)| index).collect(),
+            Some(_) => return self.replace_all(state),
+            None => (0..state.key_count()).collect(),
+        };
+        if flush {
+            due.extend(std::mem::take(&mut self.held_back));
+        }
+        self.keys.resize_with(state.key_count(), SentKey::default);
+        let mut ops = Vec::new();
+        for index in due {
+            match self.keys[index].catch_up(state.key_at(index), &mut self.pace, flush, &mut ops) {
+                Outcome::Sent => self.held_back.remove(&index),
+                Outcome::HeldBack => self.held_back.insert(index),
+                Outcome::NeedsWholeState => return self.replace_all(state),
+            };
+        }
+        ops
+    }
+
+    fn replace_all(&mut self, state: State<'_>) -> Vec<PatchOp> {
+        self.assume_sent(state);
+        vec![PatchOp::new("replace", String::new(), Some(state))]
+    }
+}

@@ -1,0 +1,208 @@
+use jsofar::Dialect::*;
+use jsofar::{AgUi, Reader, StepLog};
+use serde_json::{Value, json};
+
+use crate::support::client::Client;
+use crate::support::wire::*;
+
+fn play(events: &[Value], agui: &mut AgUi, client: &mut Client) -> Reader {
+    let mut reader = Reader::new();
+    for event in events {
+        reader.push_event(&payload(event)).unwrap();
+        client.receive_all(agui.update(&reader));
+    }
+    reader
+}
+
+fn run(events: Vec<Vec<Value>>) -> Client {
+    let (mut agui, mut client) = (AgUi::new("t", "r"), Client::default());
+    let mut reader = play(&events.concat(), &mut agui, &mut client);
+    client.receive_all(agui.finish(&mut reader));
+    assert!(agui.finish(&mut reader).is_empty() && agui.tool_result("id_f", "late").is_err());
+    client
+}
+
+#[test]
+fn a_clean_turn_is_predicted_then_committed() {
+    for dialect in DIALECTS {
+        let client = run(vec![
+            vec![text(dialect, "Hm", true), text(dialect, "Hi", false)],
+            text_call(dialect, 0, "f"),
+            ending(dialect, End::Clean),
+        ]);
+        assert_eq!(
+            (&client.messages[..], &client.statuses[..]),
+            (
+                &["reasoning: Hm", "assistant: Hi"].map(String::from)[..],
+                &["predicted", "committed"].map(String::from)[..]
+            )
+        );
+        assert_eq!(
+            (client.state, client.calls),
+            (json!({"f": {"text": "ab"}}), vec![("id_f".into(), r#"{"text":"ab"}"#.into())])
+        );
+        assert_eq!(client.end.unwrap(), json!({"type": "RUN_FINISHED", "threadId": "t", "runId": "r"}));
+    }
+}
+
+#[test]
+fn a_refused_call_is_rolled_back_and_answered_while_a_valid_one_stays() {
+    let client = run(vec![
+        text_call(OpenAiChat, 0, "f"),
+        call(OpenAiChat, 1, "g", &[r#"{"a":"#, "1}", "}"]),
+        ending(OpenAiChat, End::Clean),
+    ]);
+    assert_eq!(client.statuses, ["predicted", "predicted", "rolled_back", "committed", "refused"]);
+    assert_eq!((&client.state, client.calls[1].1.as_str()), (&json!({"f": {"text": "ab"}}), r#"{"a":"#));
+    assert!(
+        client.results["id_g"].contains("ARGUMENTS_NOT_JSON")
+            && client.end.unwrap()["code"] == "ARGUMENTS_NOT_JSON"
+    );
+}
+
+#[test]
+fn a_revised_call_is_sent_again() {
+    let done = json!({"type": "response.function_call_arguments.done", "output_index": 0, "arguments": r#"{"heat":280}"#});
+    let client = run(vec![
+        open_call(OpenAiResponses, 0, "f", &[r#"{"heat":1"#, "8}"]),
+        vec![done],
+        ending(OpenAiResponses, End::Clean),
+    ]);
+    assert_eq!(
+        (client.calls[0].1.as_str(), client.statuses.last().unwrap().as_str()),
+        (r#"{"heat":280}"#, "revised")
+    );
+}
+
+#[test]
+fn appends_serve_a_client_that_knows_them_and_harm_none() {
+    let events = chat_events("f", &json!({"a": "x".repeat(400)}).to_string(), 4, End::Clean);
+    for (knows_append, shown) in [(true, 194), (false, 2)] {
+        let (mut agui, mut client) = (AgUi::new("t", "r").with_append(true), Client::default());
+        client.knows_append = knows_append;
+        let mut reader = play(&events[..51], &mut agui, &mut client);
+        assert_eq!(client.state["f"]["a"].as_str().unwrap().len(), shown);
+        reader.push(sse(&events[51..])).unwrap();
+        client.receive_all(agui.finish(&mut reader));
+        assert_eq!(client.state, reader.state().to_value());
+    }
+}
+
+#[test]
+fn a_run_spans_responses_and_keeps_call_ids_unique() {
+    let (mut agui, mut client) = (AgUi::new("t", "r").with_used_call_ids(["id_f"]), Client::default());
+    play(&chat_events("f", r#"{"cut"#, 2, End::TokenLimit), &mut agui, &mut client);
+    play(&chat_events("f", r#"{"left"#, 2, End::Dropped), &mut agui, &mut client);
+    let mut reader = play(&chat_events("f", "{}", 2, End::Clean), &mut agui, &mut client);
+    client.receive(&agui.tool_result("id_f", "done").unwrap());
+    assert!(agui.tool_result("id_f", "again").is_err());
+    client.receive_all(agui.finish(&mut reader));
+    assert_eq!(client.results.keys().collect::<Vec<_>>(), ["id_f-2", "id_f-3", "id_f-4"]);
+    assert_eq!(
+        (client.results["id_f-4"].as_str(), &client.end.unwrap()["type"]),
+        ("done", &json!("RUN_FINISHED"))
+    );
+}
+
+#[test]
+fn a_refusal_reaches_the_ui() {
+    assert_eq!(
+        run(vec![vec![chat(json!({"refusal": "No."})), chat_finish("stop")]]).messages,
+        ["assistant: No."]
+    );
+}
+
+#[test]
+fn an_agent_loop_numbers_steps_on_and_gets_its_next_messages() {
+    let mut log = StepLog::new();
+    let first = [
+        vec![text(OpenAiChat, "Hm", true), text(OpenAiChat, "Hi", false)],
+        text_call(OpenAiChat, 0, "f"),
+        call(OpenAiChat, 1, "g", &["{x"]),
+    ];
+    let mut reader = Reader::new();
+    reader.push(sse(&[first.concat(), ending(OpenAiChat, End::Clean)].concat())).unwrap();
+    assert_eq!(
+        log.finish(&mut reader)[0].to_sse(),
+        "event: process_step\ndata: {\"step\":{\"id\":\"step-0\",\"index\":0,\"type\":\"thinking\",\"content\":\"Hm\"}}\n\n"
+    );
+    let result = log.tool_result("id_f", r#"{"success": false}"#).unwrap();
+    assert_eq!(
+        json!(result),
+        json!({"step": {"id": "step-4", "index": 4, "type": "tool_result", "id_ref": "step-2", "name": "f", "content": r#"{"success": false}"#, "success": false}})
+    );
+    assert!(log.tool_result("id_f", "again").is_err() && log.steps()[3].error().is_some());
+
+    let mut reader = Reader::new();
+    reader
+        .push(sse(&[vec![text(Gemini, "Bye", false)], text_call(Gemini, 0, "h"), ending(Gemini, End::Clean)]
+            .concat()))
+        .unwrap();
+    assert_eq!(
+        json!(log.finish(&mut reader)[1]),
+        json!({"step": {"id": "step-6", "index": 6, "type": "tool_call", "id_ref": "id_h", "name": "h", "arguments": r#"{"text":"ab"}"#}})
+    );
+    assert_eq!(log.tool_result("id_h", r#"[{"success": false}]"#).unwrap().success(), Some(true));
+    assert_eq!((log.usage().input_tokens(), log.usage().output_tokens()), (6, 10));
+
+    let messages = log.messages();
+    let entry = |name: &str, arguments: &str| json!({"id": format!("id_{name}"), "type": "function", "function": {"name": name, "arguments": arguments}});
+    assert_eq!(
+        messages[0],
+        json!({"role": "assistant", "content": "Hi", "tool_calls": [entry("f", r#"{"text":"ab"}"#), entry("g", "{}")]})
+    );
+    assert_eq!(
+        messages.iter().map(|message| message["role"].as_str().unwrap()).collect::<Vec<_>>(),
+        ["assistant", "tool", "tool", "assistant", "tool"]
+    );
+    assert!(messages[2]["content"].as_str().unwrap().contains("malformed at byte 1"));
+}
+
+#[test]
+fn long_steps_are_paced_and_sent_whole_when_they_end() {
+    let (mut reader, mut log, mut sent) = (Reader::new(), StepLog::new(), Vec::new());
+    let prose = vec![text(OpenAiChat, "word ", false); 4001];
+    for event in
+        [prose, chat_events("f", &json!({"a": "x".repeat(20_001)}).to_string(), 5, End::Dropped)].concat()
+    {
+        reader.push_event(&payload(&event)).unwrap();
+        sent.extend(log.update(&reader));
+    }
+    let before_the_call = sent.iter().take_while(|step| step.kind() == "text").last().unwrap();
+    assert_eq!(
+        (before_the_call.content().unwrap().len(), sent.last().unwrap().arguments().unwrap().len()),
+        (20_005, 20_009)
+    );
+    assert!(sent.iter().map(|step| step.to_sse().len()).sum::<usize>() < 25 * 40_000 && sent.len() > 200);
+    assert!(log.flush(&reader).is_empty());
+}
+
+#[cfg(feature = "futures")]
+#[test]
+fn an_event_stream_reads_no_further_than_it_is_polled() {
+    use futures_util::{FutureExt, StreamExt, stream};
+    use jsofar::{EventStream, TurnEvent, TurnEvents};
+
+    let events = chat_events("f", "[1, 2, 3]", 1, End::Clean);
+    let polled = std::cell::Cell::new(0);
+    let body = || {
+        stream::iter(&events)
+            .inspect(|_| polled.set(polled.get() + 1))
+            .map(|event| Ok::<_, String>(sse(std::slice::from_ref(event))))
+    };
+    let mut stream = EventStream::new(body(), Reader::new(), TurnEvents::new());
+    while !matches!(stream.next().now_or_never().unwrap().unwrap(), TurnEvent::Verdict { .. }) {}
+    stream.cancel();
+    let rest: Vec<_> = stream.collect().now_or_never().unwrap();
+    let Some(TurnEvent::Finished { turn, .. }) = rest.last() else { panic!() };
+    assert_eq!((polled.get(), outcomes(turn)), (2, vec!["f ARGUMENTS_NOT_OBJECT".to_owned()]));
+
+    let mut open = EventStream::new(body().chain(stream::pending()), Reader::new(), AgUi::new("t", "r"))
+        .leaving_the_run_open();
+    let kinds: Vec<_> = open.by_ref().map(|event| event.kind().to_owned()).collect().now_or_never().unwrap();
+    let (mut reader, mut agui) = open.into_parts();
+    assert_eq!(
+        (kinds.last().unwrap().as_str(), agui.finish(&mut reader)[0].kind()),
+        ("TOOL_CALL_RESULT", "RUN_ERROR")
+    );
+}
