@@ -8,6 +8,14 @@ use super::tape::{NodeId, Tape};
 /// Up to this many members, comparing keys is faster than hashing one.
 pub(super) const NARROW: u32 = 16;
 
+/// A number below 64 that tells most keys of one object apart.
+#[inline]
+pub(crate) fn cheap_key_hash(key: &[u8]) -> usize {
+    let ends =
+        key.first().zip(key.last()).map_or(0, |(&first, &last)| usize::from(first) * 5 + usize::from(last));
+    (ends + key.len() * 11) % 64
+}
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct MemberIndex {
     /// From the keyed hash of (object, key) to the first member with that key.
@@ -46,8 +54,14 @@ impl Tape {
             Some(index) if index.covers_all || self.node(object).len > NARROW => {
                 index.probe(self, object, key).ok()
             }
-            _ => self.siblings(object + 1, self.after(object)).find(|&member| self.key(member) == key),
+            _ => self.siblings(object + 1, self.after(object)).find(|&member| self.has_key(member, key)),
         }
+    }
+
+    #[inline]
+    fn has_key(&self, member: NodeId, key: &str) -> bool {
+        let node = self.node(member);
+        self.text.as_bytes().get(node.slot as usize..node.start as usize) == Some(key.as_bytes())
     }
 
     /// Records the newest node, a member of an object that is wide or that may repeat keys.

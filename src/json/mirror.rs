@@ -3,9 +3,8 @@
 use serde_json::Value;
 
 use super::changes::Mark;
-use super::parser::Parser;
+use super::parser::{Parser, push_piece};
 use super::partial::Partial;
-use super::path::Path;
 use super::tape::{NO_NODE, NodeId};
 
 /// Keeps a [`serde_json::Value`] equal to a growing value.
@@ -22,8 +21,26 @@ use super::tape::{NO_NODE, NodeId};
 #[derive(Clone, Debug, Default)]
 pub struct Mirror {
     held: Option<(Value, Mark)>,
-    /// The nodes below the root that were open at the mark, outermost first.
-    open_path: smallvec::SmallVec<[NodeId; 8]>,
+    open_path: OpenPath,
+}
+
+/// The nodes below the root down to an open one. It is the same for many deltas in a row.
+#[derive(Clone, Debug, Default)]
+struct OpenPath(Vec<NodeId>);
+
+impl OpenPath {
+    #[inline]
+    fn to(&mut self, root: Partial<'_>, open: NodeId) -> &[NodeId] {
+        if self.0.last().copied().unwrap_or(root.id) != open {
+            self.0.clear();
+            self.0.extend(
+                std::iter::successors(Some(open), |&id| Some(root.tape.node(id).parent()))
+                    .take_while(|&id| id != root.id),
+            );
+            self.0.reverse();
+        }
+        &self.0
+    }
 }
 
 impl Mirror {
@@ -45,21 +62,24 @@ impl Mirror {
     }
 
     /// Catches up with any value, such as one field or one key of predicted state.
+    #[inline]
     pub fn follow(&mut self, source: Partial<'_>) -> &Value {
-        let now = source.mark();
-        let since = self.held.as_ref().and_then(|(_, mark)| source.own(*mark));
-        if since.is_none() {
-            self.held = None;
+        match &mut self.held {
+            Some((value, mark)) => {
+                match source.own(std::mem::replace(mark, source.mark())) {
+                    Some(since) if since.nodes != mark.nodes => {
+                        catch_up(value, source, self.open_path.to(source, since.open), since.nodes)
+                    }
+                    Some(since) => extend_string(value, source, since, &mut self.open_path),
+                    None => (*value, self.open_path) = (source.to_value(), OpenPath::default()),
+                }
+                value
+            }
+            vacant => {
+                self.open_path = OpenPath::default();
+                &vacant.insert((source.to_value(), source.mark())).0
+            }
         }
-        let (value, mark) = self.held.get_or_insert_with(|| (source.to_value(), now));
-        if let Some(since) = since.filter(|since| *since != now && since.open != NO_NODE) {
-            catch_up(value, source, &self.open_path, since.nodes);
-        }
-        if now.open != NO_NODE && since.is_none_or(|since| since.open != now.open) {
-            self.open_path = Path::new(source.tape, source.id, now.open).nodes();
-        }
-        *mark = now;
-        value
     }
 
     /// The value at the last update.
@@ -73,12 +93,45 @@ impl Mirror {
     }
 }
 
+/// No value has appeared, so only the string that was open can have changed.
+#[inline]
+fn extend_string(mut value: &mut Value, source: Partial<'_>, since: Mark, open_path: &mut OpenPath) {
+    let text = if since.open == NO_NODE { None } else { source.with_id(since.open).as_str() };
+    let Some(piece) =
+        text.and_then(|text| text.get(since.string_len as usize..)).filter(|piece| !piece.is_empty())
+    else {
+        return;
+    };
+    for &child in open_path.to(source, since.open) {
+        let next = match value {
+            Value::Array(elements) => elements.last_mut(),
+            Value::Object(members) => members.get_mut(source.tape.key(child)),
+            _ => None,
+        };
+        let Some(next) = next else { return };
+        value = next;
+    }
+    if let Value::String(text) = value {
+        push_piece(text, piece);
+    }
+}
+
+/// Room for a short string to finish in, so that it is not moved at every delta.
+const OPEN_STRING_ROOM: usize = 48;
+
+fn new_child(child: Partial<'_>) -> Value {
+    let Some(so_far) = child.as_str().filter(|_| !child.is_complete()) else { return child.to_value() };
+    let mut text = String::with_capacity(so_far.len() + OPEN_STRING_ROOM);
+    push_piece(&mut text, so_far);
+    Value::String(text)
+}
+
 fn catch_up(value: &mut Value, source: Partial<'_>, open_path: &[NodeId], first_new: NodeId) {
     let tape = source.tape;
     let open_child = open_path.split_first();
     let first_new_child = open_child.map_or(first_new, |(&child, _)| tape.after(child));
     match value {
-        Value::String(text) => text.push_str(&tape.scalar_text(source.id)[text.len()..]),
+        Value::String(text) => push_piece(text, &tape.scalar_text(source.id)[text.len()..]),
         Value::Array(elements) => {
             if let Some((&child, rest)) = open_child
                 && let Some(element) = elements.last_mut()
@@ -86,7 +139,7 @@ fn catch_up(value: &mut Value, source: Partial<'_>, open_path: &[NodeId], first_
                 catch_up(element, source.with_id(child), rest, first_new);
             }
             for child in tape.siblings(first_new_child, source.end()) {
-                elements.push(source.with_id(child).to_value());
+                elements.push(new_child(source.with_id(child)));
             }
         }
         Value::Object(members) => {
@@ -96,7 +149,7 @@ fn catch_up(value: &mut Value, source: Partial<'_>, open_path: &[NodeId], first_
                 catch_up(member, source.with_id(child), rest, first_new);
             }
             for child in tape.siblings(first_new_child, source.end()) {
-                members.insert(tape.key(child).to_owned(), source.with_id(child).to_value());
+                members.insert(tape.key(child).to_owned(), new_child(source.with_id(child)));
             }
         }
         Value::Null | Value::Bool(_) | Value::Number(_) => {}

@@ -1,5 +1,6 @@
 //! One JSON text, a delta at a time. Nothing here knows about models.
 
+mod ascii;
 mod changes;
 mod document;
 mod error;
@@ -26,8 +27,10 @@ pub use typed::TypeError;
 
 pub(crate) use error::{Printable, clip};
 #[cfg(feature = "schema")]
-pub(crate) use parser::{Milestone, Pending};
-pub(crate) use parser::{plain_run, unescape};
+pub(crate) use members::cheap_key_hash;
+#[cfg(feature = "schema")]
+pub(crate) use parser::Milestone;
+pub(crate) use parser::{plain_run, push_piece, unescape};
 pub(crate) use path::push_pointer_key;
 pub(crate) use prefix::first_taken_back;
 pub(crate) use tape::NodeId;

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::gate::Issue;
-use crate::json::{Document, Error, Kind, Leniency, Mark, Parser, Partial, first_taken_back};
+use crate::json::{Document, Error, Kind, Leniency, Mark, Parser, Partial, first_taken_back, push_piece};
 use crate::options::Options;
 
 const SPACE: [char; 4] = [' ', '\n', '\r', '\t'];
@@ -56,7 +56,7 @@ impl Arguments {
     pub fn push(&mut self, delta: &str) -> Result<(), Error> {
         let room = self.options.max_text_bytes.saturating_sub(self.text.len());
         if delta.len() <= room {
-            self.text.push_str(delta);
+            push_piece(&mut self.text, delta);
         } else {
             // One character past the limit is kept, so that parsing the text again fails again.
             let end = (room + 1..delta.len()).find(|&end| delta.is_char_boundary(end)).unwrap_or(delta.len());

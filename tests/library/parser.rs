@@ -2,7 +2,9 @@ use jsofar::ErrorKind::*;
 use jsofar::{DuplicateKeys, Error, ErrorKind, LeniencyKind, Options, Parser, parse_partial};
 use serde_json::json;
 
-use crate::support::promises::{agrees_with_serde_json, cuts_do_not_matter};
+use crate::support::promises::{
+    agrees_with_serde_json, cuts_do_not_matter, short_deltas_agree_with_serde_json,
+};
 
 fn read(text: &[u8], options: Options) -> Result<String, Error> {
     cuts_do_not_matter(text, &[2, 3, 7], options);
@@ -123,6 +125,23 @@ fn every_byte_at_every_place_in_a_run_is_read_as_serde_json_reads_it() {
                 assert_eq!(ours, serde_json::from_slice(&[b"\"", &run[..], b"\""].concat()).ok(), "{run:?}");
             }
         }
+    }
+}
+
+#[test]
+fn every_short_delta_of_escapes_and_digits_is_read_as_serde_json_reads_it() {
+    let alphabet = *b"\\n\"7\0";
+    for len in 1..=8 {
+        // Every text of up to five bytes, and a spread of the longer ones.
+        for number in (0..5_usize.pow(len)).step_by(if len > 5 { 5_usize.pow(len - 5) + 2 } else { 1 }) {
+            let delta: Vec<u8> = (0..len).map(|place| alphabet[number / 5_usize.pow(place) % 5]).collect();
+            short_deltas_agree_with_serde_json(&delta, &[4, len as u8]);
+            short_deltas_agree_with_serde_json(&[b"\\", &delta[..]].concat(), &[5, len as u8]);
+        }
+    }
+    for byte in 0..=255 {
+        short_deltas_agree_with_serde_json(&[b'1', b'2', byte, b'3'], &[2, 8]);
+        short_deltas_agree_with_serde_json(&[b'\\', byte, b'\\', byte], &[5, 3]);
     }
 }
 

@@ -189,3 +189,23 @@ pub fn changes_rebuild_the_value(text: &[u8], sizes: &[u8], options: Options) {
     assert_eq!(completed, completions(&parser, start));
     parser.value().into_iter().for_each(lookups_agree);
 }
+
+/// The register-wide paths for short deltas, in strings and in numbers, against serde_json.
+pub fn short_deltas_agree_with_serde_json(body: &[u8], sizes: &[u8]) {
+    for (before, after) in [("[\"é", "\"]"), ("[1", "]")] {
+        let text = [before.as_bytes(), body, after.as_bytes(), &[b' '; 8]].concat();
+        let (mut parser, mut mirror) = (Parser::new(), Mirror::new());
+        for piece in pieces(&text, sizes) {
+            let _ = feed(&mut parser, piece);
+            let shown = parser.value().and_then(Partial::last).and_then(Partial::as_str);
+            assert!(shown.is_none_or(|text| std::str::from_utf8(text.as_bytes()).is_ok()));
+            mirror.update(&parser);
+        }
+        let ours = parser.finish().ok().and(mirror.into_value());
+        let theirs = serde_json::from_slice::<Value>(&text).ok();
+        let is_tolerated = parser.error().is_some_and(|error| {
+            matches!(error.kind(), ErrorKind::DuplicateKey | ErrorKind::NumberOutOfRange)
+        });
+        assert!(ours == theirs || is_tolerated || text.contains(&b'$'), "{ours:?} against {theirs:?}");
+    }
+}

@@ -41,8 +41,14 @@ impl Parser {
 
     pub(super) fn expectation(&self) -> &'static str {
         match self.state {
-            State::String | State::Escape | State::SplitCharacter if self.in_key => "the rest of a key",
-            State::String | State::Escape | State::SplitCharacter => "the rest of a string",
+            State::String | State::Backslash | State::UnicodeEscape | State::SplitCharacter
+                if self.in_key =>
+            {
+                "the rest of a key"
+            }
+            State::String | State::Backslash | State::UnicodeEscape | State::SplitCharacter => {
+                "the rest of a string"
+            }
             State::Number => "the rest of a number, or what follows it",
             State::Literal => "the rest of true, false or null",
             State::Root | State::NextElement | State::MemberValue => "a value",

@@ -15,14 +15,18 @@ mod scan;
 mod string;
 mod structure;
 mod utf8;
+mod word;
+
+use std::hint::select_unpredictable;
 
 use smallvec::SmallVec;
 
 pub use leniency::{Leniency, LeniencyKind};
 #[cfg(feature = "schema")]
-pub(crate) use pending::{Milestone, Pending};
+pub(crate) use pending::Milestone;
 pub(crate) use scan::plain_run;
 pub(crate) use string::unescape;
+pub(crate) use word::push_piece;
 
 use super::changes::{Changes, Mark};
 use super::document::Document;
@@ -35,12 +39,14 @@ use leniency::Fence;
 use number::NumberPart;
 use string::Escape;
 use utf8::SplitCharacter;
+use word::Word;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum State {
     /// Inside a string or a key, between characters.
     String,
-    Escape,
+    Backslash,
+    UnicodeEscape,
     /// Inside a string or a key, with the first bytes of a character held back.
     SplitCharacter,
     Number,
@@ -135,7 +141,7 @@ impl Parser {
             in_key: false,
             key_start: 0,
             value_start: 0,
-            escape: Escape::Backslash,
+            escape: Escape::START,
             number: NumberPart::Minus,
             literal_rest: b"",
             split: SplitCharacter::default(),
@@ -151,17 +157,33 @@ impl Parser {
     ///
     /// When the delta holds the first byte that no valid text could have there, or passes a limit.
     /// Every later call returns the same error, and the last good value stays readable.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, delta: &str) -> Result<(), Error> {
         if delta.len() > self.room() {
             return self.push_bytes(delta.as_bytes());
         }
-        if self.state == State::String && scan::is_short_and_plain(delta.as_bytes()) {
-            self.tape.text.push_str(delta);
-            self.offset += delta.len();
-            return Ok(());
+        if matches!(self.state, State::String | State::Backslash)
+            && let Some(word) = Word::load(delta.as_bytes())
+        {
+            if (word.plain_len() == delta.len()) & (self.state == State::String) {
+                word.append_to(&mut self.tape.text, delta.len());
+                self.offset += delta.len();
+                return Ok(());
+            }
+            if self.push_escaped(word, delta.len()) {
+                return Ok(());
+            }
         }
         self.run(delta)
+    }
+
+    #[inline(never)]
+    fn push_escaped(&mut self, word: Word, len: usize) -> bool {
+        let Some(decoded) = word.decode(len, self.state == State::Backslash) else { return false };
+        decoded.word.append_to(&mut self.tape.text, decoded.len);
+        self.state = select_unpredictable(decoded.ends_in_backslash, State::Backslash, State::String);
+        self.offset += len;
+        true
     }
 
     #[inline]
@@ -174,7 +196,8 @@ impl Parser {
         while let Some(&byte) = delta.as_bytes().get(at) {
             at = match self.state {
                 State::String => self.string(delta, at),
-                State::Escape => self.escape(byte, at),
+                State::Backslash => self.escape(byte, at),
+                State::UnicodeEscape => self.unicode_escape(byte, at),
                 State::Number => self.number(delta, at),
                 State::Literal => self.literal(delta, at),
                 State::Root | State::FirstElement | State::NextElement | State::MemberValue => {

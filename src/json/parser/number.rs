@@ -1,5 +1,6 @@
 //! Number literals. Their text goes onto the tape as it comes; the node appears when they end.
 
+use super::word::Word;
 use super::{Parser, State};
 use crate::json::error::ErrorKind;
 use crate::json::tape::Kind;
@@ -66,10 +67,9 @@ impl Parser {
         let bytes = delta.as_bytes();
         loop {
             if matches!(self.number, NumberPart::Integer | NumberPart::Fraction) {
-                while let Some(&digit @ b'0'..=b'9') = bytes.get(at) {
-                    self.tape.text.push(char::from(digit));
-                    at += 1;
-                }
+                let word = Word::load(&bytes[at..bytes.len().min(at + 8)]).unwrap_or(Word(0));
+                word.append_to(&mut self.tape.text, word.digits_len());
+                at += word.digits_len();
             }
             let Some(&byte) = bytes.get(at) else { return at };
             let Some(next) = self.number.then(byte) else {

@@ -13,53 +13,76 @@ pub(crate) struct Pending<'a> {
     pub is_number: bool,
 }
 
-/// Changes whenever a value appears or completes, or another becomes pending.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Changes when a value appears or a container closes, and at the events of the constants.
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Milestone {
     text: u64,
-    nodes: u32,
-    open: u32,
-    pending: u8,
+    /// Packed, to compare without branching.
+    progress: u64,
 }
 
 impl Milestone {
+    pub const VALUE_PENDING: u64 = 1;
+    pub const NUMBER_PENDING: u64 = 2;
+    pub const SCALAR_ENDED: u64 = 4;
+
+    #[inline]
+    pub fn differs_from(self, other: Self, ignored: u64) -> bool {
+        (self.text ^ other.text) | ((self.progress ^ other.progress) & !ignored) != 0
+    }
+
+    #[inline]
     pub fn is_of_the_same_text_as(self, other: Self) -> bool {
         self.text == other.text
     }
 }
 
 impl Parser {
-    /// 0 for nothing pending, 1 for a value of any kind, and 2 for a number.
     #[inline]
-    fn pending_level(&self) -> u8 {
-        let after_comma = (self.state == State::NextElement) & !self.options.lenient;
-        u8::from(matches!(self.state, State::Colon | State::MemberValue) | after_comma)
-            + 2 * u8::from(self.state == State::Number)
+    fn events(&self) -> u64 {
+        let is_in = |states: &[State]| {
+            states.iter().fold(0_u32, |set, &state| set | 1 << state as u8) >> self.state as u8 & 1 != 0
+        };
+        let after_comma = is_in(&[State::NextElement]) & !self.options.lenient;
+        let in_scalar = is_in(&[
+            State::String,
+            State::Backslash,
+            State::UnicodeEscape,
+            State::SplitCharacter,
+            State::Literal,
+        ]) & !self.in_key;
+        (u64::from(is_in(&[State::Colon, State::MemberValue, State::Number]) | after_comma)
+            * Milestone::VALUE_PENDING)
+            | (u64::from(is_in(&[State::Number])) * Milestone::NUMBER_PENDING)
+            | (u64::from(!in_scalar) * Milestone::SCALAR_ENDED)
     }
 
     #[inline]
     pub(crate) fn milestone(&self) -> Milestone {
-        Milestone {
-            text: self.tape.identity.0,
-            nodes: self.tape.node_count(),
-            open: self.tape.open,
-            pending: self.pending_level(),
-        }
+        let progress =
+            u64::from(self.tape.node_count()) << 32 | (self.outer_frames.len() as u64) << 3 | self.events();
+        Milestone { text: self.tape.identity.0, progress }
+    }
+
+    /// Grows with every character of a string.
+    #[inline]
+    pub(crate) fn decoded_len(&self) -> usize {
+        self.tape.text.len()
     }
 
     #[inline]
     pub(crate) fn pending(&self) -> Option<Pending<'_>> {
-        let level = self.pending_level();
-        (level > 0).then(|| Pending {
+        (self.events() & Milestone::VALUE_PENDING != 0).then(|| Pending {
             segment: match self.frame.after_child {
                 State::AfterMember => Some(Segment::Key(self.newest_key())),
                 State::AfterElement => Some(Segment::Index(self.tape.node(self.tape.open).len as usize)),
                 _ => None,
             },
-            is_number: level == 2,
+            is_number: self.state == State::Number,
         })
     }
 
+    #[inline]
     pub(crate) fn lets_keys_repeat(&self) -> bool {
         self.options.duplicate_keys == DuplicateKeys::Last
     }

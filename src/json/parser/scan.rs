@@ -1,6 +1,7 @@
 //! Finding the bytes that end a plain run in a string: a quote, a backslash or a control character.
 
-const ONES: u64 = u64::MAX / 0xff;
+pub(super) const ONES: u64 = u64::MAX / 0xff;
+pub(super) const TOP_BITS: u64 = ONES * 0x80;
 
 #[inline]
 fn is_special(byte: u8) -> bool {
@@ -9,11 +10,11 @@ fn is_special(byte: u8) -> bool {
 
 /// Sets the top bit of the first special byte. Later bytes may be flagged wrongly, earlier ones never.
 #[inline]
-fn special_bits(word: u64) -> u64 {
+pub(super) fn special_bits(word: u64) -> u64 {
     // Flipping bit 1 moves the quote to 0x20, right after the control characters.
     let control_or_quote = (word ^ (ONES * 0x02)).wrapping_sub(ONES * 0x21);
     let backslash = (word ^ (ONES * u64::from(b'\\'))).wrapping_sub(ONES);
-    (control_or_quote | backslash) & !word & (ONES * 0x80)
+    (control_or_quote | backslash) & !word & TOP_BITS
 }
 
 /// How many bytes come before the first special one.
@@ -27,15 +28,4 @@ pub(crate) fn plain_run(bytes: &[u8]) -> usize {
         }
     }
     words.len() * 8 + tail.iter().position(|&byte| is_special(byte)).unwrap_or(tail.len())
-}
-
-/// Whether a delta has 1 to 8 bytes, none of them special.
-#[inline]
-pub(super) fn is_short_and_plain(bytes: &[u8]) -> bool {
-    let len = bytes.len();
-    if !(1..=8).contains(&len) {
-        return false;
-    }
-    let word = u64::from_le_bytes(std::array::from_fn(|index| bytes[index.min(len - 1)]));
-    special_bits(word) == 0
 }

@@ -2,20 +2,24 @@
 
 use super::leniency::LeniencyKind;
 use super::scan::plain_run;
+use super::word::Word;
 use super::{Parser, State};
 use crate::json::error::ErrorKind;
 
-/// How far an escape has come. `high` is the first half of a surrogate pair.
+/// How far a `\u` escape has come. `high` is the first half of a surrogate pair.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Escape {
-    Backslash,
     Hex { high: Option<u16>, code: u16, digits: u8 },
     BeforeLowBackslash { high: u16 },
     BeforeLowU { high: u16 },
 }
 
+impl Escape {
+    pub const START: Self = Self::Hex { high: None, code: 0, digits: 0 };
+}
+
 /// What each one-letter escape stands for; 0 where there is none.
-const UNESCAPED: [u8; 256] = {
+pub(super) const UNESCAPED: [u8; 256] = {
     let (letters, meanings) = (b"\"\\/bfnrt", b"\"\\/\x08\x0c\n\r\t");
     let mut table = [0; 256];
     let mut index = 0;
@@ -38,8 +42,7 @@ impl Parser {
     pub(super) fn string(&mut self, delta: &str, mut at: usize) -> usize {
         let bytes = delta.as_bytes();
         loop {
-            let end = at + plain_run(&bytes[at..]);
-            self.tape.text.push_str(&delta[at..end]);
+            let end = at + self.take_plain_run(delta, at);
             match bytes.get(end) {
                 None => return end,
                 Some(b'"') if self.in_key => return self.end_key(end),
@@ -49,7 +52,7 @@ impl Parser {
                 }
                 Some(b'\\') => {
                     let Some(character) = bytes.get(end + 1).copied().and_then(unescape) else {
-                        (self.state, self.escape) = (State::Escape, Escape::Backslash);
+                        self.state = State::Backslash;
                         return end + 1;
                     };
                     self.tape.text.push(character);
@@ -58,6 +61,18 @@ impl Parser {
                 Some(&control) => return self.control_character(control, end),
             }
         }
+    }
+
+    #[inline(always)]
+    fn take_plain_run(&mut self, delta: &str, at: usize) -> usize {
+        let rest = &delta.as_bytes()[at..];
+        if let Some(word) = Word::load(rest).filter(|word| word.is_ascii()) {
+            word.append_to(&mut self.tape.text, word.plain_len());
+            return word.plain_len();
+        }
+        let len = plain_run(rest);
+        self.tape.text.push_str(&delta[at..at + len]);
+        len
     }
 
     #[cold]
@@ -77,9 +92,13 @@ impl Parser {
 
     #[inline]
     pub(super) fn escape(&mut self, byte: u8, at: usize) -> usize {
-        match (self.escape, unescape(byte)) {
-            (Escape::Backslash, Some(character)) => self.end_escape(character, at),
-            _ => self.unicode_escape(byte, at),
+        match unescape(byte) {
+            Some(character) => self.end_escape(character, at),
+            None if byte == b'u' => {
+                (self.state, self.escape) = (State::UnicodeEscape, Escape::START);
+                at + 1
+            }
+            None => self.fail_byte(ErrorKind::InvalidEscape, byte, at),
         }
     }
 
@@ -91,10 +110,8 @@ impl Parser {
     }
 
     #[inline(never)]
-    fn unicode_escape(&mut self, byte: u8, at: usize) -> usize {
+    pub(super) fn unicode_escape(&mut self, byte: u8, at: usize) -> usize {
         self.escape = match (self.escape, byte) {
-            (Escape::Backslash, b'u') => Escape::Hex { high: None, code: 0, digits: 0 },
-            (Escape::Backslash, _) => return self.fail_byte(ErrorKind::InvalidEscape, byte, at),
             (Escape::BeforeLowBackslash { high }, b'\\') => Escape::BeforeLowU { high },
             (Escape::BeforeLowU { high }, b'u') => Escape::Hex { high: Some(high), code: 0, digits: 0 },
             (Escape::BeforeLowBackslash { .. } | Escape::BeforeLowU { .. }, _) => {

@@ -3,7 +3,7 @@
 use super::leniency::{Fence, LeniencyKind};
 use super::{Frame, Parser, State};
 use crate::json::error::{ErrorKind, Printable, clip};
-use crate::json::members::NARROW;
+use crate::json::members::{NARROW, cheap_key_hash};
 use crate::json::tape::{Kind, Node};
 use crate::options::DuplicateKeys;
 
@@ -58,7 +58,7 @@ impl Parser {
         self.in_key = false;
         self.state = State::Colon;
         self.value_start = self.tape.text_len();
-        let bit = filter_bit(&self.tape.text.as_bytes()[self.key_start as usize..]);
+        let bit = 1 << cheap_key_hash(&self.tape.text.as_bytes()[self.key_start as usize..]);
         let may_repeat = self.frame.key_filter & bit != 0;
         self.frame.key_filter |= bit;
         if may_repeat { self.check_repeat(at) } else { at + 1 }
@@ -184,11 +184,4 @@ impl Parser {
         self.end_scalar();
         at
     }
-}
-
-#[inline]
-fn filter_bit(key: &[u8]) -> u64 {
-    let ends =
-        key.first().zip(key.last()).map_or(0, |(&first, &last)| usize::from(first) * 5 + usize::from(last));
-    1 << ((ends + key.len() * 11) % 64)
 }

@@ -9,7 +9,7 @@ use super::Assembler;
 use super::calls::{CallRef, Closure};
 use super::piece::{Piece, Seam, Stitcher};
 use crate::gate::{Cause, Code, Issue};
-use crate::json::{Document, ErrorKind, Kind, Partial, first_taken_back};
+use crate::json::{Document, ErrorKind, Kind, Partial, first_taken_back, push_piece};
 use crate::predict::is_blank;
 
 #[derive(Debug, Default)]
@@ -111,7 +111,7 @@ impl Assembler {
         if self.tool_call(call).raw.len() <= self.options.max_text_bytes || joiner.second_object_at.is_some()
         {
             self.charge(text.len());
-            self.tool_call_mut(call).raw.push_str(text);
+            push_piece(&mut self.tool_call_mut(call).raw, text);
         }
     }
 

@@ -4,12 +4,11 @@
 //! the alternatives. Wherever that would grow too large or is not understood, a place takes anything.
 
 use std::collections::{BTreeSet, HashMap};
-use std::ops::Range;
 
 use serde_json::{Map, Value};
 
-use super::shape::{ANYTHING, Bound, EXACT_DIGITS, PlaceId, Property, Shape, Size, Types};
-use crate::json::Kind;
+use super::shape::{ANYTHING, Bound, EXACT_DIGITS, Place, PlaceId, Property, Shape, Size, Types};
+use crate::json::{Kind, cheap_key_hash};
 
 pub(super) const MAX_ALTERNATIVES: usize = 64;
 /// Bounds the whole compilation, since a small schema can describe exponentially many shapes.
@@ -23,8 +22,7 @@ type Alternatives<'s> = Vec<Vec<&'s Keywords>>;
 #[derive(Debug)]
 pub(in crate::gate::schema) struct Rules {
     pub(super) shapes: Vec<Shape>,
-    /// Each place's range of shapes. An empty one takes no value.
-    pub(super) places: Vec<Range<u32>>,
+    pub(super) places: Vec<Place>,
     pub(super) root: PlaceId,
 }
 
@@ -38,8 +36,8 @@ enum Draft {
 
 impl Rules {
     pub fn compile(root: &Value) -> Self {
-        let mut rules =
-            Self { shapes: vec![Shape::anything()], places: std::iter::once(0..1).collect(), root: ANYTHING };
+        let shapes = vec![Shape::anything()];
+        let mut rules = Self { places: vec![Place::of(&shapes, 0)], shapes, root: ANYTHING };
         let uri = root.get("$schema").and_then(Value::as_str).map(|uri| uri.trim_end_matches('#'));
         let draft = match uri.map(|uri| uri.strip_prefix("https://").or(uri.strip_prefix("http://"))) {
             None | Some(Some("json-schema.org/draft/2020-12/schema")) => Draft::Of2020,
@@ -55,11 +53,15 @@ impl Rules {
         rules.root = compiler.place(vec![root]);
         while let Some(schemas) = compiler.waiting.get(rules.places.len()).cloned() {
             let alternatives = compiler.all_of(schemas, 0);
-            let start = rules.shapes.len() as u32;
+            let start = rules.shapes.len();
             rules.shapes.extend(alternatives.iter().map(|all| compiler.shape(all)));
-            rules.places.push(start..rules.shapes.len() as u32);
+            rules.places.push(Place::of(&rules.shapes, start));
         }
         rules
+    }
+
+    pub(super) fn alternatives(&self, place: PlaceId) -> impl Iterator<Item = &Shape> {
+        self.places[place as usize].shapes.clone().map(|shape| &self.shapes[shape as usize])
     }
 }
 
@@ -258,7 +260,9 @@ impl<'s> Compiler<'s> {
                 is_required: required.contains(key),
             });
         }
-        shape.properties.sort_by_key(|property| property.key.len());
+        for (property, position) in shape.properties.iter().zip(0..=u8::MAX) {
+            shape.shortcuts[cheap_key_hash(property.key.as_bytes())] = position;
+        }
         shape.required = required.len();
         shape.other_properties = self.place(all.iter().filter_map(|keywords| others(keywords)).collect());
     }

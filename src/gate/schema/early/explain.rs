@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
-use super::shape::{Misfit, Shape};
-use super::{Rules, Walk};
+use super::compile::Rules;
+use super::shape::{Misfit, Shape, Types};
+use super::walk::Walk;
 use crate::gate::schema::violations::{describe, forbidden_key, missing_key, not_among, wrong_type};
 use crate::gate::{Code, Issue};
 use crate::json::{Kind, Partial, Segment, clip, push_pointer_key};
@@ -24,7 +25,7 @@ impl Walk {
         if let Some(((frame, segment), root)) = self.frames.last().zip(segment).zip(root) {
             let parent = root.with_id(frame.node);
             path = root.path_to(parent).to_string();
-            let shapes = || self.candidates[frame.start..].iter().map(|candidate| rules.shape(candidate));
+            let shapes = || self.shapes(rules);
             places = shapes()
                 .filter(|shape| shape.has_room(segment, count))
                 .map(|shape| shape.child(segment).0)
@@ -36,7 +37,9 @@ impl Walk {
             }
             match segment {
                 Segment::Key(key)
-                    if places.iter().all(|&place| rules.alternatives(place).next().is_none()) =>
+                    if places
+                        .iter()
+                        .all(|&place| !rules.places[place as usize].possible.meets(Types::ALL)) =>
                 {
                     return forbidden_key(&path, key).into();
                 }
@@ -47,7 +50,7 @@ impl Walk {
         let (kind, value) = child.unwrap_or((Kind::Null, None));
         let shapes = places.into_iter().flat_map(|place| rules.alternatives(place));
         misfit(
-            &shapes.filter_map(|(_, shape)| Some((shape, shape.check_kind(kind).err()?))).collect::<Vec<_>>(),
+            &shapes.filter_map(|shape| Some((shape, shape.check_kind(kind).err()?))).collect::<Vec<_>>(),
             path,
             kind,
             value,

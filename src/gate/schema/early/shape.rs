@@ -2,13 +2,15 @@
 //!
 //! A shape never demands more than its schema does. Leaving a keyword out only delays a verdict.
 
+use std::ops::Range;
+
 use serde_json::Value;
 
-use crate::json::{Kind, Partial};
+use crate::json::{Kind, Partial, Segment, cheap_key_hash};
 
 pub(super) type PlaceId = u32;
-/// The place that takes any value, and its only shape.
-pub(super) const ANYTHING: u32 = 0;
+/// The place that takes any value.
+pub(super) const ANYTHING: PlaceId = 0;
 
 /// A set of JSON types. Whole and fractional numbers count as two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,6 +116,40 @@ impl Size {
     }
 }
 
+/// The alternatives for one value, with what they have in common worked out.
+#[derive(Debug)]
+pub(super) struct Place {
+    /// With none, it takes no value.
+    pub shapes: Range<u32>,
+    pub possible: Types,
+    /// The types that some alternative takes whatever their values.
+    pub unconstrained: Types,
+    pub takes_any_integer: bool,
+}
+
+impl Place {
+    /// The place of the shapes from `start` on.
+    pub fn of(all: &[Shape], start: usize) -> Self {
+        let union = |types: fn(&Shape) -> Types| {
+            Types(all[start..].iter().fold(0, |union, shape| union | types(shape).0))
+        };
+        let is_free = |shape: &Shape| {
+            shape.types.meets(Types::INTEGER) && shape.bounds.is_empty() && shape.members.is_none()
+        };
+        Self {
+            shapes: start as u32..all.len() as u32,
+            possible: union(|shape| shape.possible_types),
+            unconstrained: union(|shape| shape.unconstrained),
+            takes_any_integer: all[start..].iter().any(is_free),
+        }
+    }
+}
+
+#[inline]
+pub(super) fn is_plain_integer(literal: &str) -> bool {
+    literal.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-')
+}
+
 #[derive(Debug)]
 pub(super) struct Shape {
     pub types: Types,
@@ -129,8 +165,10 @@ pub(super) struct Shape {
     pub elements: Size,
     pub keys: Size,
     pub bounds: Vec<Bound>,
-    /// Sorted by length and then by key, since most keys differ in length.
+    /// Sorted by key.
     pub properties: Vec<Property>,
+    /// For each cheap hash of a key, a property that has it.
+    pub shortcuts: [u8; 64],
     pub required: usize,
     pub other_properties: PlaceId,
     pub prefix_items: Vec<PlaceId>,
@@ -138,6 +176,9 @@ pub(super) struct Shape {
 }
 
 impl Shape {
+    /// The number of the shape that [`anything`](Self::anything) makes.
+    pub const ANYTHING: u32 = 0;
+
     pub fn anything() -> Self {
         Self {
             types: Types::ALL,
@@ -150,6 +191,7 @@ impl Shape {
             keys: Size::ANY,
             bounds: Vec::new(),
             properties: Vec::new(),
+            shortcuts: [0; 64],
             required: 0,
             other_properties: ANYTHING,
             prefix_items: Vec::new(),
@@ -159,21 +201,29 @@ impl Shape {
 
     #[inline]
     pub fn property(&self, key: &str) -> Option<&Property> {
-        if self.properties.len() <= 12 {
-            let first = key.as_bytes().first();
-            return self.properties.iter().find(|known| {
-                known.key.len() == key.len() && known.key.as_bytes().first() == first && known.key == key
-            });
-        }
-        let found = self
+        let likeliest = self
             .properties
-            .binary_search_by(|known| (known.key.len(), known.key.as_str()).cmp(&(key.len(), key)));
-        found.ok().map(|index| &self.properties[index])
+            .get(usize::from(self.shortcuts[cheap_key_hash(key.as_bytes())]))
+            .filter(|known| known.key == key);
+        likeliest.or_else(|| {
+            self.properties.get(self.properties.binary_search_by(|known| known.key.as_str().cmp(key)).ok()?)
+        })
     }
 
     #[inline]
-    pub fn element(&self, index: usize) -> PlaceId {
-        self.prefix_items.get(index).copied().unwrap_or(self.items)
+    pub fn has_room(&self, segment: Segment<'_>, children: usize) -> bool {
+        children <= if matches!(segment, Segment::Key(_)) { self.keys.max } else { self.elements.max }
+    }
+
+    /// Where a child belongs, and whether it is a required one.
+    #[inline]
+    pub fn child(&self, segment: Segment<'_>) -> (PlaceId, bool) {
+        match segment {
+            Segment::Index(index) => (self.prefix_items.get(index).copied().unwrap_or(self.items), false),
+            Segment::Key(key) => self
+                .property(key)
+                .map_or((self.other_properties, false), |known| (known.place, known.is_required)),
+        }
     }
 
     #[inline]
@@ -209,10 +259,6 @@ impl Shape {
 
     /// Rounding keeps order, so what is beyond a bound as an `f64` is beyond it exactly too.
     fn check_number(&self, value: Partial<'_>, literal: &str) -> Result<(), Misfit> {
-        let is_plain_integer = literal.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-');
-        if self.bounds.is_empty() && self.members.is_none() && is_plain_integer {
-            return Ok(());
-        }
         let Some(number) = value.as_f64() else { return Ok(()) };
         if !self.types.meets(Types::FRACTION) && number.fract() != 0.0 {
             return Err(Misfit::Type);
@@ -230,6 +276,12 @@ impl Shape {
             false => (number > bound.limit) == bound.is_upper,
         };
         self.bounds.iter().find(is_beyond).map_or(Ok(()), |bound| Err(Misfit::Beyond(*bound)))
+    }
+
+    /// The bytes up to which an open string cannot stop fitting, since a character takes one or more.
+    #[inline]
+    pub fn safe_string_len(&self) -> usize {
+        if self.members.is_some() { 0 } else { self.characters.max }
     }
 
     #[inline]

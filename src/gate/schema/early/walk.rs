@@ -1,0 +1,256 @@
+//! Following a growing value through the shapes that it may still have.
+//!
+//! Each open value has a frame of candidates, one for each shape that it still fits under a candidate
+//! of its parent. A parent's candidate survives a child only if one of its own did. So once a frame
+//! is empty, no way of finishing the text is valid.
+
+use super::compile::{MAX_ALTERNATIVES, Rules};
+use super::explain;
+use super::shape::{Misfit, Place, PlaceId, Shape, Types};
+use crate::gate::Issue;
+use crate::json::{Kind, Milestone, NodeId, Parser, Partial, Segment};
+
+#[derive(Clone, Copy, Debug)]
+struct Candidate {
+    shape: u32,
+    /// Its parent's position in the frame before.
+    parent: u32,
+    required_seen: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Frame {
+    pub node: NodeId,
+    kind: Kind,
+    /// Where its candidates start. They run to the next frame's.
+    start: usize,
+    /// A container's children so far, or a string's characters.
+    count: usize,
+    /// The bytes of a string that `count` covers.
+    counted_bytes: usize,
+}
+
+/// Where the walk has caught up with the parser.
+pub(super) enum Rest {
+    /// With the bytes that it can gain without harm.
+    InScalar { slack: usize },
+    /// With the events of a [`Milestone`] that cannot bring a verdict.
+    BetweenValues { harmless: u64 },
+}
+
+type Verdict<T = ()> = Result<T, Box<Issue>>;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Walk {
+    pub frames: Vec<Frame>,
+    candidates: Vec<Candidate>,
+    next: NodeId,
+    /// An open container of which nothing more can be said.
+    skipping: Option<NodeId>,
+}
+
+impl Walk {
+    #[inline]
+    pub fn advance(&mut self, rules: &Rules, parser: &Parser) -> Verdict<Rest> {
+        let rest = parser.value().map_or(Ok(None), |root| self.catch_up(rules, root))?;
+        rest.map_or_else(|| self.foresee(rules, parser), Ok)
+    }
+
+    #[inline]
+    fn catch_up(&mut self, rules: &Rules, root: Partial<'_>) -> Verdict<Option<Rest>> {
+        let nodes = root.end();
+        loop {
+            if let Some(skipped) = self.skipping.map(|node| root.with_id(node)) {
+                if !skipped.is_complete() {
+                    return Ok(Some(Rest::BetweenValues {
+                        harmless: Milestone::VALUE_PENDING | Milestone::NUMBER_PENDING,
+                    }));
+                }
+                (self.skipping, self.next) = (None, skipped.end());
+            }
+            match self.frames.last().map(|frame| root.with_id(frame.node)) {
+                Some(open) if open.is_complete() && open.end() <= self.next => {
+                    self.check_open(rules, root, open)?;
+                    self.leave();
+                }
+                _ if self.next < nodes => self.enter(rules, root, root.with_id(self.next))?,
+                Some(open) if !matches!(open.kind(), Kind::Array | Kind::Object) => {
+                    self.check_open(rules, root, open)?;
+                    let safe_len = self.shapes(rules).map(Shape::safe_string_len).max().unwrap_or(0);
+                    return Ok(Some(Rest::InScalar { slack: safe_len.saturating_sub(open.len()) }));
+                }
+                _ => return Ok(None),
+            }
+        }
+    }
+
+    /// The shapes of the innermost frame.
+    #[inline]
+    pub fn shapes<'r>(&self, rules: &'r Rules) -> impl Iterator<Item = &'r Shape> {
+        let start = self.frames.last().map_or(0, |frame| frame.start);
+        self.candidates[start..].iter().map(|candidate| &rules.shapes[candidate.shape as usize])
+    }
+
+    /// Gives a value that has just appeared its frame, unless nothing more can be said of it.
+    #[inline]
+    fn enter(&mut self, rules: &Rules, root: Partial<'_>, value: Partial<'_>) -> Verdict {
+        let (kind, start) = (value.kind(), self.candidates.len());
+        let mut parents = 0_u64;
+        let mut admit = |candidates: &mut Vec<Candidate>, place: PlaceId, parent: usize| {
+            let place = &rules.places[place as usize];
+            parents |= u64::from(place.possible.meets(Types::of(kind))) << parent;
+            // Where one alternative is sure to take the value, its parent survives whatever comes.
+            let shapes = if place.surely_takes(value) { 0..0 } else { place.shapes.clone() };
+            for shape in shapes.filter(|&shape| rules.shapes[shape as usize].check_kind(kind).is_ok()) {
+                candidates.push(Candidate { shape, parent: parent as u32, required_seen: 0 });
+            }
+        };
+        let segment = root.path_to(value).last();
+        match self.frames.last_mut().zip(segment) {
+            None => admit(&mut self.candidates, rules.root, 0),
+            Some((frame, segment)) => {
+                frame.count += 1;
+                for at in frame.start..start {
+                    let shape = &rules.shapes[self.candidates[at].shape as usize];
+                    let (place, is_required) = shape.child(segment);
+                    self.candidates[at].required_seen += usize::from(is_required);
+                    if shape.has_room(segment, frame.count) {
+                        admit(&mut self.candidates, place, at - frame.start);
+                    }
+                }
+            }
+        }
+        if parents == 0 {
+            let count = self.frames.last().map_or(0, |frame| frame.count);
+            return Err(self.explain_arrival(rules, Some(root), segment, count, Some((kind, Some(value)))));
+        }
+        self.next += 1;
+        if self.candidates.len() > start && self.complete_frame(start, parents) {
+            self.frames.push(Frame { node: value.id(), kind, start, count: 0, counted_bytes: 0 });
+        } else {
+            self.keep(parents);
+            self.skipping = matches!(kind, Kind::Array | Kind::Object).then_some(value.id());
+        }
+        Ok(())
+    }
+
+    /// Gives each parent that is sure to survive a candidate that takes anything, and says whether
+    /// the frame is small enough to follow. If not, its candidates are dropped.
+    #[inline]
+    fn complete_frame(&mut self, start: usize, parents: u64) -> bool {
+        let mut sure =
+            self.candidates[start..].iter().fold(parents, |sure, candidate| sure & !(1 << candidate.parent));
+        while sure != 0 {
+            self.candidates.push(Candidate {
+                shape: Shape::ANYTHING,
+                parent: sure.trailing_zeros(),
+                required_seen: 0,
+            });
+            sure &= sure - 1;
+        }
+        let fits = self.candidates.len() - start <= MAX_ALTERNATIVES;
+        self.candidates.truncate(if fits { usize::MAX } else { start });
+        fits
+    }
+
+    /// Checks the innermost frame's scalar or finished container, and drops the candidates that it
+    /// rules out.
+    #[inline]
+    fn check_open(&mut self, rules: &Rules, root: Partial<'_>, value: Partial<'_>) -> Verdict {
+        let Some(frame) = self.frames.last_mut() else { return Ok(()) };
+        if let Some(text) = value.as_str() {
+            frame.count += text[std::mem::replace(&mut frame.counted_bytes, text.len())..].chars().count();
+        }
+        let Frame { kind, start, count, .. } = *frame;
+        let check = |candidate: &Candidate| match (kind, &rules.shapes[candidate.shape as usize]) {
+            (Kind::Object, shape) if candidate.required_seen < shape.required => {
+                Err((shape, Misfit::MissingKey))
+            }
+            (Kind::Object | Kind::Array, shape) => {
+                shape.check_count(kind, count, true).map_err(|misfit| (shape, misfit))
+            }
+            (_, shape) => shape.check_scalar(value, count).map_err(|misfit| (shape, misfit)),
+        };
+        let own = &self.candidates[start..];
+        let fitting = own
+            .iter()
+            .enumerate()
+            .fold(0, |fitting, (at, candidate)| fitting | u64::from(check(candidate).is_ok()) << at);
+        if fitting == 0 {
+            let misfits: Vec<_> = own.iter().filter_map(|candidate| check(candidate).err()).collect();
+            return Err(explain::misfit(&misfits, root.path_to(value).to_string(), kind, Some(value)));
+        }
+        self.keep(fitting);
+        Ok(())
+    }
+
+    #[inline]
+    fn leave(&mut self) {
+        if let Some(frame) = self.frames.pop() {
+            let parents = self.candidates[frame.start..]
+                .iter()
+                .fold(0, |parents, candidate| parents | 1 << candidate.parent);
+            self.candidates.truncate(frame.start);
+            self.keep(parents);
+        }
+    }
+
+    /// Keeps those of the innermost frame's candidates whose bits are set. One always is.
+    #[inline]
+    fn keep(&mut self, kept: u64) {
+        let Some(start) =
+            self.frames.last().map(|frame| frame.start).filter(|&start| self.candidates.len() - start > 1)
+        else {
+            return;
+        };
+        let mut end = start;
+        for at in (start..self.candidates.len()).filter(|at| kept >> (at - start) & 1 != 0) {
+            self.candidates[end] = self.candidates[at];
+            end += 1;
+        }
+        self.candidates.truncate(end);
+    }
+
+    /// Checks a child that is certain to come but is not on the tape yet.
+    #[inline]
+    fn foresee(&self, rules: &Rules, parser: &Parser) -> Verdict<Rest> {
+        let (pending, frame) = (parser.pending(), self.frames.last());
+        let count = frame.map_or(0, |frame| frame.count);
+        let segment = pending
+            .and_then(|pending| pending.segment)
+            .or(frame.filter(|frame| frame.kind == Kind::Array).map(|_| Segment::Index(count)));
+        let possible = |place: PlaceId| -> Types { rules.places[place as usize].possible };
+        let types = match (frame, segment) {
+            (None, _) => possible(rules.root),
+            (_, Some(segment)) => {
+                let with_room = self.shapes(rules).filter(|shape| shape.has_room(segment, count + 1));
+                Types(with_room.fold(0, |types, shape| types | possible(shape.child(segment).0).0))
+            }
+            (Some(_), None) => return Ok(Rest::BetweenValues { harmless: 0 }),
+        };
+        let (takes_any, takes_a_number) = (types.meets(Types::ALL), types.meets(Types::of(Kind::Number)));
+        match pending {
+            Some(pending) if !takes_any || (pending.is_number && !takes_a_number) => Err(self
+                .explain_arrival(
+                    rules,
+                    parser.value(),
+                    segment,
+                    count + 1,
+                    pending.is_number.then_some((Kind::Number, None)),
+                )),
+            _ => Ok(Rest::BetweenValues {
+                harmless: (u64::from(takes_any) * Milestone::VALUE_PENDING)
+                    | (u64::from(takes_a_number) * Milestone::NUMBER_PENDING),
+            }),
+        }
+    }
+}
+
+impl Place {
+    #[inline]
+    fn surely_takes(&self, value: Partial<'_>) -> bool {
+        let is_free_integer =
+            || self.takes_any_integer && value.as_number_str().is_some_and(super::shape::is_plain_integer);
+        self.unconstrained.meets(Types::of(value.kind())) || is_free_integer()
+    }
+}
