@@ -1,21 +1,65 @@
-//! JSON so far.
+//! A model writes a tool call's arguments a few bytes at a time. jsofar gives you a value after each
+//! delta that is never taken back, turns it into predicted UI state, and says at the end whether the
+//! call is whole and valid.
+//!
+//! ```
+//! let mut parser = jsofar::Parser::new();
+//! parser.push(r#"{"task": "wri"#)?;
+//! assert_eq!(parser.value().unwrap().to_string(), r#"{"task":"wri"}"#);
+//! assert_eq!(parser.finish().unwrap_err().kind(), jsofar::ErrorKind::CutOff);
+//! # Ok::<(), jsofar::Error>(())
+//! ```
+//!
+//! # Three ways in
+//!
+//! Each is made with `new` or `with_options`, fed with `push`, and ended with `finish`.
+//!
+//! | you have | use | so far | at the end |
+//! | --- | --- | --- | --- |
+//! | the deltas of one JSON text | [`Parser`] | [`Partial`], [`Change`]s, a [`Mirror`] | a strict value or an [`Error`] |
+//! | calls from a client library | [`Predictor`] | [`State`] | [`Committed`] or [`Issues`] |
+//! | a provider's response body | [`Reader`] | [`State`], a [`Turn`] | each [`ToolCall`], ready or refused |
+//!
+//! [`Patcher`], [`AgUi`], [`StepLog`] and [`TurnEvents`] turn that progress into events for a UI.
+//!
+//! # Promises
+//!
+//! 1. Nothing is taken back: each value is a [prefix](check_prefix) of the next.
+//! 2. Everything certain is shown.
+//! 3. How the bytes are cut does not matter.
+//! 4. An error comes with the first impossible byte.
+//! 5. Finishing never repairs.
+//! 6. Keys keep their order, and numbers their digits.
+//! 7. A delta costs its own length.
+//!
+//! # Features
+//!
+//! | feature | brings |
+//! | --- | --- |
+//! | `schema` | `Tools` and `Schema`: JSON Schema in the gate, with early verdicts |
+//! | `futures` | `EventStream`: a `Stream` of bytes as a `Stream` of events |
+//! | `cli` | the `jsofar` binary |
+//! | `serve` | `jsofar serve`, and the `serve` module with its hooks |
+
+// Lowest layer first. Each imports only from those above it here, which a test checks.
+mod options;
+
+mod journal;
+
+mod json;
 
 mod gate;
-mod journal;
-mod json;
-mod options;
+
 mod predict;
+
 mod stream;
+
 mod ui;
 
-pub use stream::{CallStatus, Dialect, Finish, Reader, Step, StepKind, ToolCall, Turn, Usage};
+#[cfg(feature = "serve")]
+pub mod serve;
 
 pub use gate::{Cause, Code, Issue, Issues};
-pub use predict::{
-    Call, CallKey, Committed, KeyStatus, KeyUpdate, Mapping, MappingError, PredictError, Predictor, State,
-    StateError, StateMark, Update,
-};
-
 #[cfg(feature = "schema")]
 pub use gate::{Schema, SchemaError, SchemaWatch, Tools};
 pub use json::{
@@ -23,8 +67,24 @@ pub use json::{
     Mirror, NotAPrefix, Parser, Partial, Path, Segment, TypeError, check_prefix, parse_partial,
 };
 pub use options::{DuplicateKeys, Options};
+pub use predict::{
+    Call, CallKey, Committed, KeyStatus, KeyUpdate, Mapping, MappingError, PredictError, Predictor, State,
+    StateError, StateMark, Update,
+};
+pub use stream::{CallStatus, Dialect, Finish, Reader, Step, StepKind, ToolCall, Turn, Usage};
 #[cfg(feature = "futures")]
 pub use ui::EventStream;
 pub use ui::{
     AgUi, AgUiEvent, Encoder, PatchOp, Patcher, StepEvent, StepLog, TurnEvent, TurnEvents, UnknownCall,
 };
+
+/// Runs the manual's examples as doctests.
+#[cfg(all(doctest, feature = "serve"))]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/parser.md")]
+#[doc = include_str!("../docs/predictor.md")]
+#[doc = include_str!("../docs/streams.md")]
+#[doc = include_str!("../docs/gate.md")]
+#[doc = include_str!("../docs/ui.md")]
+#[doc = include_str!("../docs/gateway.md")]
+mod manual {}

@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use super::contenders;
 use super::workloads::{
     DOCUMENT, RECORDS, SMALL, anthropic_payloads, chat_payloads, cut, gemini_payloads, resized,
     responses_payloads,
 };
+use super::{awkward, contenders};
 
 pub type Run = Box<dyn Fn()>;
 pub type Contender = fn(&[&str]);
@@ -75,6 +75,20 @@ pub fn groups() -> Vec<Group> {
         groups.push(stream(format!("{name} as a Responses stream"), text, responses_payloads));
     }
     groups.push(stream("document as a Gemini stream".to_owned(), DOCUMENT, gemini_payloads));
+    for (name, shape) in awkward::SHAPES {
+        groups.push(tenfold(format!("awkward: {name}, Parser"), [1000, 10_000].map(shape), |text| {
+            awkward::parser(text)
+        }));
+        let streams = [200, 2000].map(|size| awkward::one_call(&shape(size)));
+        groups.push(tenfold(format!("awkward: {name}, AG-UI"), streams, |payloads| {
+            awkward::every_layer(payloads)
+        }));
+    }
+    groups.push(tenfold(
+        "awkward: many calls, AG-UI".to_owned(),
+        [100, 1000].map(awkward::many_calls),
+        |payloads| awkward::every_layer(payloads),
+    ));
     #[cfg(feature = "schema")]
     groups.push(early_verdicts());
     groups
@@ -91,11 +105,15 @@ fn early_verdicts() -> Group {
 }
 
 fn growth(name: &str, text: &str) -> Group {
-    let [once, tenfold] = [100_000, 1_000_000].map(|bytes| Rc::new(cut(resized(text, bytes).leak())));
+    let inputs = [100_000, 1_000_000].map(|bytes| cut(resized(text, bytes).leak()));
+    tenfold(format!("{name}, reading a field"), inputs, |pieces| contenders::parser_reading_a_field(pieces))
+}
+
+fn tenfold<T: 'static>(name: String, [once, tenfold]: [T; 2], run: fn(&T)) -> Group {
     Group {
-        name: format!("{name}, reading a field"),
-        baseline: on(&once, "100 KB", None, contenders::parser_reading_a_field),
-        cases: vec![on(&tenfold, "1 MB", Some(14.0), contenders::parser_reading_a_field)],
+        name,
+        baseline: case("the input", None, move || run(&once)),
+        cases: vec![case("ten times the input", Some(14.0), move || run(&tenfold))],
     }
 }
 

@@ -1,5 +1,6 @@
 #![allow(dead_code, reason = "each bench uses a part")]
 
+pub mod awkward;
 pub mod cases;
 pub mod contenders;
 pub mod timing;

@@ -4,6 +4,7 @@
 mod support;
 
 mod any_stream;
+mod depth;
 mod dialects;
 #[cfg(feature = "schema")]
 mod early;
@@ -12,6 +13,7 @@ mod framing;
 #[cfg(feature = "schema")]
 mod gate;
 mod joining;
+mod layers;
 mod parser;
 mod patches;
 mod predictor;

@@ -47,6 +47,13 @@ Examples:
   jsofar gate response.sse --tools request.json --expected-calls 2
   jsofar gate --selftest")]
     Gate(GateArgs),
+    /// Serve a live page, AG-UI, and a gateway to any OpenAI-compatible server
+    #[cfg(feature = "serve")]
+    #[command(after_help = "\
+Examples:
+  jsofar serve
+  jsofar serve --upstream http://127.0.0.1:8080/v1 --model smol --retry-invalid 2")]
+    Serve(crate::serve::ServeArgs),
 }
 
 #[derive(Args)]

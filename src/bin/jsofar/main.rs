@@ -11,6 +11,8 @@ mod parse;
 mod predict;
 mod screen;
 mod selftest;
+#[cfg(feature = "serve")]
+mod serve;
 
 use std::process::ExitCode;
 
@@ -24,6 +26,8 @@ fn main() -> ExitCode {
         Command::Predict(args) => predict::run(&args),
         Command::Gate(args) if args.selftest => selftest::run(),
         Command::Gate(args) => gate::run(&args),
+        #[cfg(feature = "serve")]
+        Command::Serve(args) => serve::run(&args),
     };
     outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
 }

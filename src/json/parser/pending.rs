@@ -40,21 +40,19 @@ impl Milestone {
 impl Parser {
     #[inline]
     fn events(&self) -> u64 {
-        let is_in = |states: &[State]| {
-            states.iter().fold(0_u32, |set, &state| set | 1 << state as u8) >> self.state as u8 & 1 != 0
+        let events = match self.state {
+            State::Number => Milestone::VALUE_PENDING | Milestone::NUMBER_PENDING | Milestone::SCALAR_ENDED,
+            State::Colon | State::MemberValue | State::NextElement => {
+                Milestone::VALUE_PENDING | Milestone::SCALAR_ENDED
+            }
+            State::String
+            | State::Backslash
+            | State::UnicodeEscape
+            | State::SplitCharacter
+            | State::Literal => 0,
+            _ => Milestone::SCALAR_ENDED,
         };
-        let after_comma = is_in(&[State::NextElement]) & !self.options.lenient;
-        let in_scalar = is_in(&[
-            State::String,
-            State::Backslash,
-            State::UnicodeEscape,
-            State::SplitCharacter,
-            State::Literal,
-        ]) & !self.in_key;
-        (u64::from(is_in(&[State::Colon, State::MemberValue, State::Number]) | after_comma)
-            * Milestone::VALUE_PENDING)
-            | (u64::from(is_in(&[State::Number])) * Milestone::NUMBER_PENDING)
-            | (u64::from(!in_scalar) * Milestone::SCALAR_ENDED)
+        events | (u64::from(self.in_key) * Milestone::SCALAR_ENDED)
     }
 
     #[inline]
@@ -72,7 +70,8 @@ impl Parser {
 
     #[inline]
     pub(crate) fn pending(&self) -> Option<Pending<'_>> {
-        (self.events() & Milestone::VALUE_PENDING != 0).then(|| Pending {
+        let may_be_trailing_comma = self.options.lenient && self.state == State::NextElement;
+        (self.events() & Milestone::VALUE_PENDING != 0 && !may_be_trailing_comma).then(|| Pending {
             segment: match self.frame.after_child {
                 State::AfterMember => Some(Segment::Key(self.newest_key())),
                 State::AfterElement => Some(Segment::Index(self.tape.node(self.tape.open).len as usize)),

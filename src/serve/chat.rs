@@ -1,0 +1,86 @@
+//! `POST /v1/chat/completions`.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use axum::body::{Body, Bytes};
+use axum::extract::State;
+use axum::response::{IntoResponse, Response};
+use futures_util::{Stream, StreamExt, stream};
+
+use super::access::read_body;
+use super::hooks::RequestContext;
+use super::model::{Backend, Lines, ReplyBody};
+use super::refusal::Refusal;
+use crate::{Code, Finish, Reader};
+
+#[derive(serde::Deserialize)]
+struct Head {
+    model: String,
+    stream: Option<bool>,
+}
+
+pub(super) async fn complete(State(backend): State<Arc<Backend>>, body: Body) -> Result<Response, Refusal> {
+    let body = read_body(body, &backend.config).await?;
+    let head: Head = serde_json::from_slice(&body).map_err(Refusal::bad_request)?;
+    let (hooks, is_streamed) = (&backend.config.hooks, head.stream == Some(true));
+    let request = hooks
+        .any_run(is_streamed)
+        .then(|| RequestContext::new(&backend, &head.model, is_streamed, body.clone()));
+    let request = request.transpose()?.map(|request| hooks.on_request(request));
+    let reply = backend.ask(&head.model, request.as_ref().map_or(body, RequestContext::body)).await?;
+    Ok(match (reply.body, request) {
+        (ReplyBody::Streamed(lines), _) => {
+            (reply.status, reply.headers, event_stream(relay(lines))).into_response()
+        }
+        (ReplyBody::Whole(body), Some(request)) if reply.status.is_success() && !is_streamed => {
+            (reply.status, reply.headers, hooks.on_response(&backend, request, body).await).into_response()
+        }
+        (ReplyBody::Whole(body), _) => (reply.status, reply.headers, body).into_response(),
+    })
+}
+
+pub(super) fn event_stream(frames: impl Stream<Item = Bytes> + Send + 'static) -> impl IntoResponse {
+    // The last header keeps nginx from buffering.
+    let headers =
+        [("content-type", "text/event-stream"), ("cache-control", "no-cache"), ("x-accel-buffering", "no")];
+    (headers, Body::from_stream(frames.map(Ok::<_, Infallible>)))
+}
+
+/// Passes the bytes on unchanged. A stream that dies gets an error event, so that no client takes
+/// what it has for the whole.
+fn relay(lines: Lines) -> impl Stream<Item = Bytes> {
+    stream::unfold(Some((lines, Box::new(Reader::new()))), async |state| {
+        let (mut lines, mut reader) = state?;
+        let (last, failure) = match lines.next().await {
+            Some(Ok(chunk)) => {
+                // Past a limit the reader stops watching, and the bytes still pass.
+                let _ = reader.push(&chunk);
+                if chunk.ends_with(b"\n") || chunk.ends_with(b"\r") {
+                    return Some((chunk, Some((lines, reader))));
+                }
+                (chunk, None)
+            }
+            Some(Err(failure)) => (Bytes::new(), Some(failure)),
+            None => (Bytes::new(), None),
+        };
+        let turn = reader.finish();
+        let has = |code: Code| turn.issues().iter().any(|issue| issue.code() == code);
+        let died = (has(Code::StreamIncomplete) && turn.finish() == Finish::None)
+            || (has(Code::LimitExceeded) && failure.is_some());
+        let stopped = || {
+            Refusal::upstream(
+                axum::http::StatusCode::BAD_GATEWAY,
+                "the upstream's stream stopped before the response ended".to_owned(),
+            )
+        };
+        Some((
+            if died {
+                format!("\ndata: {}\n\n", failure.unwrap_or_else(stopped).body()).into()
+            } else {
+                last
+            },
+            None,
+        ))
+    })
+}

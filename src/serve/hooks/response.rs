@@ -1,0 +1,112 @@
+//! A response as hooks see it.
+
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use serde_json::Value;
+
+use super::{HookError, RequestContext};
+use crate::serve::model::{Backend, ReplyBody};
+use crate::{Reader, SchemaError, Turn};
+
+/// The response of a turn that is not streamed, in OpenAI's chat shape.
+#[derive(Clone, Debug)]
+pub struct ResponseContext {
+    backend: Arc<Backend>,
+    request: RequestContext,
+    response: Value,
+    is_replaced: bool,
+    /// The sum over every call to the model.
+    usage: Value,
+    called_again: bool,
+}
+
+impl ResponseContext {
+    pub(super) fn new(backend: Arc<Backend>, request: RequestContext, body: &[u8]) -> Option<Self> {
+        let response = serde_json::from_slice(body).ok().filter(Value::is_object)?;
+        Some(Self {
+            backend,
+            request,
+            usage: response["usage"].clone(),
+            response,
+            is_replaced: false,
+            called_again: false,
+        })
+    }
+
+    /// The request, as the hooks left it.
+    pub fn request(&self) -> &RequestContext {
+        &self.request
+    }
+
+    /// The response, or what an earlier hook replaced it with.
+    pub fn response(&self) -> &Value {
+        &self.response
+    }
+
+    /// Replaces the response.
+    pub fn replace(&mut self, response: Value) {
+        (self.response, self.is_replaced) = (response, true);
+    }
+
+    /// The response's first choice, gated against the request's tools.
+    ///
+    /// # Errors
+    ///
+    /// If a tool's schema is broken.
+    pub fn turn(&self) -> Result<Turn, SchemaError> {
+        let mut reader =
+            Reader::with_options(self.backend.config.options).with_tools(self.request.declared_tools()?);
+        // A limit shows among the turn's issues.
+        let _ = reader.push_event(&self.response.to_string());
+        Ok(reader.into_turn())
+    }
+
+    /// Calls the same model with other messages, and no hooks. Its usage is added to that of the
+    /// response that the client gets.
+    ///
+    /// # Errors
+    ///
+    /// If the model cannot be reached, or answers with an error.
+    pub async fn call_model(&mut self, messages: Vec<Value>) -> Result<Value, HookError> {
+        let mut request = self.request.clone();
+        *request.messages_mut() = messages;
+        let ReplyBody::Whole(body) = self.backend.ask(request.model(), request.body()).await?.accepted()?
+        else {
+            return Err("the model streamed a response that it was not asked to".into());
+        };
+        let response: Value = serde_json::from_slice(&body)?;
+        add_counts(&mut self.usage, &response["usage"]);
+        self.called_again = true;
+        Ok(response)
+    }
+
+    /// Tokens that a failed hook spent cannot be undone.
+    pub(super) fn keep_usage_of(&mut self, failed: Self) {
+        (self.usage, self.called_again) = (failed.usage, failed.called_again);
+    }
+
+    pub(super) fn into_changed_body(mut self) -> Option<Bytes> {
+        if let Some(response) =
+            self.response.as_object_mut().filter(|_| self.called_again && !self.usage.is_null())
+        {
+            response.insert("usage".to_owned(), self.usage);
+            self.is_replaced = true;
+        }
+        self.is_replaced.then(|| self.response.to_string().into())
+    }
+}
+
+fn add_counts(total: &mut Value, more: &Value) {
+    match (&mut *total, more) {
+        (Value::Object(totals), Value::Object(more)) => {
+            more.iter().for_each(|(key, more)| add_counts(totals.entry(key).or_insert(Value::Null), more))
+        }
+        (Value::Number(a), Value::Number(b)) => {
+            let whole = a.as_u64().zip(b.as_u64()).map(|(a, b)| Value::from(a.saturating_add(b)));
+            *total = whole.unwrap_or_else(|| (a.as_f64().unwrap_or(0.0) + b.as_f64().unwrap_or(0.0)).into());
+        }
+        (Value::Null, _) => *total = more.clone(),
+        _ => {}
+    }
+}

@@ -1,0 +1,54 @@
+use jsofar::{Document, ErrorKind, Mirror, Options, Parser, Patcher, Predictor};
+use serde_json::Value;
+
+/// A test's thread has the 2 MiB stack that the ceiling on nesting is chosen for.
+#[test]
+fn the_deepest_value_that_any_option_allows_fits_the_stack() {
+    let options = Options::new().max_depth(usize::MAX);
+    let error = Parser::with_options(options).push(&"[".repeat(1_000_000)).unwrap_err();
+    assert_eq!((error.kind(), error.offset()), (ErrorKind::DepthLimit, 512));
+
+    let text = format!("{}1{}", r#"{"a":["#.repeat(256), "]}".repeat(256));
+    let (mut predictor, mut mirror, mut patcher) =
+        (Predictor::with_options(options), Mirror::new(), Patcher::new());
+    #[cfg(feature = "schema")]
+    {
+        let schema = r##"{"f": {"anyOf": [{"type": "object", "additionalProperties": {"$ref": "#"}}, {"type": "array", "items": {"$ref": "#"}}, {"type": "integer"}]}}"##;
+        let tools: jsofar::Tools = schema.parse().unwrap();
+        let invalid: Document = text.replace('1', "null").parse().unwrap();
+        assert_eq!(tools.check("f", invalid.value()).unwrap_err()[0].code(), jsofar::Code::TypeMismatch);
+        predictor = predictor.with_tools(tools);
+    }
+    predictor.start(0, "f").unwrap();
+    for at in 0..text.len() {
+        mirror.follow(predictor.push(0, &text[at..=at]).unwrap().state().get("f").unwrap());
+        patcher.update(predictor.state());
+    }
+    let call = predictor.finish(0).unwrap();
+    assert_eq!(serde_json::to_string(&call.arguments()).unwrap(), text);
+    assert_eq!(call.arguments().read_so_far::<Value>().unwrap().as_ref(), mirror.value());
+    assert!(jsofar::check_prefix(&call.arguments().to_value(), mirror.value().unwrap()).is_ok());
+    assert_eq!(
+        predictor.state().to_document().value().get("f").unwrap().to_string(),
+        text.parse::<Document>().unwrap().to_string()
+    );
+}
+
+#[test]
+fn public_types_cross_threads() {
+    fn shared<T: Send + Sync + 'static>() {}
+    shared::<(
+        Parser,
+        Mirror,
+        Predictor,
+        Document,
+        jsofar::Reader,
+        jsofar::Turn,
+        jsofar::AgUi,
+        jsofar::StepLog,
+        jsofar::Error,
+        jsofar::PredictError,
+    )>();
+    let parser = std::thread::spawn(|| Parser::new().clone()).join().unwrap();
+    assert!(parser.value().is_none());
+}
