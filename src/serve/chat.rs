@@ -12,7 +12,7 @@ use super::access::read_body;
 use super::hooks::RequestContext;
 use super::model::{Backend, Lines, ReplyBody};
 use super::refusal::Refusal;
-use crate::{Code, Finish, Reader};
+use crate::{Cause, Code, Reader};
 
 #[derive(serde::Deserialize)]
 struct Head {
@@ -65,9 +65,12 @@ fn relay(lines: Lines) -> impl Stream<Item = Bytes> {
             None => (Bytes::new(), None),
         };
         let turn = reader.finish();
-        let has = |code: Code| turn.issues().iter().any(|issue| issue.code() == code);
-        let died = (has(Code::StreamIncomplete) && turn.finish() == Finish::None)
-            || (has(Code::LimitExceeded) && failure.is_some());
+        let died = turn.issues().iter().filter(|issue| issue.call_index().is_none()).any(|issue| match issue
+            .code()
+        {
+            Code::StreamIncomplete => issue.cause() == Some(Cause::CutOff),
+            code => code == Code::LimitExceeded && failure.is_some(),
+        });
         let stopped = || {
             Refusal::upstream(
                 axum::http::StatusCode::BAD_GATEWAY,

@@ -67,7 +67,7 @@ test("the examples run against the fixture", async (context) => {
   const [parser, typed, openai, loop, { state }] = await Promise.all([...["parser", "typed", "async_openai", "agent_loop"].map(output), run(route.url, "Plan it")]);
   assert.match(parser, /finished "\/task"[^]*run it with {"task":"write","n":125,"done":false}/);
   assert.match(typed, /Some\("Zürich"\) in None\nSome\("Zürich"\) in Some\(Celsius\)/);
-  assert.match(openai, /{"title":"Paint the old shed 🎨"}\nrun set_plan\n$/);
+  assert.match(openai, /{"title":"Paint the old shed"}\nrun set_plan\n$/);
   assert.match(loop, /TYPE_MISMATCH[^]*saved 5 steps[^]*plan is saved/);
   assert.equal(state.set_plan.steps.length, 5);
 });

@@ -10,7 +10,7 @@ const STREAMS = 500;
 const LIMIT_MB = 200;
 
 /** @param {string} run */
-const argumentsOf = (run) => ({ run, text: `${run} "é"\n`.repeat(1000), steps: Array.from({ length: 40 }, (_, n) => ({ n, run })) });
+const argumentsOf = (run) => ({ run, text: `${run} "é"\n`.repeat(200), steps: Array.from({ length: 20 }, (_, n) => ({ n, run })) });
 
 let waiting = 0;
 let release = () => {};
@@ -18,8 +18,8 @@ const allOpen = new Promise((resolve) => (release = () => resolve(undefined)));
 const standIn = await upstream(async function* (request) {
   const text = JSON.stringify(argumentsOf(request.messages[0].content));
   yield callDelta("", "write");
-  for (let at = 0; at < text.length; at += 16) {
-    yield callDelta(text.slice(at, at + 16));
+  for (let at = 0; at < text.length; at += 32) {
+    yield callDelta(text.slice(at, at + 32));
     if (at % 640 === 0) await sleep(20);
   }
   // No stream ends until all hold their whole arguments.

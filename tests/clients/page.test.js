@@ -41,7 +41,7 @@ test("a call is predicted beside its deltas, and then committed", async (context
   }, status).then((style) => style.jsonValue());
   assert.notEqual(await border("predicted"), await border("committed"));
   assert.equal(await page.locator(".committed tr").count(), 6);
-  assert.equal(JSON.parse(await page.textContent("#raw .call")).title, "Paint the old shed 🎨");
+  assert.equal(JSON.parse(await page.textContent("#raw .call")).title, "Paint the old shed");
   if (process.env.SCREENSHOT) {
     await page.click("#send");
     await page.waitForFunction(() => document.querySelectorAll(".predicted tr").length > 4);

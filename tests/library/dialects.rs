@@ -107,6 +107,13 @@ fn a_closing_chat_message_is_a_final_text() {
 }
 
 #[test]
+fn a_chunk_that_calls_itself_a_completion_does_not_end_the_stream() {
+    let chunk = |text: &str| json!({"object": "chat.completion", "choices": [{"delta": {"content": text}, "message": {"content": text}}]});
+    let turn = read(&[chunk(""), chunk("a"), chunk("b"), chat_finish("stop")]);
+    assert_eq!((turn.text().as_str(), turn.issues().len()), ("ab", 0));
+}
+
+#[test]
 fn the_caller_picks_the_choice() {
     let chat = |index: u64| json!({"choices": [{"index": index, "delta": {"content": index.to_string()}, "finish_reason": "stop"}]});
     let gemini = |index: u64| json!({"candidates": [{"index": index, "content": {"parts": [{"text": index.to_string()}]}, "finishReason": "STOP"}]});

@@ -9,7 +9,7 @@ use crate::support::promises::{
 fn read(text: &[u8], options: Options) -> Result<String, Error> {
     cuts_do_not_matter(text, &[2, 3, 7], options);
     let mut parser = Parser::with_options(options);
-    parser.push_bytes(text)?;
+    parser.push_bytes(text).inspect_err(|error| assert_eq!(parser.error(), Some(error)))?;
     Ok(parser.finish()?.to_string())
 }
 

@@ -158,6 +158,11 @@ fn the_final_check_names_what_a_final_text_takes_back() {
         (r#"{"n": 18446744073709551617}"#, r#"{"n": 18446744073709551618}"#, Some("/n")),
         (r#"{"b": [{}, 1], "a": ["x"#, r#"{"a":["xy",2],"b":[{},1],"c":2}"#, None),
         (r#"{"a": "x"#, r#"{"a": "xy"}"#, None),
+        (
+            r#"{"a": [true, null, 1.0, 0.12345678901234567]}"#,
+            r#"{"a":[true,null,1.00,0.12345678901234567]}"#,
+            None,
+        ),
         ("", r#"{"a": 1}"#, None),
     ] {
         let mut predictor = Predictor::new();
@@ -192,6 +197,32 @@ fn the_final_check_sees_a_repeated_key_with_or_without_serde_json() {
         let call = predictor.finish(0).unwrap();
         assert_eq!((call.revised_at(), call.leniencies().len()), (Some("/task"), usize::from(lenient)));
         assert_eq!(plan(&predictor), ("b.txt", KeyStatus::Committed));
+    }
+}
+
+#[test]
+fn the_final_check_compares_every_kind_of_replaced_value() {
+    for (lenient, end) in [(false, "}"), (true, ",}")] {
+        for (first, last, is_revised) in [
+            ("1", "2", true),
+            ("1.5", "1.5", false),
+            ("true", "false", true),
+            ("true", "true", false),
+            ("null", "\"x\"", true),
+            ("null", "null", false),
+            ("[]", "{}", true),
+            ("[1]", "[1, 2]", false),
+        ] {
+            let mut predictor =
+                Predictor::with_options(Options::new().duplicate_keys(DuplicateKeys::Last).lenient(lenient));
+            open(&mut predictor, 0, &format!(r#"{{"a": {first},"#));
+            predictor.push(0, &format!(r#""a": {last}{end}"#)).unwrap();
+            assert_eq!(
+                predictor.finish(0).unwrap().revised_at(),
+                is_revised.then_some("/a"),
+                "{first} {last}"
+            );
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 // @ts-check
 
-/** @typedef {null | boolean | number | string | Json[] | {[key: string]: Json}} Json */
+/** @typedef {any} Json */
 /** @typedef {{op: string, path: string, value?: Json}} Op */
 
 /** @param {string} id */

@@ -161,7 +161,9 @@ impl Decoder {
         if let Some(error) = late.turn.issues().iter().find(|issue| issue.code() == Code::ProviderError) {
             out.fail(error.detail());
         }
-        let has_content = !late.turn.steps().is_empty() && !late.turn.is_over();
+        let repeats_the_last_event =
+            late.turn.is_over() && out.turn.dialect == Some(Dialect::OpenAiResponses);
+        let has_content = !late.turn.steps().is_empty() && !repeats_the_last_event;
         if has_content && !out.has_failed() && !std::mem::replace(&mut self.reported_late_content, true) {
             let detail = format!(
                 "event {} has content after the end of the response, which was not read",

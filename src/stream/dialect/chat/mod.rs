@@ -50,7 +50,10 @@ impl Chat {
         for choice in chunk.choices.iter().flatten() {
             if choice.index.count().unwrap_or(0) == wanted {
                 self.read_choice(choice, out)?;
-                if !self.streamed && choice.message.is_some() && chunk.object.key() == Some("chat.completion")
+                if !self.streamed
+                    && choice.delta.is_none()
+                    && choice.message.is_some()
+                    && chunk.object.key() == Some("chat.completion")
                 {
                     out.terminate();
                 }

@@ -39,6 +39,10 @@ impl Writer {
         {
             return append_to_string(call, piece.clone(), out);
         }
+        // Past its limit the call is refused already, and its keys need not be remembered.
+        if out.tool_call(call).raw_arguments().len() > out.options.max_text_bytes {
+            return;
+        }
         let path = json_path::parse(spelling).filter(|path| matches!(path.first(), Some(Selector::Key(_))));
         let Some(path) = path else {
             return out.spoil(call, format!("the jsonPath \"{}\" names no argument", clip(spelling, 120)));
