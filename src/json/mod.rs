@@ -29,7 +29,7 @@ pub(crate) use error::{Printable, clip};
 #[cfg(feature = "schema")]
 pub(crate) use members::cheap_key_hash;
 #[cfg(feature = "schema")]
-pub(crate) use parser::Milestone;
+pub(crate) use parser::{Milestone, short_word};
 pub(crate) use parser::{plain_run, push_piece, unescape};
 pub(crate) use path::push_pointer_key;
 pub(crate) use prefix::first_taken_back;

@@ -117,6 +117,7 @@ fn each_verdict_comes_at_the_byte_that_makes_it_certain() {
 fn where_unsure_it_waits() {
     let draft7 = "http://json-schema.org/draft-07/schema#";
     for (schema, text) in [
+        (json!({"prefixItems": [{"items": {"type": "string"}}, {"type": "null"}]}), r#"[["a"], null]"#),
         (json!({"patternProperties": {"^x": {}}, "additionalProperties": false}), r#"{"x1": 1}"#),
         (
             json!({"$schema": draft7, "$ref": "#/definitions/any", "type": "null", "definitions": {"any": {}}}),

@@ -117,6 +117,18 @@ fn the_base_may_change_meanwhile() {
 }
 
 #[test]
+fn forgetting_a_later_commit_leaves_an_open_call_its_place() {
+    let mut predictor = planner();
+    open(&mut predictor, 0, r#"{"task": "open"#);
+    open(&mut predictor, 1, r#"{"task": "done"}"#);
+    predictor.finish(1).unwrap();
+    predictor.start(1, "other").unwrap();
+    assert_eq!(plan(&predictor), ("done", KeyStatus::Committed));
+    predictor.set_base_key("plan", None);
+    assert_eq!(plan(&predictor), ("open", KeyStatus::Predicted));
+}
+
+#[test]
 fn a_name_may_come_late_or_change() {
     let mut predictor = Predictor::new();
     predictor.start(0, None).unwrap();
@@ -163,6 +175,7 @@ fn the_final_check_names_what_a_final_text_takes_back() {
             r#"{"a":[true,null,1.00,0.12345678901234567]}"#,
             None,
         ),
+        (r#""never shown""#, r#"{"a": 1}"#, None),
         ("", r#"{"a": 1}"#, None),
     ] {
         let mut predictor = Predictor::new();

@@ -27,6 +27,8 @@ pub(crate) use pending::Milestone;
 pub(crate) use scan::plain_run;
 pub(crate) use string::unescape;
 pub(crate) use word::push_piece;
+#[cfg(feature = "schema")]
+pub(crate) use word::short_word;
 
 use super::changes::{Changes, Mark};
 use super::document::Document;

@@ -93,3 +93,10 @@ pub(crate) fn push_piece(text: &mut String, piece: &str) {
         None => text.push_str(piece),
     }
 }
+
+/// A text of 1 to 8 bytes as a number.
+#[cfg(feature = "schema")]
+#[inline(always)]
+pub(crate) fn short_word(text: &str) -> Option<u64> {
+    Word::load(text.as_bytes()).map(|word| word.0)
+}

@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, HashMap};
 use serde_json::{Map, Value};
 
 use super::shape::{ANYTHING, Bound, EXACT_DIGITS, Place, PlaceId, Property, Shape, Size, Types};
-use crate::json::{Kind, cheap_key_hash};
+use crate::json::{Kind, cheap_key_hash, short_word};
 
 pub(super) const MAX_ALTERNATIVES: usize = 64;
 /// Bounds the whole compilation, since a small schema can describe exponentially many shapes.
@@ -258,6 +258,7 @@ impl<'s> Compiler<'s> {
                 key: key.to_owned(),
                 place: self.place(schemas.collect()),
                 is_required: required.contains(key),
+                word: short_word(key),
             });
         }
         for (property, position) in shape.properties.iter().zip(0..=u8::MAX) {

@@ -27,7 +27,7 @@ impl Walk {
             path = root.path_to(parent).to_string();
             let shapes = || self.shapes(rules);
             places = shapes()
-                .filter(|shape| shape.has_room(segment, count))
+                .filter(|shape| shape.has_room(parent.kind(), count))
                 .map(|shape| shape.child(segment).0)
                 .collect();
             if places.is_empty() {

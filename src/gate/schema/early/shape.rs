@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use crate::json::{Kind, Partial, Segment, cheap_key_hash};
+use crate::json::{Kind, Partial, Segment, cheap_key_hash, short_word};
 
 pub(super) type PlaceId = u32;
 /// The place that takes any value.
@@ -84,6 +84,16 @@ pub(super) struct Property {
     pub key: String,
     pub place: PlaceId,
     pub is_required: bool,
+    /// The key in a register, if it fits, which compares with no call and no branch on its length.
+    pub word: Option<u64>,
+}
+
+impl Property {
+    #[inline(always)]
+    fn has_key(&self, key: &str) -> bool {
+        self.key.len() == key.len()
+            && self.word.map_or_else(|| self.key == key, |word| short_word(key) == Some(word))
+    }
 }
 
 /// Why a value does not fit a shape.
@@ -204,15 +214,15 @@ impl Shape {
         let likeliest = self
             .properties
             .get(usize::from(self.shortcuts[cheap_key_hash(key.as_bytes())]))
-            .filter(|known| known.key == key);
+            .filter(|known| known.has_key(key));
         likeliest.or_else(|| {
             self.properties.get(self.properties.binary_search_by(|known| known.key.as_str().cmp(key)).ok()?)
         })
     }
 
     #[inline]
-    pub fn has_room(&self, segment: Segment<'_>, children: usize) -> bool {
-        children <= if matches!(segment, Segment::Key(_)) { self.keys.max } else { self.elements.max }
+    pub fn has_room(&self, container: Kind, children: usize) -> bool {
+        children <= if container == Kind::Object { self.keys.max } else { self.elements.max }
     }
 
     /// Where a child belongs, and whether it is a required one.

@@ -47,6 +47,9 @@ pub(super) struct Walk {
     next: NodeId,
     /// An open container of which nothing more can be said.
     skipping: Option<NodeId>,
+    /// A parent and its coming child, with where that belongs under the parent's only candidate, so that
+    /// a key is looked up once.
+    foreseen: Option<([NodeId; 2], (PlaceId, bool))>,
 }
 
 impl Walk {
@@ -95,37 +98,39 @@ impl Walk {
     #[inline]
     fn enter(&mut self, rules: &Rules, root: Partial<'_>, value: Partial<'_>) -> Verdict {
         let (kind, start) = (value.kind(), self.candidates.len());
-        let mut parents = 0_u64;
-        let mut admit = |candidates: &mut Vec<Candidate>, place: PlaceId, parent: usize| {
-            let place = &rules.places[place as usize];
-            parents |= u64::from(place.possible.meets(Types::of(kind))) << parent;
-            // Where one alternative is sure to take the value, its parent survives whatever comes.
-            let shapes = if place.surely_takes(value) { 0..0 } else { place.shapes.clone() };
-            for shape in shapes.filter(|&shape| rules.shapes[shape as usize].check_kind(kind).is_ok()) {
-                candidates.push(Candidate { shape, parent: parent as u32, required_seen: 0 });
-            }
-        };
-        let segment = root.path_to(value).last();
-        match self.frames.last_mut().zip(segment) {
-            None => admit(&mut self.candidates, rules.root, 0),
-            Some((frame, segment)) => {
+        let segment = || root.path_to(value).last();
+        let parents = match self.frames.last_mut() {
+            None => u64::from(admit(&mut self.candidates, rules, rules.root, value, 0)),
+            Some(frame) => {
                 frame.count += 1;
+                let foreseen = self
+                    .foreseen
+                    .filter(|(nodes, _)| *nodes == [frame.node, self.next])
+                    .map(|(_, child)| child);
+                let mut parents = 0;
                 for at in frame.start..start {
                     let shape = &rules.shapes[self.candidates[at].shape as usize];
-                    let (place, is_required) = shape.child(segment);
+                    let Some((place, is_required)) = foreseen.or_else(|| Some(shape.child(segment()?)))
+                    else {
+                        continue;
+                    };
                     self.candidates[at].required_seen += usize::from(is_required);
-                    if shape.has_room(segment, frame.count) {
-                        admit(&mut self.candidates, place, at - frame.start);
-                    }
+                    let parent = at - frame.start;
+                    let fits = shape.has_room(frame.kind, frame.count)
+                        && admit(&mut self.candidates, rules, place, value, parent);
+                    parents |= u64::from(fits) << parent;
                 }
+                parents
             }
-        }
+        };
         if parents == 0 {
             let count = self.frames.last().map_or(0, |frame| frame.count);
-            return Err(self.explain_arrival(rules, Some(root), segment, count, Some((kind, Some(value)))));
+            return Err(self.explain_arrival(rules, Some(root), segment(), count, Some((kind, Some(value)))));
         }
         self.next += 1;
-        if self.candidates.len() > start && self.complete_frame(start, parents) {
+        if self.candidates.len() > start
+            && (parents == 1 && self.candidates.len() == start + 1 || self.complete_frame(start, parents))
+        {
             self.frames.push(Frame { node: value.id(), kind, start, count: 0, counted_bytes: 0 });
         } else {
             self.keep(parents);
@@ -213,18 +218,25 @@ impl Walk {
 
     /// Checks a child that is certain to come but is not on the tape yet.
     #[inline]
-    fn foresee(&self, rules: &Rules, parser: &Parser) -> Verdict<Rest> {
-        let (pending, frame) = (parser.pending(), self.frames.last());
+    fn foresee(&mut self, rules: &Rules, parser: &Parser) -> Verdict<Rest> {
+        let (pending, frame) = (parser.pending(), self.frames.last().copied());
         let count = frame.map_or(0, |frame| frame.count);
-        let segment = pending
-            .and_then(|pending| pending.segment)
-            .or(frame.filter(|frame| frame.kind == Kind::Array).map(|_| Segment::Index(count)));
+        let segment = match frame {
+            Some(Frame { kind: Kind::Array, .. }) => Some(Segment::Index(count)),
+            _ => pending.and_then(|pending| pending.segment),
+        };
         let possible = |place: PlaceId| -> Types { rules.places[place as usize].possible };
         let types = match (frame, segment) {
             (None, _) => possible(rules.root),
-            (_, Some(segment)) => {
-                let with_room = self.shapes(rules).filter(|shape| shape.has_room(segment, count + 1));
-                Types(with_room.fold(0, |types, shape| types | possible(shape.child(segment).0).0))
+            (Some(frame), Some(segment)) => {
+                let own = &self.candidates[frame.start..];
+                let mut types = 0;
+                for shape in own.iter().map(|candidate| &rules.shapes[candidate.shape as usize]) {
+                    let child = shape.child(segment);
+                    self.foreseen = (own.len() == 1).then_some(([frame.node, self.next], child));
+                    types |= possible(child.0).0 * u8::from(shape.has_room(frame.kind, count + 1));
+                }
+                Types(types)
             }
             (Some(_), None) => return Ok(Rest::BetweenValues { harmless: 0 }),
         };
@@ -246,8 +258,31 @@ impl Walk {
     }
 }
 
+/// Adds a candidate for each alternative that a value may have under one parent, and says whether
+/// there is any. Where one is sure to take the value, the parent survives and none is needed.
+#[inline(always)]
+fn admit(
+    candidates: &mut Vec<Candidate>,
+    rules: &Rules,
+    place: PlaceId,
+    value: Partial<'_>,
+    parent: usize,
+) -> bool {
+    let place = &rules.places[place as usize];
+    if !place.surely_takes(value) {
+        for shape in place
+            .shapes
+            .clone()
+            .filter(|&shape| rules.shapes[shape as usize].check_kind(value.kind()).is_ok())
+        {
+            candidates.push(Candidate { shape, parent: parent as u32, required_seen: 0 });
+        }
+    }
+    place.possible.meets(Types::of(value.kind()))
+}
+
 impl Place {
-    #[inline]
+    #[inline(always)]
     fn surely_takes(&self, value: Partial<'_>) -> bool {
         let is_free_integer =
             || self.takes_any_integer && value.as_number_str().is_some_and(super::shape::is_plain_integer);
