@@ -102,7 +102,7 @@ async fn an_error_comes_back_as_it_was_but_for_the_key() {
 #[tokio::test]
 async fn an_upstream_that_dies_or_falls_silent_gives_an_error_in_openais_shape() {
     let begun =
-        vec![Act::StartStream, Act::Send(sse(&chat_events("f", "{\"a", 2, End::Dropped)) + "data: {\"cho")];
+        [Act::StartStream, Act::Send(sse(&chat_events("f", "{\"a", 2, End::Dropped)) + "data: {\"cho")];
     for (last, words) in
         [(None, "the upstream failed"), (Some(Act::EndStream), "stopped before"), (Some(Act::Wait), "silent")]
     {
