@@ -59,6 +59,7 @@ fn errors_name_the_first_impossible_byte_and_its_path() {
         (br#"{"n": 1.e3}"#, InvalidNumber, 8, "/n"),
         (br#"{"n": 1]"#, InvalidNumber, 7, "/n"),
         (b"[1e309]", NumberOutOfRange, 5, "/0"),
+        (b"[99999999999999999999e290]", NumberOutOfRange, 24, "/0"),
         (br#"["\w"]"#, InvalidEscape, 3, "/0"),
         (br#"["\u12g4"]"#, InvalidEscape, 6, "/0"),
         (br#"["\udc00"]"#, LoneSurrogate, 5, "/0"),
@@ -86,6 +87,7 @@ fn messages_name_the_cause_and_hold_no_control_characters() {
     );
     assert_eq!(message("```"), "expected a value, found a Markdown code fence ('`') at byte 0");
     assert_eq!(message("[\"\n"), "a raw newline (U+000A) in a string at byte 2, in /0");
+    assert!(message("[\"\t").starts_with("a raw tab"));
     assert_eq!(message("{\"a"), "the text is cut off (expected the rest of a key) at byte 3");
     assert_eq!(message("[\"a"), "the text is cut off (expected the rest of a string) at byte 3, in /0");
 }
@@ -209,6 +211,8 @@ fn leniency_never_guesses() {
         (b"```json\n{}\n``", CutOff, 13, ""),
         (b"[1,", CutOff, 3, "/1"),
         (b"[,]", UnexpectedByte, 1, "/0"),
+        (b"{\"a\":]", UnexpectedByte, 5, "/a"),
+        (b"]", UnexpectedByte, 0, ""),
         (b"[1,,]", UnexpectedByte, 3, "/1"),
         (b"```js\n{}```", UnexpectedByte, 5, ""),
         (b"```json5\n{}```", UnexpectedByte, 7, ""),
