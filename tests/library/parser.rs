@@ -108,6 +108,8 @@ fn numbers_at_the_edge_of_f64_agree_with_serde_json() {
         agrees_with_serde_json(text.as_bytes());
     }
     agrees_with_serde_json(format!("{huge}e-200").as_bytes());
+    agrees_with_serde_json(format!("[-{huge}").as_bytes());
+    refuses(format!("[-{huge}").as_bytes(), Options::new(), CutOff, 403, "/0");
     refuses(format!("[{huge}]").as_bytes(), Options::new(), NumberOutOfRange, 402, "/0");
     refuses(format!("[{huge}e+0]").as_bytes(), Options::new(), NumberOutOfRange, 403, "/0");
     refuses(huge.as_bytes(), Options::new(), NumberOutOfRange, 401, "");

@@ -16,7 +16,7 @@ pub fn apply_patch(state: &mut Value, ops: &Value) {
         );
         match state.pointer_mut(path) {
             Some(Value::String(text)) if op["op"] == "append" => text.push_str(op["value"].as_str().unwrap()),
-            _ => json_patch::patch(state, &[serde_json::from_value(op.clone()).unwrap()]).unwrap(),
+            _ => json_patch::patch(state, &[serde_json::from_str(&op.to_string()).unwrap()]).unwrap(),
         }
     }
 }

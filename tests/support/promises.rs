@@ -49,8 +49,8 @@ pub fn agrees_with_serde_json(text: &[u8]) {
             assert_eq!(serde_json::to_value(value).unwrap(), theirs);
         }
         (Err(ours), Err(theirs)) => {
-            // serde_json calls a bare `-` or `1.` an invalid number in some versions.
-            let is_cut_off = theirs.is_eof() || theirs.to_string().contains("invalid number");
+            // serde_json judges a number at the end of the text, which a later exponent could still save.
+            let is_cut_off = theirs.is_eof() || theirs.to_string().contains("number");
             assert!(ours.kind() != ErrorKind::CutOff || is_cut_off, "{ours} against {theirs}");
         }
         // Tolerated: with `arbitrary_precision`, serde_json takes numbers beyond f64.
