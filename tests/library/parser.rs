@@ -164,6 +164,9 @@ fn a_repeated_key_is_found_in_objects_of_any_width() {
 #[test]
 fn under_last_wins_the_last_value_takes_the_first_place() {
     let options = Options::new().duplicate_keys(DuplicateKeys::Last);
+    let wide: String = (0..20).map(|n| format!(r#""k{n}":0,"#)).collect();
+    let repeated_late = read(format!(r#"{{{wide}"z":1,"z":2}}"#).as_bytes(), options);
+    assert_eq!(repeated_late.unwrap(), format!(r#"{{{wide}"z":2}}"#));
     assert_eq!(read(br#"{"z":[1],"a":2,"z":3,"z":{"z":4}}"#, options).unwrap(), r#"{"z":{"z":4},"a":2}"#);
 }
 
