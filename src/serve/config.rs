@@ -142,8 +142,8 @@ impl Config {
         Self { connect_timeout: timeout, ..self }
     }
 
-    /// How long the upstream may be silent, and a client may take over its request's body. The
-    /// default is 300 s, since a reply that is not streamed is silent until it is whole.
+    /// How long the upstream may be silent, and a client may take over its request's headers or its
+    /// body. The default is 300 s, since a reply that is not streamed is silent until it is whole.
     pub fn silence_timeout(self, timeout: Duration) -> Self {
         Self { silence_timeout: timeout, ..self }
     }

@@ -1,4 +1,4 @@
-//! Listening, routing and draining.
+//! Listening and routing.
 
 use std::io;
 use std::net::SocketAddr;
@@ -6,16 +6,14 @@ use std::sync::Arc;
 
 use axum::http::StatusCode;
 use axum::routing::{get, post};
-use axum::serve::ListenerExt;
 use axum::{Router, middleware};
-use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::net::{TcpListener, TcpSocket};
 
 use super::config::{Config, ServeError};
 use super::model::Backend;
 use super::refusal::Refusal;
-use super::{access, agui, chat, models, page};
+use super::{access, agui, chat, connections, models, page};
 
 /// Hundreds of clients may connect at once.
 const BACKLOG: u32 = 2048;
@@ -58,25 +56,21 @@ impl Gateway {
     ///
     /// # Errors
     ///
-    /// If the socket or the signal handler fails.
+    /// If the signals cannot be caught.
     pub fn run(self) -> impl Future<Output = Result<(), ServeError>> + Send {
         let signal = stop_signal();
         async { self.run_until(signal?).await }
     }
 
     /// Serves until `stop` completes, and then lets open requests finish within the drain timeout.
+    /// Those that do not are closed.
     ///
     /// # Errors
     ///
-    /// If the socket fails.
-    pub async fn run_until(self, stop: impl Future<Output = ()> + Send + 'static) -> Result<(), ServeError> {
-        let (stop, drain_timeout) = (stop.shared(), self.backend.config.drain_timeout);
-        // Nagle's algorithm would hold small events back.
-        let listener = self.listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-        tokio::select! {
-            served = axum::serve(listener, router(self.backend)).with_graceful_shutdown(stop.clone()) => served?,
-            () = stop.then(|()| tokio::time::sleep(drain_timeout)) => tracing::warn!("requests were still open after the drain timeout"),
-        }
+    /// None so far: a failure to accept a connection is waited out.
+    pub async fn run_until(self, stop: impl Future<Output = ()> + Send) -> Result<(), ServeError> {
+        connections::serve(self.listener, router(Arc::clone(&self.backend)), &self.backend.config, stop)
+            .await;
         Ok(())
     }
 }
@@ -120,5 +114,5 @@ fn stop_signal() -> io::Result<BoxFuture<'static, ()>> {
 
 #[cfg(not(unix))]
 fn stop_signal() -> io::Result<BoxFuture<'static, ()>> {
-    Ok(Box::pin(tokio::signal::ctrl_c().map(drop)))
+    Ok(Box::pin(async { drop(tokio::signal::ctrl_c().await) }))
 }

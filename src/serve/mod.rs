@@ -29,6 +29,7 @@ mod agui;
 mod agui_input;
 mod chat;
 mod config;
+mod connections;
 mod fixtures;
 mod gateway;
 mod hooks;

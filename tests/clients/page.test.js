@@ -60,6 +60,19 @@ test("a failed call rolls back, with its reason", async (context) => {
   }
 });
 
+test("stopping a run rolls its prediction back, and the next run works", async (context) => {
+  const page = await open(context);
+  await page.click("#send");
+  await page.waitForSelector(".card.predicted");
+  await page.click("#stop");
+  await page.waitForSelector(".card.rolled_back");
+  assert.equal(await page.textContent("#outcome"), "Stopped, and rolled back.");
+  assert.equal(await page.locator(".predicted, .committed").count(), 0);
+  await page.click("#send");
+  await page.waitForSelector("#outcome.finished");
+  assert.deepEqual([await page.locator(".committed").count(), await page.locator(".rolled_back").count()], [1, 0]);
+});
+
 test("a model's text is never markup", async (context) => {
   const page = await open(context);
   await page.evaluate(() => document.querySelector("#model").add(new Option("m", "m", false, true)));

@@ -20,6 +20,16 @@ async fn it_does_not_start_beyond_loopback_without_a_token_or_with_a_bad_upstrea
 }
 
 #[tokio::test]
+async fn with_a_token_it_listens_beyond_loopback_and_demands_it() {
+    let gateway = Gateway::bind(config().listen("0.0.0.0", 0).token("open-sesame")).await.unwrap();
+    assert!(gateway.address().ip().is_unspecified());
+    let served = Served(format!("http://127.0.0.1:{}", gateway.address().port()));
+    tokio::spawn(gateway.run_until(std::future::pending()));
+    assert_eq!(status(&served, &[]).await, 401);
+    assert_eq!(status(&served, &[("authorization", "Bearer open-sesame")]).await, 200);
+}
+
+#[tokio::test]
 async fn without_a_token_only_loopback_hosts_are_served() {
     let served = Served::start(config()).await;
     for (host, expected) in [

@@ -60,6 +60,25 @@ async fn hooks_run_in_order_and_a_failed_one_leaves_no_trace() {
 }
 
 #[tokio::test]
+async fn a_hook_that_fails_or_panics_is_logged_with_its_reason() {
+    let path = format!("{}/hooks.log", env!("CARGO_TARGET_TMPDIR"));
+    // A test's runtime has one thread, so the gateway's tasks log here.
+    let _logging = tracing::subscriber::set_default(
+        tracing_subscriber::fmt().with_writer(std::fs::File::create(&path).unwrap()).finish(),
+    );
+    let (_, config) = Upstream::start(vec![ok(&json!({"marks": "model"}))]).await;
+    let hooks = ["first", "fails", "panics"].map(Marker).into_iter().fold(Hooks::new(), Hooks::with);
+    Served::start(config.hooks(hooks)).await.chat("m", "", false).await;
+    let log = std::fs::read_to_string(path).unwrap();
+    let failures: Vec<_> = log.lines().filter(|line| line.contains("a hook failed")).collect();
+    let reasons = ["reason=\"no\"", "reason=\"it panicked: assertion"].repeat(2);
+    assert_eq!(failures.len(), reasons.len(), "{log}");
+    assert!(
+        failures.iter().zip(reasons).all(|(line, reason)| line.contains("Marker") && line.contains(reason))
+    );
+}
+
+#[tokio::test]
 async fn a_run_is_gated_against_the_tools_that_the_hooks_left() {
     struct NoTools;
 

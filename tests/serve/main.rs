@@ -10,3 +10,4 @@ mod agui;
 mod chat;
 mod harness;
 mod hooks;
+mod timeouts;

@@ -39,7 +39,7 @@ pub struct ServeArgs {
     /// How long connecting to the upstream may take [default: 10]
     #[arg(long, value_name = "SECONDS", help_heading = "Limits")]
     connect_timeout: Option<u32>,
-    /// How long the upstream may be silent [default: 300]
+    /// How long the upstream may be silent, and a client may take over its request [default: 300]
     #[arg(long, value_name = "SECONDS", help_heading = "Limits")]
     silence_timeout: Option<u32>,
     /// How long open requests may go on after SIGTERM [default: 30]
