@@ -25,9 +25,10 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         }
         log.finish(&mut reader).iter().for_each(|step| print!("{}", step.to_sse()));
         for call in reader.turn().calls() {
-            if let Some(steps) = call.arguments().and_then(|plan| plan.get("steps")) {
-                print!("{}", log.tool_result(call.id(), format!("saved {} steps", steps.len()))?.to_sse());
-            }
+            // The log answers a refused call with its issues.
+            let Some(plan) = call.arguments() else { continue };
+            let steps = plan.get("steps").map_or(0, |steps| steps.len());
+            print!("{}", log.tool_result(call.id(), format!("saved {steps} steps"))?.to_sse());
         }
         if reader.turn().calls().next().is_none() {
             return reader.turn().issues().first().map_or(Ok(()), |issue| Err(issue.clone().into()));

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 
 use axum::response::sse::{Event, Sse};
 use axum::{Json, Router, response::IntoResponse, routing::post};
-use futures_util::{StreamExt, TryFutureExt};
+use futures_util::{StreamExt, TryFutureExt, TryStreamExt};
 use jsofar::{AgUi, EventStream, Reader};
 use serde_json::{Value, json};
 
@@ -13,6 +13,8 @@ async fn agui(Json(input): Json<Value>) -> impl IntoResponse {
     let request = json!({"model": "fixture/plan", "stream": true, "messages": input["messages"]});
     let response = reqwest::Client::new().post(format!("{base}/chat/completions")).json(&request).send();
     let body = response.map_ok(reqwest::Response::bytes_stream).try_flatten_stream();
+    // An error reaches the browser, and a URL may hold a key.
+    let body = body.map_err(reqwest::Error::without_url);
 
     let id = |key: &str| input[key].as_str().unwrap_or_default().to_owned();
     let events = EventStream::new(body, Reader::new(), AgUi::new(id("threadId"), id("runId")));

@@ -68,15 +68,13 @@ pub use json::{
 };
 pub use options::{DuplicateKeys, Options};
 pub use predict::{
-    Call, CallKey, Committed, KeyStatus, KeyUpdate, Mapping, MappingError, PredictError, Predictor, State,
-    StateError, StateMark, Update,
+    Call, CallKey, CallStatus, Committed, KeyStatus, KeyUpdate, Mapping, MappingError, PredictError,
+    Predictor, State, StateError, StateMark, Update,
 };
-pub use stream::{CallStatus, Dialect, Finish, Reader, Step, StepKind, ToolCall, Turn, Usage};
+pub use stream::{Dialect, FinishReason, Reader, Step, StepKind, ToolCall, Turn, UnknownCall, Usage};
 #[cfg(feature = "futures")]
 pub use ui::EventStream;
-pub use ui::{
-    AgUi, AgUiEvent, Encoder, PatchOp, Patcher, StepEvent, StepLog, TurnEvent, TurnEvents, UnknownCall,
-};
+pub use ui::{AgUi, AgUiEvent, Encoder, PatchOp, Patcher, StepEvent, StepLog, TurnEvent, TurnEvents};
 
 /// Runs the manual's examples as doctests.
 #[cfg(all(doctest, feature = "serve"))]

@@ -63,6 +63,11 @@ impl Issue {
         Self::new(Code::ArgumentsNotObject, format!("expected a JSON object, got {found}")).at("")
     }
 
+    #[cfg(feature = "schema")]
+    pub(crate) fn unfinished() -> Self {
+        Self::new(Code::ArgumentsNotJson, "").because(Cause::CutOff, "the value is cut off")
+    }
+
     pub(crate) fn at(self, path: impl Into<String>) -> Self {
         Self { path: Some(path.into()), ..self }
     }

@@ -1,7 +1,9 @@
 //! One call as a predictor knows it, and what finishing it gives.
 
+use std::sync::LazyLock;
+
 use super::arguments::Arguments;
-use crate::gate::{Issue, Issues, Judge, Watch};
+use crate::gate::{Issue, Issues, Judge, Watch, named};
 use crate::json::{Document, Kind, Leniency, Parser, Partial};
 
 /// Which of two calls started later. Rules of one call are told apart by the second number.
@@ -28,6 +30,18 @@ pub(super) enum Phase {
     Refused(Issues),
 }
 
+named! {
+    /// How far a [`Call`] or a [`ToolCall`](crate::ToolCall) has come.
+    CallStatus {
+        /// Its arguments are not yet known to be over.
+        Streaming = "streaming",
+        /// It is whole and valid.
+        Ready = "ready",
+        /// It must not be run.
+        Refused = "refused",
+    }
+}
+
 /// A call in a [`Predictor`](crate::Predictor). It stays readable after it ends, until its key is
 /// used again or the predictor needs the room.
 #[derive(Debug)]
@@ -47,36 +61,61 @@ impl Call {
         self.name.as_deref()
     }
 
-    /// The raw text so far, even if it is malformed.
-    pub fn text(&self) -> &str {
-        &self.arguments.text
+    /// How far it has come. It streams until it is finished, abandoned or rejected.
+    pub fn status(&self) -> CallStatus {
+        match self.phase {
+            Phase::Open | Phase::Broken(_) => CallStatus::Streaming,
+            Phase::Committed(_) => CallStatus::Ready,
+            Phase::Refused(_) => CallStatus::Refused,
+        }
     }
 
-    /// The arguments so far; `{}` before they begin, and the last good value after an error.
+    /// The arguments to run it with; `None` unless it is [`CallStatus::Ready`].
+    pub fn arguments(&self) -> Option<Partial<'_>> {
+        match &self.phase {
+            Phase::Committed(document) => Some(document.value()),
+            _ => None,
+        }
+    }
+
+    /// The arguments so far, to show but never to run: `{}` before they begin, and the last good
+    /// value after an error.
     #[inline]
-    pub fn value(&self) -> Partial<'_> {
+    pub fn arguments_so_far(&self) -> Partial<'_> {
         match (&self.phase, &self.arguments.refused_value) {
             (Phase::Committed(document), _) | (_, Some(document)) => document.value(),
             _ => self.arguments.shown(),
         }
     }
 
-    /// Whether it has not yet been finished, abandoned or rejected.
-    pub fn is_open(&self) -> bool {
-        matches!(self.phase, Phase::Open | Phase::Broken(_))
+    /// The text as it arrived, even if it is malformed.
+    pub fn raw_arguments(&self) -> &str {
+        &self.arguments.text
     }
 
     /// Why it was refused, or why its text is malformed so far.
-    pub fn issues(&self) -> Option<&Issues> {
+    pub fn issues(&self) -> &Issues {
+        static NONE: LazyLock<Issues> = LazyLock::new(Issues::default);
         match &self.phase {
-            Phase::Broken(issues) | Phase::Refused(issues) => Some(issues),
-            _ => None,
+            Phase::Broken(issues) | Phase::Refused(issues) => issues,
+            _ => &NONE,
         }
     }
 
     /// The first reason for which the text so far is certain to be refused.
     pub fn verdict(&self) -> Option<&Issue> {
-        self.verdict.as_ref().or_else(|| self.issues()?.first())
+        self.verdict.as_ref().or_else(|| self.issues().first())
+    }
+
+    #[inline]
+    pub(super) fn is_open(&self) -> bool {
+        self.status() == CallStatus::Streaming
+    }
+
+    /// Whether it has no issues.
+    #[inline]
+    pub(crate) fn is_sound(&self) -> bool {
+        matches!(self.phase, Phase::Open | Phase::Committed(_))
     }
 
     pub(crate) fn parser(&self) -> &Parser {

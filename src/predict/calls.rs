@@ -18,6 +18,22 @@ enum Key<'a> {
 }
 
 impl CallKey<'_> {
+    /// The index, if the key is one that a `usize` holds.
+    pub fn as_index(&self) -> Option<usize> {
+        match self.0 {
+            Key::Index(index) => index.try_into().ok(),
+            Key::Id(_) => None,
+        }
+    }
+
+    /// The id, if the key is one.
+    pub fn as_id(&self) -> Option<&str> {
+        match &self.0 {
+            Key::Id(id) => Some(id),
+            Key::Index(_) => None,
+        }
+    }
+
     pub(super) fn into_owned(self) -> CallKey<'static> {
         CallKey(match self.0 {
             Key::Index(index) => Key::Index(index),

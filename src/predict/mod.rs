@@ -8,7 +8,7 @@ mod mapping;
 mod predictor;
 mod state;
 
-pub use call::{Call, Committed};
+pub use call::{Call, CallStatus, Committed};
 pub use calls::CallKey;
 pub use mapping::{Mapping, MappingError};
 pub use predictor::{PredictError, Predictor};

@@ -7,20 +7,20 @@ use serde_json::Value;
 
 use super::board::{Board, Slot};
 use super::calls::Calls;
-use crate::gate::Issue;
+use crate::gate::{Issue, named};
 use crate::journal::Version;
 use crate::json::{Changes, Document, Partial, write_object};
 
-/// Where a state key's value comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum KeyStatus {
-    /// The caller's base state.
-    Base,
-    /// A call that is still open. It may yet be rolled back.
-    Predicted,
-    /// A call that finished whole and valid.
-    Committed,
+named! {
+    /// Where a state key's value comes from.
+    KeyStatus {
+        /// The caller's base state.
+        Base = "base",
+        /// A call that is still open. It may yet be rolled back.
+        Predicted = "predicted",
+        /// A call that finished whole and valid.
+        Committed = "committed",
+    }
 }
 
 /// A base state that is not a JSON object.

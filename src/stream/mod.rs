@@ -6,6 +6,8 @@ mod dialect;
 mod framing;
 mod reader;
 mod turn;
+mod unknown_call;
 
 pub use reader::Reader;
-pub use turn::{CallStatus, Dialect, Finish, Step, StepKind, ToolCall, Turn, Usage};
+pub use turn::{Dialect, FinishReason, Step, StepKind, ToolCall, Turn, Usage};
+pub use unknown_call::UnknownCall;

@@ -3,7 +3,8 @@
 use super::assembly::Assembler;
 use super::dialect::Decoder;
 use super::framing::{Frame, Framer};
-use super::turn::{Dialect, ToolCall, Turn};
+use super::turn::{Dialect, Turn};
+use super::unknown_call::UnknownCall;
 use crate::gate::Issue;
 use crate::json::{Document, Partial};
 use crate::options::Options;
@@ -34,7 +35,7 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// A strict reader that detects the dialect, and puts each call under its tool's name.
+    /// A reader with the default options, that detects the dialect, and puts each call under its tool's name.
     pub fn new() -> Self {
         Self::with_options(Options::new())
     }
@@ -149,7 +150,8 @@ impl Reader {
     }
 
     fn refuse_large_event(&mut self) {
-        if self.assembler.exceeded.is_none() {
+        let is_ignored = self.decoder.ignores_late_events && self.turn().is_over();
+        if self.assembler.exceeded.is_none() && !is_ignored {
             let limit = self.assembler.options.max_event_bytes;
             self.assembler.exceed(format!("an event is over the limit of {limit} bytes (max_event_bytes)"));
             if self.assembler.turn.is_over {
@@ -178,9 +180,26 @@ impl Reader {
         self.assembler.predictor.state()
     }
 
-    /// A call's arguments so far, to show but never to run.
-    pub fn arguments_so_far(&self, call: &ToolCall) -> Option<Partial<'_>> {
-        Some(self.assembler.predicted_at_step(call.step)?.value())
+    /// The arguments so far of the call at this [`step`](crate::ToolCall::step), to show but never to
+    /// run; `None` if the step is no call.
+    pub fn arguments_so_far(&self, step: usize) -> Option<Partial<'_>> {
+        Some(self.assembler.predicted_at_step(step)?.arguments_so_far())
+    }
+
+    /// Rolls a ready call's keys back, as when the user declines it or its tool fails. The turn stays
+    /// as it is, since it records what the model sent.
+    ///
+    /// # Errors
+    ///
+    /// If no committed call has this id.
+    pub fn reject(&mut self, call_id: &str) -> Result<(), UnknownCall> {
+        self.assembler.reject(call_id).ok_or_else(|| UnknownCall::new(call_id, "no committed call has it"))
+    }
+
+    /// From now on, what follows the response's last event is not read, however the body is cut.
+    #[cfg(feature = "futures")]
+    pub(crate) fn stop_at_the_last_event(&mut self) {
+        self.decoder.ignores_late_events = true;
     }
 
     /// Declares the body over, and lends the final turn. Later pushes are ignored.
@@ -203,7 +222,7 @@ impl Reader {
     }
 
     /// Finishes a response that the caller stopped reading, as after an early verdict. A call with a
-    /// [`verdict`](ToolCall::verdict) is refused for that, rather than as cut off.
+    /// [`verdict`](crate::ToolCall::verdict) is refused for that, rather than as cut off.
     pub fn cancel(&mut self) -> &Turn {
         self.assembler.cancel();
         self.close()

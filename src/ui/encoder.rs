@@ -1,12 +1,6 @@
 //! What the encoders have in common.
 
-use crate::json::Printable;
 use crate::stream::Reader;
-
-/// A result was given for a call that is not waiting for one.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("no ended call with the id {} is waiting for a result", Printable(.0))]
-pub struct UnknownCall(pub(super) String);
 
 pub(super) mod sealed {
     pub trait Sealed {}
@@ -19,12 +13,15 @@ pub trait Encoder: sealed::Sealed {
     type Event;
 
     /// What is new and due.
+    #[must_use]
     fn update(&mut self, reader: &Reader) -> Vec<Self::Event>;
 
     /// What is new, with anything that was being held back.
+    #[must_use]
     fn flush(&mut self, reader: &Reader) -> Vec<Self::Event>;
 
-    /// Finishes the reader, and gives the last events.
+    /// Finishes the reader, and gives the last events. For [`AgUi`](crate::AgUi), that ends the run.
+    #[must_use]
     fn finish(&mut self, reader: &mut Reader) -> Vec<Self::Event>;
 }
 

@@ -14,7 +14,8 @@ use crate::stream::Reader;
 /// no runtime, and reads no further than it is polled.
 ///
 /// An error of the body becomes a [`Code::ProviderError`](crate::Code::ProviderError), with the usual
-/// rollback. The body is dropped as soon as the response is over.
+/// rollback. Its text reaches the UI, so strip what it must not show: reqwest's errors name the URL,
+/// until `without_url`. The body is dropped at the response's last event, and nothing after that is read.
 ///
 /// ```
 /// use futures_util::{FutureExt, StreamExt, stream};
@@ -37,7 +38,8 @@ pub struct EventStream<S, E: Encoder> {
 impl<S, E: Encoder> EventStream<S, E> {
     /// `encoder` is a [`TurnEvents`](crate::TurnEvents), an [`AgUi`](crate::AgUi) or a
     /// [`StepLog`](crate::StepLog).
-    pub fn new(body: S, reader: Reader, mut encoder: E) -> Self {
+    pub fn new(body: S, mut reader: Reader, mut encoder: E) -> Self {
+        reader.stop_at_the_last_event();
         let ready = encoder.update(&reader).into();
         Self { body: Some(Box::pin(body)), reader, encoder, ready, finishes_encoder: true }
     }

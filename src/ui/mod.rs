@@ -12,7 +12,7 @@ mod step_log;
 mod turn_events;
 
 pub use agui::{AgUi, AgUiEvent};
-pub use encoder::{Encoder, UnknownCall};
+pub use encoder::Encoder;
 #[cfg(feature = "futures")]
 pub use event_stream::EventStream;
 pub use patch::{PatchOp, Patcher};

@@ -75,6 +75,11 @@ impl StepEvent {
         self.0.success
     }
 
+    /// Whether this is a call that the provider runs itself.
+    pub fn is_run_by_provider(&self) -> bool {
+        self.0.run_by_provider
+    }
+
     /// Why a call was refused.
     pub fn error(&self) -> Option<&str> {
         self.0.error.as_deref()

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::encoder::{UnknownCall, encoder};
+use super::encoder::encoder;
 use super::pace::is_due;
 use super::step_event::{Fields, StepEvent};
 use crate::journal::Version;
 use crate::json::Document;
 use crate::options::{DuplicateKeys, Options};
-use crate::stream::{CallStatus, Reader, Step, StepKind, ToolCall, Turn, Usage};
+use crate::predict::CallStatus;
+use crate::stream::{Reader, Step, StepKind, ToolCall, Turn, UnknownCall, Usage};
 
 /// Where a step of the current turn went in the log.
 #[derive(Clone, Copy, Debug)]
@@ -33,7 +34,8 @@ struct Answerable {
 struct Response {
     first_entry: usize,
     usage: Option<Usage>,
-    /// Present once the response is over.
+    is_over: bool,
+    /// Present once the response is over, unless it said nothing.
     message: Option<Value>,
     calls: Vec<Answerable>,
 }
@@ -108,7 +110,7 @@ impl StepLog {
         let mut calls = self.responses.last_mut().into_iter().flat_map(|response| &mut response.calls);
         let call = calls
             .find(|call| call.id == call_id && call.result.is_none())
-            .ok_or_else(|| UnknownCall(call_id.to_owned()))?;
+            .ok_or_else(|| UnknownCall::not_waiting(call_id))?;
         let content = call.result.insert(content.into()).clone();
         let parsed = Document::parse_with(&content, Options::widest().duplicate_keys(DuplicateKeys::Last));
         let success = parsed.ok().and_then(|result| result.value().get("success")?.as_bool()).or(Some(true));
@@ -141,6 +143,9 @@ impl StepLog {
     /// The OpenAI-style messages to add to the first request's: for each finished response, the
     /// assistant's message and one `role: "tool"` message for each result. A refused call that has
     /// no result is answered with its issues, so that the model can correct itself.
+    ///
+    /// Record a result for every ready call first, since servers reject a call without one. A
+    /// response with no text, call or refusal, such as a provider's error, is left out.
     pub fn messages(&self) -> Vec<Value> {
         let answer = |call: &Answerable| {
             Some(
@@ -166,7 +171,7 @@ impl StepLog {
         for step in turn.changed_steps(&mut self.seen) {
             touched.extend(self.copy(step));
         }
-        if turn.is_over() && self.responses.last().is_some_and(|response| response.message.is_none()) {
+        if turn.is_over() && self.responses.last().is_some_and(|response| !response.is_over) {
             self.end_response(turn);
             self.unsent.values_mut().for_each(|urgent| *urgent = true);
             touched = self.unsent.keys().copied().collect();
@@ -235,9 +240,11 @@ impl StepLog {
                 failure,
             })
         };
-        let calls = turn.steps().iter().filter_map(answerable).collect();
+        let calls: Vec<Answerable> = turn.steps().iter().filter_map(answerable).collect();
+        let said_something = !calls.is_empty() || turn.refusal().is_some() || !turn.text().is_empty();
         if let Some(response) = self.responses.last_mut() {
-            (response.message, response.calls) = (Some(turn.assistant_message()), calls);
+            let message = said_something.then(|| turn.assistant_message());
+            (response.is_over, response.message, response.calls) = (true, message, calls);
         }
     }
 

@@ -3,7 +3,8 @@
 use super::encoder::encoder;
 use crate::gate::Issue;
 use crate::journal::Version;
-use crate::stream::{CallStatus, Reader, Step, StepKind, ToolCall, Turn};
+use crate::predict::CallStatus;
+use crate::stream::{Reader, Step, StepKind, ToolCall, Turn};
 
 /// Something that happened in a turn. `step` is an index into [`Turn::steps`].
 #[derive(Clone, Debug)]

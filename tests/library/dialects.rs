@@ -1,7 +1,7 @@
 //! What each dialect has of its own, and the record of a turn.
 
 use jsofar::Dialect::*;
-use jsofar::{Code, Finish, Reader, StepKind, Turn, TurnEvent, TurnEvents};
+use jsofar::{Code, FinishReason, Reader, StepKind, Turn, TurnEvent, TurnEvents};
 use serde_json::{Value, json};
 
 use crate::support::wire::*;
@@ -27,8 +27,8 @@ fn a_turn_is_an_ordered_record() {
             .collect();
         assert_eq!(kinds, ["step-0 0 thinking", "step-1 1 text", "step-2 2 tool_call", "step-3 3 text"]);
         assert_eq!(
-            (turn.thinking(), turn.text(), turn.finish()),
-            ("Hmm.".into(), "On it. Done.".into(), Finish::ToolCalls)
+            (turn.thinking(), turn.text(), turn.finish_reason()),
+            ("Hmm.".into(), "On it. Done.".into(), FinishReason::ToolCalls)
         );
         assert_eq!(turn.usage().map(|usage| (usage.input_tokens(), usage.output_tokens())), Some((3, 5)));
     }
@@ -51,7 +51,10 @@ fn a_response_that_was_not_streamed_gives_the_same_calls() {
     ] {
         let turn = read_with(format!("{body:#}").replace("\"OBJECT\"", arguments), Reader::new);
         assert_eq!(outcomes(&turn), [r#"f {"n":1.50}"#; 2], "{body}");
-        assert_eq!((turn.text(), turn.id(), turn.finish()), ("Hi".into(), Some("r1"), Finish::ToolCalls));
+        assert_eq!(
+            (turn.text(), turn.id(), turn.finish_reason()),
+            ("Hi".into(), Some("r1"), FinishReason::ToolCalls)
+        );
         assert_eq!((turn.issues().len(), turn.warnings()), (0, &[][..]));
     }
 }
@@ -198,8 +201,8 @@ fn responses_items_are_kept_for_what_they_are() {
         ]
     );
     assert_eq!(
-        (turn.steps()[0].item_id(), turn.refusal(), turn.finish()),
-        (Some("rs"), Some("No"), Finish::Stop)
+        (turn.steps()[0].item_id(), turn.refusal(), turn.finish_reason()),
+        (Some("rs"), Some("No"), FinishReason::Stop)
     );
     assert!(turn.provider_calls().map(|call| (call.id(), call.arguments().is_some())).eq([("m", true)]));
     assert!(codes(turn.warnings()).contains(&Code::UnsupportedCall) && turn.issues().is_empty());
@@ -344,7 +347,7 @@ fn events_tell_each_thing_once() {
         TurnEvent::Arguments { text, replaces, .. } => format!("{text} {replaces}"),
         TurnEvent::Verdict { issue, .. } => issue.code().to_string(),
         TurnEvent::CallEnded { call, .. } => format!("{:?}", call.status()),
-        TurnEvent::Finished { turn, .. } => turn.finish().to_string(),
+        TurnEvent::Finished { turn, .. } => turn.finish_reason().to_string(),
         _ => unreachable!(),
     };
     let expected = [
@@ -362,4 +365,19 @@ fn events_tell_each_thing_once() {
     let mut next = Reader::new();
     next.push(sse(&[text(Gemini, "New", false)])).unwrap();
     assert_eq!(follower.finish(&mut next).len(), 2);
+}
+
+#[test]
+fn cached_tokens_count_as_input_once() {
+    let cached =
+        json!({"input_tokens": 3, "cache_read_input_tokens": 1000, "cache_creation_input_tokens": 20});
+    for events in [
+        vec![
+            json!({"type": "message_start", "message": {"usage": cached}}),
+            json!({"type": "message_delta", "usage": {"input_tokens": 3, "output_tokens": 5}}),
+        ],
+        vec![json!({"choices": [], "usage": {"prompt_tokens": 1023, "cache_read_input_tokens": 1000}})],
+    ] {
+        assert_eq!(read_with(sse(&events), Reader::new).usage().unwrap().input_tokens(), 1023);
+    }
 }

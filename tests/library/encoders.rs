@@ -105,6 +105,62 @@ fn a_run_spans_responses_and_keeps_call_ids_unique() {
 }
 
 #[test]
+fn a_response_ends_before_its_run_and_the_caller_may_reject_a_call_or_fail_the_run() {
+    let (mut agui, mut client) = (AgUi::new("t", "r"), Client::default());
+    let mut reader = play(&text_call(Gemini, 0, "f"), &mut agui, &mut client);
+    assert!(reader.reject("id_f").is_err());
+    client.receive_all(agui.finish_response(&mut reader));
+    assert_eq!((&client.state, &client.end), (&json!({"f": {"text": "ab"}}), &None));
+    assert!(
+        reader.reject("id_g").is_err() && reader.reject("id_f").is_ok() && reader.reject("id_f").is_err()
+    );
+    client.receive_all(agui.update(&reader));
+    client.receive(&agui.tool_result("id_f", "declined").unwrap());
+    assert_eq!(client.state, json!({}));
+    assert_eq!(client.statuses, ["predicted", "committed", "rolled_back"]);
+
+    let mut reader = play(&chat_events("g", r#"{"a":"x"#, 2, End::Dropped), &mut agui, &mut client);
+    client.receive_all(agui.fail(&mut reader, "the tool crashed"));
+    assert_eq!(
+        (client.state, client.end),
+        (json!({}), Some(json!({"type": "RUN_ERROR", "message": "the tool crashed"})))
+    );
+    assert!(agui.tool_result("id_g", "late").unwrap_err().to_string().contains("the run is over"));
+}
+
+#[test]
+fn a_response_that_said_nothing_stays_out_of_the_next_request() {
+    let mut log = StepLog::new();
+    for events in [ending(OpenAiChat, End::Error), vec![chat(json!({"refusal": "No."})), chat_finish("stop")]]
+    {
+        let mut reader = Reader::new();
+        reader.push(sse(&events)).unwrap();
+        log.finish(&mut reader);
+        assert!(log.flush(&reader).is_empty());
+    }
+    assert_eq!(log.messages(), [json!({"role": "assistant", "content": "", "refusal": "No."})]);
+}
+
+#[cfg(feature = "futures")]
+#[test]
+fn an_event_stream_ends_at_the_last_event_however_the_body_is_cut() {
+    use futures_util::{FutureExt, StreamExt, stream};
+
+    for late in [sse(&[json!({"error": {"message": "late"}})]), "x".repeat(2000)] {
+        let body = sse(&chat_events("f", "{}", 1, End::Clean)) + &late;
+        for size in [1, 10, body.len()] {
+            let chunks = stream::iter(body.as_bytes().chunks(size).map(Ok::<_, String>));
+            let reader = Reader::with_options(jsofar::Options::new().max_event_bytes(1000));
+            let events = jsofar::EventStream::new(chunks, reader, AgUi::new("t", "r"));
+            assert_eq!(
+                events.collect::<Vec<_>>().now_or_never().unwrap().last().unwrap().kind(),
+                "RUN_FINISHED"
+            );
+        }
+    }
+}
+
+#[test]
 fn a_refusal_reaches_the_ui() {
     assert_eq!(
         run(vec![vec![chat(json!({"refusal": "No."})), chat_finish("stop")]]).messages,

@@ -1,5 +1,5 @@
 use jsofar::Dialect::*;
-use jsofar::{Code, Finish, Options, Reader};
+use jsofar::{Code, FinishReason, Options, Reader};
 use serde_json::{Value, json};
 
 use crate::support::wire::*;
@@ -155,8 +155,8 @@ fn an_error_body_gives_the_providers_message() {
     ] {
         let turn = read_with(body, Reader::new);
         assert_eq!(
-            (turn.finish(), codes(turn.issues())),
-            (Finish::Error, vec![Code::ProviderError]),
+            (turn.finish_reason(), codes(turn.issues())),
+            (FinishReason::Error, vec![Code::ProviderError]),
             "{body}"
         );
         assert!(turn.issues()[0].detail().contains("No quota"));

@@ -168,3 +168,11 @@ fn compiled_tools_are_shared_between_threads() {
         assert_eq!(threads.map(|thread| thread.join().unwrap()), [1, 0]);
     });
 }
+
+#[test]
+fn a_schema_passes_no_value_that_is_cut_off() {
+    let mut parser = jsofar::Parser::new();
+    parser.push(r#"{"path": "/home/u"#).unwrap();
+    let issues = jsofar::Schema::new(&json!({})).unwrap().check(parser.value().unwrap()).unwrap_err();
+    assert_eq!(issues[0].cause(), Some(jsofar::Cause::CutOff));
+}

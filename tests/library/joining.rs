@@ -1,7 +1,7 @@
 //! Quirks and faults of argument text, in every dialect that sends text.
 
 use jsofar::Dialect::*;
-use jsofar::{Cause, Code, DuplicateKeys, Finish, Options, Reader};
+use jsofar::{Cause, Code, DuplicateKeys, FinishReason, Options, Reader};
 use serde_json::json;
 
 use crate::support::wire::*;
@@ -105,21 +105,21 @@ fn a_cut_names_its_cause_and_spares_the_calls_before_it() {
         for (end, finish, cause, words, code) in [
             (
                 End::TokenLimit,
-                Finish::Length,
+                FinishReason::Length,
                 Cause::TokenLimit,
                 "cut off by the token limit after 10 bytes",
                 Code::StreamIncomplete,
             ),
             (
                 End::Dropped,
-                Finish::None,
+                FinishReason::None,
                 Cause::CutOff,
                 "cut off by the end of the stream after 10 bytes",
                 Code::StreamIncomplete,
             ),
             (
                 End::Error,
-                Finish::Error,
+                FinishReason::Error,
                 Cause::CutOff,
                 "cut off by the provider's error after 10 bytes",
                 Code::ProviderError,
@@ -137,7 +137,9 @@ fn a_cut_names_its_cause_and_spares_the_calls_before_it() {
                 (Some(cause), words, Some("g"), Some(1))
             );
             assert!(
-                turn.finish() == finish && codes(turn.issues()).contains(&code) && turn.issues().len() == 2
+                turn.finish_reason() == finish
+                    && codes(turn.issues()).contains(&code)
+                    && turn.issues().len() == 2
             );
         }
     }
@@ -163,7 +165,7 @@ fn no_call_is_released_before_the_response_ends() {
         reader.push(sse(&text_call(dialect, 0, "f"))).unwrap();
         let call = reader.turn().calls().next().unwrap();
         assert!(call.arguments().is_none() && !reader.turn().is_over());
-        assert_eq!(reader.arguments_so_far(call).unwrap().to_string(), r#"{"text":"ab"}"#);
+        assert_eq!(reader.arguments_so_far(call.step()).unwrap().to_string(), r#"{"text":"ab"}"#);
         assert_eq!(reader.state().status("f"), Some(jsofar::KeyStatus::Predicted));
     }
 }

@@ -15,7 +15,7 @@ fn patches(text: &str, size: usize) -> Vec<(usize, Value)> {
         let ops = patcher.update(predictor.state());
         if !ops.is_empty() {
             apply_patch(&mut state, &json!(ops));
-            sent.push((predictor.call(0).unwrap().text().len(), json!(ops)));
+            sent.push((predictor.call(0).unwrap().raw_arguments().len(), json!(ops)));
         }
     }
     assert_eq!(state, predictor.state().to_value(), "all is sent once it is complete");

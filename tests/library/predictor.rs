@@ -45,7 +45,7 @@ fn a_prediction_lies_over_the_base_and_commits() {
     let call = predictor.finish("a").unwrap();
     assert_eq!((call.name(), call.revised_at()), ("set_plan", None));
     assert_eq!(plan(&predictor), ("new", KeyStatus::Committed));
-    assert_eq!(predictor.call("a").unwrap().value().to_string(), r#"{"task":"new","other":1}"#);
+    assert_eq!(predictor.call("a").unwrap().arguments_so_far().to_string(), r#"{"task":"new","other":1}"#);
 }
 
 #[test]
@@ -71,7 +71,7 @@ fn every_failure_rolls_back_and_keeps_the_text() {
     assert_eq!(predictor.last_update().keys().count(), 1);
     assert_eq!(plan(&predictor), ("old", KeyStatus::Base));
     assert!(predictor.push(1, "\"}").is_err() && predictor.finish(1).is_err());
-    assert_eq!(predictor.call(1).unwrap().text(), r#"{"task": "bad\w"}"#);
+    assert_eq!(predictor.call(1).unwrap().raw_arguments(), r#"{"task": "bad\w"}"#);
 
     open(&mut predictor, 2, r#"{"task": "left"}"#);
     predictor.abandon(2).unwrap();
@@ -82,7 +82,7 @@ fn every_failure_rolls_back_and_keeps_the_text() {
     predictor.reject(3).unwrap();
     assert_eq!(plan(&predictor), ("old", KeyStatus::Base));
     let rejected = predictor.call(3).unwrap();
-    assert_eq!((rejected.value().len(), rejected.issues().unwrap()[0].code()), (1, Code::CallWithdrawn));
+    assert_eq!((rejected.arguments_so_far().len(), rejected.issues()[0].code()), (1, Code::CallWithdrawn));
 
     open(&mut predictor, 4, "[1]");
     assert_eq!(predictor.last_update().verdict().unwrap().code(), Code::ArgumentsNotObject);
@@ -193,7 +193,7 @@ fn a_final_text_rescues_malformed_deltas_and_is_judged_itself() {
     open(&mut predictor, 1, r#"{"task": "good"}"#);
     assert_eq!(refusal(predictor.finish_with(1, "{bad")).1, Some(Cause::Malformed));
     assert_eq!(plan(&predictor), ("ab", KeyStatus::Committed));
-    assert!(!predictor.call(1).unwrap().is_open());
+    assert_ne!(predictor.call(1).unwrap().status(), jsofar::CallStatus::Streaming);
 }
 
 #[test]
@@ -282,7 +282,7 @@ fn the_text_of_a_call_over_the_size_limit_stops_growing() {
     for _ in 0..3 {
         assert_eq!(refusal(predictor.push(0, "日本語")).0, Code::LimitExceeded);
     }
-    assert_eq!(predictor.call(0).unwrap().text(), r#"{"a": "x日"#);
+    assert_eq!(predictor.call(0).unwrap().raw_arguments(), r#"{"a": "x日"#);
 }
 
 #[test]
@@ -333,7 +333,7 @@ proptest! {
         }
         for (call, size) in moves {
             let end = texts[call].len().min(sent[call] + size);
-            if !predictor.call(call).unwrap().is_open() {
+            if predictor.call(call).unwrap().status() != jsofar::CallStatus::Streaming {
                 continue;
             } else if size == 0 {
                 alive[call] = end == 0 || end == texts[call].len();
@@ -348,4 +348,27 @@ proptest! {
             prop_assert_eq!(&follow(&predictor), &expected);
         }
     }
+}
+
+#[test]
+fn a_call_gives_arguments_to_run_only_while_it_is_ready() {
+    use jsofar::CallStatus::*;
+
+    let mut predictor = Predictor::new();
+    let look = |predictor: &Predictor| {
+        let call = predictor.call("a").unwrap();
+        (call.status(), call.arguments().is_some(), call.issues().len(), call.arguments_so_far().to_string())
+    };
+    predictor.start("a", "f").unwrap();
+    predictor.start(7, "g").unwrap();
+    predictor.push("a", "{\"n\":1}").unwrap();
+    assert_eq!(look(&predictor), (Streaming, false, 0, "{\"n\":1}".into()));
+    let ended = predictor.finish_all();
+    assert!(
+        ended.iter().map(|(key, _)| (key.as_id(), key.as_index())).eq([(Some("a"), None), (None, Some(7))])
+    );
+    assert_eq!(look(&predictor), (Ready, true, 0, "{\"n\":1}".into()));
+    predictor.reject("a").unwrap();
+    assert_eq!(look(&predictor), (Refused, false, 1, "{\"n\":1}".into()));
+    assert_eq!(predictor.reject(9).unwrap_err(), PredictError::Unknown(9.into()));
 }

@@ -1,7 +1,7 @@
 //! Quirks of indices, ids, names and finish reasons.
 
 use jsofar::Dialect::*;
-use jsofar::{Cause, Code, Finish};
+use jsofar::{Cause, Code, FinishReason};
 use serde_json::{Value, json};
 
 use crate::support::wire::*;
@@ -124,14 +124,18 @@ fn finish_reasons_may_be_early_repeated_wrong_or_absent() {
     let (head, tail, done) = (&events[..2], &events[2..], &[json!("[DONE]")][..]);
     let reason = |word| vec![chat_finish(word)];
     for (events, finish, warnings) in [
-        ([head, &reason("length"), tail, &reason("tool_calls")].concat(), Finish::ToolCalls, 1),
-        ([head, tail, &reason("tool_calls"), &reason("tool_calls"), done].concat(), Finish::ToolCalls, 0),
-        ([head, tail, &reason("stop")].concat(), Finish::Stop, 1),
-        ([head, tail, &reason(""), done].concat(), Finish::None, 1),
+        ([head, &reason("length"), tail, &reason("tool_calls")].concat(), FinishReason::ToolCalls, 1),
+        (
+            [head, tail, &reason("tool_calls"), &reason("tool_calls"), done].concat(),
+            FinishReason::ToolCalls,
+            0,
+        ),
+        ([head, tail, &reason("stop")].concat(), FinishReason::Stop, 1),
+        ([head, tail, &reason(""), done].concat(), FinishReason::None, 1),
     ] {
         let turn = read(&events);
         assert_eq!(
-            (outcomes(&turn), turn.finish(), turn.issues().len()),
+            (outcomes(&turn), turn.finish_reason(), turn.issues().len()),
             (vec![TWO[0].to_owned()], finish, 0)
         );
         assert_eq!(codes(turn.warnings()), vec![Code::FinishIrregular; warnings]);
@@ -160,6 +164,9 @@ fn a_gateways_native_reason_reveals_a_cut() {
     let mut finish = chat_finish("tool_calls");
     finish["choices"][0]["native_finish_reason"] = json!("MAX_TOKENS");
     let turn = read(&[start(OpenAiChat, 0, "f"), finish]);
-    assert_eq!((turn.finish(), turn.issues()[0].cause()), (Finish::ToolCalls, Some(Cause::TokenLimit)));
+    assert_eq!(
+        (turn.finish_reason(), turn.issues()[0].cause()),
+        (FinishReason::ToolCalls, Some(Cause::TokenLimit))
+    );
     assert_eq!(codes(turn.issues()), [Code::ArgumentsNotJson, Code::StreamIncomplete]);
 }

@@ -53,10 +53,11 @@ impl Screen {
 }
 
 fn status_line(state: State<'_>) -> String {
-    let describe = |(key, _)| match state.status(key)? {
-        KeyStatus::Predicted => Some(format!("{key:?} predicted")),
-        KeyStatus::Committed => Some(format!("{key:?} committed")),
-        _ => None,
+    let describe = |(key, _)| {
+        state
+            .status(key)
+            .filter(|&status| status != KeyStatus::Base)
+            .map(|status| format!("{key:?} {status}"))
     };
     state.entries().filter_map(describe).collect::<Vec<_>>().join(", ")
 }

@@ -14,7 +14,7 @@ use serde_json::Value;
 pub use early::SchemaWatch;
 pub use tools::Tools;
 
-use super::issue::Issues;
+use super::issue::{Issue, Issues};
 use crate::json::{Document, Partial, Printable};
 
 /// A schema, or a declaration of tools, that cannot be used.
@@ -98,8 +98,11 @@ impl Schema {
     ///
     /// # Errors
     ///
-    /// With every issue.
+    /// With every issue. A value that is not complete is refused as cut off.
     pub fn check(&self, value: Partial<'_>) -> Result<(), Issues> {
+        if !value.is_complete() {
+            return Err(Issue::unfinished().into());
+        }
         let mut instance = value.to_value();
         instance.sort_all_objects();
         if self.0.validator.is_valid(&instance) {

@@ -64,10 +64,7 @@ impl Tools {
     /// With every issue.
     pub fn check(&self, tool: &str, arguments: Partial<'_>) -> Result<(), Issues> {
         let issues = match arguments.kind() {
-            _ if !arguments.is_complete() => vec![
-                Issue::new(Code::ArgumentsNotJson, "")
-                    .because(crate::gate::Cause::CutOff, "the arguments are cut off"),
-            ],
+            _ if !arguments.is_complete() => vec![Issue::unfinished()],
             Kind::Object => self.judge(tool, arguments, false),
             other => vec![Issue::not_an_object(other)],
         };

@@ -163,6 +163,8 @@ macro_rules! forward_to_source {
 }
 
 /// Strict: nothing is coerced or left out. Strings are borrowed, and 128-bit integers are exact.
+///
+/// It reads an unfinished value as it stands, so run a call only with the value that finishing gives.
 impl<'de> Deserializer<'de> for Partial<'de> {
     type Error = TypeError;
 

@@ -83,7 +83,7 @@ impl Predictor {
     pub fn reject<'k>(&mut self, key: impl Into<CallKey<'k>>) -> Result<Update<'_>, PredictError> {
         let key = key.into();
         self.begin();
-        let place = self.calls.find(&key).ok_or_else(|| PredictError::NotOpen(key.into_owned()))?;
+        let place = self.calls.find(&key).ok_or_else(|| PredictError::Unknown(key.into_owned()))?;
         if !matches!(self.calls[place].phase, Phase::Refused(_)) {
             self.refuse_for_caller(place, "the caller rejected the call");
         }
@@ -160,7 +160,7 @@ impl Predictor {
         for binding in std::mem::take(&mut call.bindings) {
             self.board.make_permanent(binding.slot, binding.rank);
         }
-        self.retained -= call.text().len();
+        self.retained -= call.raw_arguments().len();
         (call.arguments, call.phase) = (Arguments::new(self.options), Phase::Refused(Issues::default()));
         self.calls.vacate(place);
     }

@@ -24,6 +24,9 @@ pub enum PredictError {
     /// No open call has this key.
     #[error("no open call has the key {0}")]
     NotOpen(CallKey<'static>),
+    /// No call with this key is held, open or ended.
+    #[error("no call has the key {0}")]
+    Unknown(CallKey<'static>),
     /// An open call has this key already.
     #[error("a call with the key {0} is open already")]
     AlreadyOpen(CallKey<'static>),
@@ -225,9 +228,9 @@ impl Predictor {
             self.reserve(place, wanted)?;
         }
         let call = &mut self.calls[place];
-        let before = call.text().len();
+        let before = call.raw_arguments().len();
         let pushed = call.arguments.push(delta);
-        self.retained += call.text().len() - before;
+        self.retained += call.raw_arguments().len() - before;
         match (&call.phase, pushed) {
             (Phase::Broken(issues), _) => Err(PredictError::Refused(issues.clone())),
             (_, Err(error)) => Err(self.break_call(place, Issue::from_json(&error))),
@@ -244,16 +247,16 @@ impl Predictor {
     fn set_text(&mut self, place: usize, text: &str) -> Result<(), PredictError> {
         let call = &self.calls[place];
         let lost_deltas = matches!(call.phase, Phase::Broken(_)) && call.parser().error().is_none();
-        if let Some(delta) = text.strip_prefix(call.text()).filter(|_| !lost_deltas) {
+        if let Some(delta) = text.strip_prefix(call.raw_arguments()).filter(|_| !lost_deltas) {
             return self.append(place, delta);
         }
-        let before = call.text().len();
+        let before = call.raw_arguments().len();
         self.reserve(place, text.len().min(self.options.max_text_bytes).saturating_sub(before))?;
         let call = &mut self.calls[place];
         call.arguments.replace(text);
         call.phase = Phase::Open;
         call.bindings.iter_mut().for_each(|binding| (binding.looked_at, binding.is_found) = (None, false));
-        self.retained = self.retained - before + call.text().len();
+        self.retained = self.retained - before + call.raw_arguments().len();
         self.news.replaced = true;
         if let Some(issue) = call.parser().error().map(Issue::from_json) {
             return Err(self.break_call(place, issue));

@@ -59,7 +59,7 @@ impl Assembler {
             (None, None) => format!("call_{:016x}_{step}", self.fingerprint),
         };
         self.charge(id.len());
-        self.turn.steps[step].call = Some(Box::new(ToolCall { index, step, id, ..ToolCall::default() }));
+        self.turn.steps[step].call = Some(Box::new(ToolCall::new(index, step, id)));
         self.drafts.push(Draft { step, losses_before: self.ending.losses, ..Draft::default() });
         Some(call)
     }

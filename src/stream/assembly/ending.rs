@@ -6,7 +6,8 @@ use super::Assembler;
 use super::calls::{CallRef, Closure};
 use crate::gate::{Cause, Code, Issue};
 use crate::json::clip;
-use crate::stream::turn::{CallStatus, Dialect, Finish};
+use crate::predict::CallStatus;
+use crate::stream::turn::{Dialect, FinishReason};
 
 /// More than this many unreadable events tell nothing new.
 const LOSSES_REPORTED: usize = 20;
@@ -14,7 +15,7 @@ const LOSSES_REPORTED: usize = 20;
 /// A finish reason, classified.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::stream) struct Reason {
-    finish: Finish,
+    finish: FinishReason,
     /// Whether the model got to write all that it meant to.
     pub is_clean: bool,
 }
@@ -23,21 +24,23 @@ impl Reason {
     /// Gateways pass one provider's words through another's format, so one table serves all.
     pub fn of(word: &str) -> Self {
         let (finish, is_clean) = match word.to_ascii_lowercase().as_str() {
-            "stop" | "end_turn" | "stop_sequence" | "completed" | "eos" | "eos_token" => (Finish::Stop, true),
-            "tool_calls" | "tool_call" | "function_call" | "tool_use" => (Finish::ToolCalls, true),
+            "stop" | "end_turn" | "stop_sequence" | "completed" | "eos" | "eos_token" => {
+                (FinishReason::Stop, true)
+            }
+            "tool_calls" | "tool_call" | "function_call" | "tool_use" => (FinishReason::ToolCalls, true),
             "length"
             | "max_tokens"
             | "max_output_tokens"
             | "model_length"
-            | "model_context_window_exceeded" => (Finish::Length, false),
+            | "model_context_window_exceeded" => (FinishReason::Length, false),
             "error"
             | "failed"
             | "malformed_function_call"
             | "malformed_response"
             | "unexpected_tool_call"
-            | "too_many_tool_calls" => (Finish::Error, false),
-            "pause_turn" => (Finish::Other, true),
-            _ => (Finish::Other, false),
+            | "too_many_tool_calls" => (FinishReason::Error, false),
+            "pause_turn" => (FinishReason::Other, true),
+            _ => (FinishReason::Other, false),
         };
         Self { finish, is_clean }
     }
@@ -99,9 +102,9 @@ impl Assembler {
                 .iter_mut()
                 .for_each(|draft| draft.closure = draft.closure.max(Closure::ByFinishReason)),
         }
-        self.ending.hit_token_limit |= reason.finish == Finish::Length;
+        self.ending.hit_token_limit |= reason.finish == FinishReason::Length;
         (self.turn.finish, self.turn.raw_finish) = (Some(reason.finish), Some(word.to_owned()));
-        if reason.finish == Finish::Error {
+        if reason.finish == FinishReason::Error {
             self.fail(&message.map_or_else(
                 || format!("the response ended with {word}"),
                 |message| format!("{word}: {message}"),
@@ -111,7 +114,7 @@ impl Assembler {
 
     /// A gateway's note of the reason that it was given, which may tell of a cut that it hid.
     pub fn native_finish_reason(&mut self, word: &str) {
-        self.ending.hit_token_limit |= Reason::of(word).finish == Finish::Length;
+        self.ending.hit_token_limit |= Reason::of(word).finish == FinishReason::Length;
     }
 
     /// The dialect's last event. The reader ends the turn once the current event has been dealt with.
@@ -121,7 +124,7 @@ impl Assembler {
 
     /// The first error stands, since later ones repeat it or follow from it.
     pub fn fail(&mut self, message: &str) {
-        self.turn.finish = Some(Finish::Error);
+        self.turn.finish = Some(FinishReason::Error);
         if !std::mem::replace(&mut self.ending.failed, true) {
             self.turn.issues.push(Issue::new(Code::ProviderError, clip(message, 4000)));
         }
@@ -200,17 +203,17 @@ impl Assembler {
         let has_calls = self.client_calls > 0;
         let has_no_call_reason =
             matches!(self.turn.dialect, Some(Dialect::OpenAiResponses | Dialect::Gemini));
-        if has_calls && has_no_call_reason && self.turn.finish() == Finish::Stop {
-            self.turn.finish = Some(Finish::ToolCalls);
+        if has_calls && has_no_call_reason && self.turn.finish_reason() == FinishReason::Stop {
+            self.turn.finish = Some(FinishReason::ToolCalls);
         }
         let incomplete = |cause, detail| Issue::new(Code::StreamIncomplete, "").because(cause, detail);
         let refused_any = self.turn.calls().any(|call| call.status == CallStatus::Refused);
-        let finish = self.turn.finish();
+        let finish = self.turn.finish_reason();
         if let Some(limit) = self.exceeded.clone() {
             self.turn.issues.push(limit);
         } else if self.ending.failed {
             // The provider's error has said it all.
-        } else if finish == Finish::Length || (self.ending.hit_token_limit && refused_any) {
+        } else if finish == FinishReason::Length || (self.ending.hit_token_limit && refused_any) {
             self.turn
                 .issues
                 .push(incomplete(Cause::TokenLimit, "the response was cut off by the token limit"));
@@ -225,9 +228,10 @@ impl Assembler {
                 Code::FinishIrregular,
                 "the token limit was hit, although the finish reason does not say so",
             );
-        } else if finish == Finish::None {
+        } else if finish == FinishReason::None {
             self.warn(Code::FinishIrregular, "no finish reason came before the last event");
-        } else if matches!((finish, has_calls), (Finish::Stop, true) | (Finish::ToolCalls, false)) {
+        } else if matches!((finish, has_calls), (FinishReason::Stop, true) | (FinishReason::ToolCalls, false))
+        {
             self.warn(Code::FinishIrregular, "the finish reason does not fit the calls that came");
         }
     }

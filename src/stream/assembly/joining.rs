@@ -39,10 +39,10 @@ impl Assembler {
         } else if repeats && joiner.is_cumulative {
             return self.append(call, &text[previous.len()..]);
         }
-        let was_sound = self.predicted(call).issues().is_none();
+        let was_sound = self.predicted(call).is_sound();
         self.drafts[call].joiner.restart_at = if repeats && was_sound { held.len() } else { 0 };
         self.append(call, &text);
-        if was_sound && self.predicted(call).issues().is_some() {
+        if was_sound && !self.predicted(call).is_sound() {
             self.switch_to_last_fragment(call);
             self.absorb_trailing_text(call);
         }
@@ -138,7 +138,7 @@ impl Assembler {
             return;
         }
         let predicted = self.predicted(call);
-        let is_open_object = predicted.issues().is_none()
+        let is_open_object = predicted.is_sound()
             && predicted
                 .parser()
                 .value()
@@ -243,6 +243,6 @@ impl Assembler {
     }
 
     pub(super) fn is_blank(&self, call: CallRef) -> bool {
-        is_blank(self.predicted(call).text())
+        is_blank(self.predicted(call).raw_arguments())
     }
 }

@@ -22,7 +22,7 @@ use prose::Prose;
 /// What a step or a dialect's table entry costs beside its text, so that tiny ones are bounded too.
 const ENTRY_BYTES: usize = 128;
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(super) struct Assembler {
     pub turn: Turn,
     pub predictor: Predictor,
@@ -46,7 +46,21 @@ impl Assembler {
     pub fn new(options: Options) -> Self {
         // The turn's limit covers the calls, and ends the whole turn rather than one of them.
         let predictor = Predictor::with_options(options.max_turn_bytes(usize::MAX));
-        Self { predictor, options, ..Self::default() }
+        Self {
+            turn: Turn::new(),
+            predictor,
+            options,
+            strict: false,
+            expected_calls: None,
+            exceeded: None,
+            fingerprint: 0,
+            effects: 0,
+            drafts: Vec::new(),
+            client_calls: 0,
+            prose: Prose::default(),
+            ending: Ending::default(),
+            retained: 0,
+        }
     }
 
     pub fn needs_id(&self) -> bool {
@@ -59,11 +73,12 @@ impl Assembler {
         }
     }
 
-    /// Providers send running totals, so the latest count of each kind stands.
+    /// Providers send running totals, which are not to be added up.
     pub fn set_usage(&mut self, input: Option<u64>, output: Option<u64>) {
         if input.or(output).is_some() {
             let usage = self.turn.usage.get_or_insert_default();
-            usage.input_tokens = input.filter(|&count| count > 0).unwrap_or(usage.input_tokens);
+            // A later count may leave the cached tokens out.
+            usage.input_tokens = usage.input_tokens.max(input.unwrap_or(0));
             usage.output_tokens = output.filter(|&count| count > 0).unwrap_or(usage.output_tokens);
         }
     }

@@ -6,8 +6,7 @@ use super::Assembler;
 use super::calls::{CallRef, Closure};
 use crate::gate::{Cause, Code, Issue, Issues};
 use crate::json::{Document, Kind, Leniency};
-use crate::predict::PredictError;
-use crate::stream::turn::CallStatus;
+use crate::predict::{CallStatus, PredictError};
 
 impl Assembler {
     pub(super) fn release_calls(&mut self, is_clean: bool) {
@@ -23,6 +22,13 @@ impl Assembler {
             };
             self.record(call, outcome);
         }
+    }
+
+    pub fn reject(&mut self, id: &str) -> Option<()> {
+        let call = (0..self.drafts.len()).find(|&call| {
+            self.tool_call(call).id == id && self.predicted(call).status() == CallStatus::Ready
+        })?;
+        self.predictor.reject(call).ok().map(drop)
     }
 
     /// A reason to refuse the call that its text alone does not show.
@@ -123,7 +129,7 @@ impl Assembler {
             issues.append(&mut warnings);
         }
         let value = outcome.ok().filter(|_| issues.is_empty());
-        let strict_text = value.as_ref().map(|value| match self.predicted(call).text() {
+        let strict_text = value.as_ref().map(|value| match self.predicted(call).raw_arguments() {
             _ if needs_rewriting || self.is_blank(call) || value.value().text_has_repeated_keys() => {
                 value.to_string()
             }

@@ -14,6 +14,7 @@ wire! {
     struct ErrorBody { #[serde(rename = "type")] kind, message, code, status }
     struct Tokens {
         prompt_tokens, input_tokens, completion_tokens, output_tokens,
+        cache_read_input_tokens, cache_creation_input_tokens,
         #[serde(alias = "promptTokenCount")] prompt_token_count,
         #[serde(alias = "candidatesTokenCount")] candidates_token_count,
         #[serde(alias = "thoughtsTokenCount")] thoughts_token_count,
@@ -81,13 +82,14 @@ pub(super) fn read_error(error: Field<'_>, out: &mut Assembler) {
 pub(super) fn read_usage(usage: Field<'_>, out: &mut Assembler) {
     if usage.is_some() {
         let tokens: Tokens<'_> = usage.read_or_default();
-        let answer =
-            tokens.completion_tokens.or(tokens.output_tokens).or(tokens.candidates_token_count).count();
-        let output =
-            [answer, tokens.thoughts_token_count.count()].into_iter().flatten().reduce(u64::saturating_add);
-        out.set_usage(
-            tokens.prompt_tokens.or(tokens.input_tokens).or(tokens.prompt_token_count).count(),
-            output,
-        );
+        let sum = |fields: &[Field<'_>]| {
+            fields.iter().filter_map(|field| field.count()).reduce(u64::saturating_add)
+        };
+        // Only Anthropic counts cached tokens apart, and only Gemini its thinking.
+        let input = tokens.prompt_tokens.or(tokens.prompt_token_count).count().or_else(|| {
+            sum(&[tokens.input_tokens, tokens.cache_read_input_tokens, tokens.cache_creation_input_tokens])
+        });
+        let answer = tokens.completion_tokens.or(tokens.output_tokens).or(tokens.candidates_token_count);
+        out.set_usage(input, sum(&[answer, tokens.thoughts_token_count]));
     }
 }

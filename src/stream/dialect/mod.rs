@@ -24,6 +24,7 @@ const PREVIEW_BYTES: usize = 600;
 #[derive(Debug, Default)]
 pub(super) struct Decoder {
     pub choice: u64,
+    pub ignores_late_events: bool,
     chat: chat::Chat,
     responses: responses::Responses,
     anthropic: anthropic::Anthropic,
@@ -48,7 +49,8 @@ impl Decoder {
 
     pub fn read(&mut self, frame: Frame<'_>, out: &mut Assembler) {
         let frame = Frame { data: frame.data.trim_ascii(), ..frame };
-        if frame.data.is_empty() || out.exceeded.is_some() {
+        if frame.data.is_empty() || out.exceeded.is_some() || (self.ignores_late_events && out.turn.is_over())
+        {
             return;
         }
         self.events += 1;

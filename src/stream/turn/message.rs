@@ -9,7 +9,7 @@ impl Turn {
     /// The response as an OpenAI-style assistant message, for the next request.
     ///
     /// A refused call whose text is no JSON object has `{}` here, since servers reject a history
-    /// that holds one.
+    /// that holds one. Thinking has no place in that shape, and is on the [`steps`](Self::steps).
     pub fn assistant_message(&self) -> Value {
         let calls: Vec<Value> = self.steps_of(StepKind::Call).filter_map(call_entry).collect();
         let text = Some(self.text()).filter(|text| !text.is_empty() || calls.is_empty());

@@ -6,7 +6,7 @@ mod step;
 
 use serde::Serialize;
 
-pub use step::{CallStatus, Step, StepKind, ToolCall};
+pub use step::{Step, StepKind, ToolCall};
 
 use crate::gate::{Issue, Issues, named};
 use crate::journal::{Journal, Version};
@@ -27,7 +27,7 @@ named! {
 
 named! {
     /// Why a response ended, in the same words for every dialect.
-    Finish {
+    FinishReason {
         /// The model was done.
         Stop = "stop",
         /// The model wants its calls run.
@@ -36,7 +36,7 @@ named! {
         Length = "length",
         /// The provider reported an error.
         Error = "error",
-        /// Another reason, such as a content filter; see [`Turn::raw_finish`].
+        /// Another reason, such as a content filter; see [`Turn::raw_finish_reason`].
         Other = "other",
         /// No reason has come.
         None = "none",
@@ -51,7 +51,7 @@ pub struct Usage {
 }
 
 impl Usage {
-    /// The tokens of the request.
+    /// The tokens of the request, cached ones included.
     pub fn input_tokens(self) -> u64 {
         self.input_tokens
     }
@@ -76,14 +76,14 @@ impl std::ops::Add for Usage {
 /// One response: its thinking, text and calls in order, and what was wrong with it.
 ///
 /// It serializes as the report that `jsofar gate` prints.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Turn {
     pub(super) dialect: Option<Dialect>,
     pub(super) id: Option<String>,
     pub(super) steps: Vec<Step>,
     pub(super) refusal: String,
     pub(super) usage: Option<Usage>,
-    pub(super) finish: Option<Finish>,
+    pub(super) finish: Option<FinishReason>,
     pub(super) raw_finish: Option<String>,
     pub(super) issues: Issues,
     pub(super) warnings: Vec<Issue>,
@@ -94,6 +94,23 @@ pub struct Turn {
 }
 
 impl Turn {
+    pub(super) fn new() -> Self {
+        Self {
+            dialect: None,
+            id: None,
+            steps: Vec::new(),
+            refusal: String::new(),
+            usage: None,
+            finish: None,
+            raw_finish: None,
+            issues: Issues::default(),
+            warnings: Vec::new(),
+            is_over: false,
+            is_final: false,
+            journal: Journal::default(),
+        }
+    }
+
     /// The wire format, once it is named or detected.
     pub fn dialect(&self) -> Option<Dialect> {
         self.dialect
@@ -140,16 +157,19 @@ impl Turn {
     }
 
     /// Why it ended.
-    pub fn finish(&self) -> Finish {
-        self.finish.unwrap_or(Finish::None)
+    pub fn finish_reason(&self) -> FinishReason {
+        self.finish.unwrap_or(FinishReason::None)
     }
 
     /// The last finish reason, in the provider's own word.
-    pub fn raw_finish(&self) -> Option<&str> {
+    pub fn raw_finish_reason(&self) -> Option<&str> {
         self.raw_finish.as_deref()
     }
 
     /// Everything wrong with the turn or with any of its calls. Calls add theirs at the end.
+    ///
+    /// An issue of the whole turn, such as the wrong number of calls, refuses no call that is whole
+    /// and valid itself. To run all of a turn or none of it, check that this is empty.
     pub fn issues(&self) -> &Issues {
         &self.issues
     }

@@ -2,14 +2,14 @@
 
 use serde::{Serialize, Serializer};
 
-use super::{Dialect, Finish, Step, StepKind, Turn, Usage};
+use super::{Dialect, FinishReason, Step, StepKind, Turn, Usage};
 use crate::gate::Issue;
 
 #[derive(Serialize)]
 struct Report<'a> {
     dialect: &'a str,
     id: Option<&'a str>,
-    finish: Finish,
+    finish: FinishReason,
     raw_finish: Option<&'a str>,
     text: String,
     thinking: String,
@@ -49,8 +49,8 @@ impl Serialize for Turn {
         Report {
             dialect: self.dialect.map_or("unknown", Dialect::as_str),
             id: self.id(),
-            finish: self.finish(),
-            raw_finish: self.raw_finish(),
+            finish: self.finish_reason(),
+            raw_finish: self.raw_finish_reason(),
             text: self.text(),
             thinking: self.thinking(),
             refusal: self.refusal(),

@@ -2,6 +2,7 @@
 
 use crate::gate::{Issue, Issues, named};
 use crate::json::{Document, Partial};
+use crate::predict::CallStatus;
 
 named! {
     /// What a [`Step`] is.
@@ -38,7 +39,7 @@ impl Step {
         self.index
     }
 
-    /// `step-` and the index.
+    /// `step-` and the index. A [`StepLog`](crate::StepLog) numbers its own steps, across responses.
     pub fn id(&self) -> String {
         format!("step-{}", self.index)
     }
@@ -69,21 +70,8 @@ impl Step {
     }
 }
 
-/// How far a [`ToolCall`] has come.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum CallStatus {
-    /// Its arguments are not yet known to be over.
-    #[default]
-    Streaming,
-    /// It is whole and valid.
-    Ready,
-    /// It must not be run.
-    Refused,
-}
-
 /// A call in a turn. [`arguments`](Self::arguments) gives a value only when it may be run.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct ToolCall {
     pub(in crate::stream) index: usize,
     pub(in crate::stream) step: usize,
@@ -104,6 +92,29 @@ pub struct ToolCall {
 }
 
 impl ToolCall {
+    pub(in crate::stream) fn new(index: usize, step: usize, id: String) -> Self {
+        Self {
+            index,
+            step,
+            id,
+            name: String::new(),
+            raw: String::new(),
+            strict_text: None,
+            value: None,
+            status: CallStatus::Streaming,
+            issues: Issues::default(),
+            verdict: None,
+            name_is_settled: false,
+            generation: 0,
+            open_len: 0,
+        }
+    }
+
+    /// The index of its step in the turn.
+    pub fn step(&self) -> usize {
+        self.step
+    }
+
     /// Its place among the turn's calls of its kind, from 0, whatever index the provider sent.
     pub fn index(&self) -> usize {
         self.index
@@ -124,7 +135,8 @@ impl ToolCall {
         self.status
     }
 
-    /// The arguments to run it with; `None` unless it is [`CallStatus::Ready`].
+    /// The arguments to run it with; `None` unless it is [`CallStatus::Ready`]. That speaks of this
+    /// call alone, and [`Turn::issues`](crate::Turn::issues) of the whole turn.
     pub fn arguments(&self) -> Option<Partial<'_>> {
         self.value.as_ref().map(Document::value)
     }

@@ -8,7 +8,8 @@ use std::collections::HashMap;
 use serde_json::json;
 
 use super::event::{Body, Events};
-use crate::stream::{CallStatus, ToolCall};
+use crate::predict::CallStatus;
+use crate::stream::ToolCall;
 
 #[derive(Clone, Debug)]
 struct Announced {

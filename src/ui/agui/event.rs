@@ -11,21 +11,57 @@ use crate::ui::patch::PatchOp;
 #[derive(Clone, Debug, Serialize)]
 #[serde(untagged, rename_all_fields = "camelCase")]
 pub(super) enum Body {
-    Run { thread_id: String, run_id: String },
-    Error { message: String, code: &'static str },
-    Message { message_id: String },
-    MessageStart { message_id: String, role: &'static str },
-    Content { message_id: String, delta: String },
-    Call { tool_call_id: String },
-    CallStart { tool_call_id: String, tool_call_name: String, parent_message_id: String },
-    CallArgs { tool_call_id: String, delta: String },
-    CallResult { message_id: String, tool_call_id: String, content: String, role: &'static str },
-    Snapshot { snapshot: Box<RawValue> },
-    Patch { delta: Vec<PatchOp> },
-    Custom { name: &'static str, value: Box<RawValue> },
+    Run {
+        thread_id: String,
+        run_id: String,
+    },
+    Error {
+        message: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        code: Option<&'static str>,
+    },
+    Message {
+        message_id: String,
+    },
+    MessageStart {
+        message_id: String,
+        role: &'static str,
+    },
+    Content {
+        message_id: String,
+        delta: String,
+    },
+    Call {
+        tool_call_id: String,
+    },
+    CallStart {
+        tool_call_id: String,
+        tool_call_name: String,
+        parent_message_id: String,
+    },
+    CallArgs {
+        tool_call_id: String,
+        delta: String,
+    },
+    CallResult {
+        message_id: String,
+        tool_call_id: String,
+        content: String,
+        role: &'static str,
+    },
+    Snapshot {
+        snapshot: Box<RawValue>,
+    },
+    Patch {
+        delta: Vec<PatchOp>,
+    },
+    Custom {
+        name: &'static str,
+        value: Box<RawValue>,
+    },
 }
 
-/// One AG-UI event. It serializes and displays as the protocol's JSON.
+/// One AG-UI event. It displays as the protocol's JSON, and serializes as that through serde_json.
 #[derive(Clone, Debug, Serialize)]
 pub struct AgUiEvent {
     #[serde(rename = "type")]

@@ -7,10 +7,11 @@ mod state;
 
 pub use event::AgUiEvent;
 
-use super::encoder::{UnknownCall, encoder};
+use super::encoder::encoder;
 use super::patch::{Patcher, Strings};
 use crate::journal::Version;
-use crate::stream::{CallStatus, Reader, StepKind};
+use crate::predict::CallStatus;
+use crate::stream::{Reader, StepKind, UnknownCall};
 use calls::Calls;
 use event::{Body, Events};
 use messages::Messages;
@@ -25,9 +26,10 @@ enum Phase {
 
 /// Turns a [`Reader`]'s progress into AG-UI events that stock clients accept.
 ///
-/// The first update starts the run with a snapshot and all that has happened so far, so a client
-/// that joins late only needs an encoder of its own. Give it the next response's reader to go on
-/// with the same run.
+/// The first update starts the run with a snapshot and all that has happened so far. In a run of
+/// several responses, end each with [`finish_response`](Self::finish_response), go on with the next
+/// one's reader, and call [`finish`](Self::finish) once. A client that joins late needs an encoder of
+/// its own, which is given the same readers in turn.
 ///
 /// ```
 /// let (mut reader, mut agui) = (jsofar::Reader::new(), jsofar::AgUi::new("thread-1", "run-1"));
@@ -87,11 +89,13 @@ impl AgUi {
     }
 
     /// The events that are due.
+    #[must_use]
     pub fn update(&mut self, reader: &Reader) -> Vec<AgUiEvent> {
         self.catch_up(reader, false).0
     }
 
     /// As [`update`](Self::update), with the text that pacing held back.
+    #[must_use]
     pub fn flush(&mut self, reader: &Reader) -> Vec<AgUiEvent> {
         self.catch_up(reader, true).0
     }
@@ -108,22 +112,45 @@ impl AgUi {
         content: impl Into<String>,
     ) -> Result<AgUiEvent, UnknownCall> {
         let mut events = Events::default();
-        if self.phase == Phase::Running {
-            self.calls.answer(call_id, content.into(), &mut events);
+        if self.phase == Phase::Ended {
+            return Err(UnknownCall::new(call_id, "the run is over; finish_response leaves it open"));
         }
-        events.0.pop().ok_or_else(|| UnknownCall(call_id.to_owned()))
+        self.calls.answer(call_id, content.into(), &mut events);
+        events.0.pop().ok_or_else(|| UnknownCall::not_waiting(call_id))
+    }
+
+    /// Finishes the reader and ends its calls, but leaves the run open for their results and for more
+    /// responses.
+    #[must_use]
+    pub fn finish_response(&mut self, reader: &mut Reader) -> Vec<AgUiEvent> {
+        reader.finish();
+        self.flush(reader)
     }
 
     /// Finishes the reader and ends the run: with `RUN_ERROR` if this last turn has issues, after
     /// its rollbacks, and otherwise with `RUN_FINISHED`. Nothing follows.
+    #[must_use]
     pub fn finish(&mut self, reader: &mut Reader) -> Vec<AgUiEvent> {
-        reader.finish();
+        let issues = reader.finish().issues();
+        let error = issues
+            .first()
+            .map(|first| Body::Error { message: issues.to_string(), code: Some(first.code().as_str()) });
+        self.end(reader, error)
+    }
+
+    /// Ends the run with `RUN_ERROR` for a reason of the caller's, such as a tool that crashed. A
+    /// response that is still open is cancelled, and rolled back first. Nothing follows.
+    #[must_use]
+    pub fn fail(&mut self, reader: &mut Reader, message: impl Into<String>) -> Vec<AgUiEvent> {
+        reader.cancel();
+        self.end(reader, Some(Body::Error { message: message.into(), code: None }))
+    }
+
+    fn end(&mut self, reader: &Reader, error: Option<Body>) -> Vec<AgUiEvent> {
         let mut events = self.catch_up(reader, true);
-        let issues = reader.turn().issues();
-        match (std::mem::replace(&mut self.phase, Phase::Ended), issues.first()) {
+        match (std::mem::replace(&mut self.phase, Phase::Ended), error) {
             (Phase::Ended, _) => {}
-            (_, Some(first)) => events
-                .push("RUN_ERROR", Body::Error { message: issues.to_string(), code: first.code().as_str() }),
+            (_, Some(error)) => events.push("RUN_ERROR", error),
             (_, None) => {
                 self.calls.close_refused(&mut events);
                 events.push("RUN_FINISHED", self.run());

@@ -55,10 +55,10 @@ impl StateEvents {
         if was_rolled_back {
             tell("rolled_back");
         }
-        match key.status().filter(|_| was_rolled_back || key.status() != status) {
-            Some(KeyStatus::Predicted) => tell("predicted"),
-            Some(KeyStatus::Committed) => tell("committed"),
-            _ => {}
+        if let Some(now) =
+            key.status().filter(|&now| now != KeyStatus::Base && (was_rolled_back || Some(now) != status))
+        {
+            tell(now.as_str());
         }
     }
 }

@@ -94,11 +94,13 @@ impl Patcher {
 
     /// The operations that are due; often none. For the state of another predictor, one that
     /// replaces everything.
+    #[must_use]
     pub fn update(&mut self, state: State<'_>) -> Vec<PatchOp> {
         self.catch_up(state, false)
     }
 
     /// As [`update`](Self::update), with all that was held back. Call it on a timer to bound the delay.
+    #[must_use]
     pub fn flush(&mut self, state: State<'_>) -> Vec<PatchOp> {
         self.catch_up(state, true)
     }

@@ -12,7 +12,8 @@ pub(in crate::ui) fn raw_json(json: impl Display) -> Box<RawValue> {
     RawValue::from_string(json.to_string()).unwrap_or_default()
 }
 
-/// An RFC 6902 `add`, `replace` or `remove`, or our own `append`. It displays as JSON.
+/// An RFC 6902 `add`, `replace` or `remove`, or our own `append`. It displays as JSON, and serializes
+/// as that through serde_json.
 #[derive(Clone, Debug, Serialize)]
 pub struct PatchOp {
     op: &'static str,
