@@ -61,6 +61,15 @@ fn a_refused_call_is_rolled_back_and_answered_while_a_valid_one_stays() {
 }
 
 #[test]
+fn a_call_without_arguments_keeps_its_place() {
+    for dialect in DIALECTS {
+        let client =
+            run(vec![call(dialect, 0, "f", &[]), text_call(dialect, 1, "g"), ending(dialect, End::Clean)]);
+        assert!(client.calls.iter().map(|(id, _)| id).eq(["id_f", "id_g"]), "{dialect}");
+    }
+}
+
+#[test]
 fn a_revised_call_is_sent_again() {
     let done = json!({"type": "response.function_call_arguments.done", "output_index": 0, "arguments": r#"{"heat":280}"#});
     let client = run(vec![
@@ -107,7 +116,7 @@ fn a_run_spans_responses_and_keeps_call_ids_unique() {
 #[test]
 fn a_response_ends_before_its_run_and_the_caller_may_reject_a_call_or_fail_the_run() {
     let (mut agui, mut client) = (AgUi::new("t", "r"), Client::default());
-    let mut reader = play(&text_call(Gemini, 0, "f"), &mut agui, &mut client);
+    let mut reader = play(&text_call(Anthropic, 0, "f"), &mut agui, &mut client);
     assert!(reader.reject("id_f").is_err());
     client.receive_all(agui.finish_response(&mut reader));
     assert_eq!((&client.state, &client.end), (&json!({"f": {"text": "ab"}}), &None));

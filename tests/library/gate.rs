@@ -176,3 +176,30 @@ fn a_schema_passes_no_value_that_is_cut_off() {
     let issues = jsofar::Schema::new(&json!({})).unwrap().check(parser.value().unwrap()).unwrap_err();
     assert_eq!(issues[0].cause(), Some(jsofar::Cause::CutOff));
 }
+
+#[test]
+fn a_union_names_the_faults_under_the_alternative_whose_tag_fits() {
+    let variant =
+        |tag: &str, required: &[&str]| json!({"properties": {"k": {"const": tag}}, "required": required});
+    let schema =
+        jsofar::Schema::new(&json!({"items": {"oneOf": [variant("a", &[]), variant("b", &["x", "y"])]}}))
+            .unwrap();
+    let value: jsofar::Document = r#"[{"k": "b"}]"#.parse().unwrap();
+    assert_eq!(
+        schema.check(value.value()).unwrap_err().to_string(),
+        "SCHEMA_VIOLATION at /0: it fits no alternative; for the nearest one: \
+         at /0/x, the required key \"x\" is missing; at /0/y, the required key \"y\" is missing"
+    );
+}
+
+#[test]
+fn a_call_with_no_arguments_is_empty_in_every_dialect() {
+    for dialect in DIALECTS {
+        let tools = jsofar::Tools::new(&json!({"f": {"required": ["a"]}})).unwrap();
+        let body = sse(&[call(dialect, 0, "f", &[]), ending(dialect, End::Clean)].concat());
+        assert_eq!(
+            outcomes(&read_with(body, || Reader::new().with_tools(tools.clone()))),
+            ["f EMPTY_ARGUMENTS"]
+        );
+    }
+}

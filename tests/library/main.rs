@@ -6,6 +6,7 @@ mod support;
 mod any_stream;
 mod depth;
 mod dialects;
+mod doubts;
 #[cfg(feature = "schema")]
 mod early;
 mod encoders;

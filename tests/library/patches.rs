@@ -29,6 +29,9 @@ fn the_wire_stays_within_thirty_times_the_text_on_any_shape() {
         json!({"text": long}),
         json!({"notes": vec![&long[..100]; 400]}),
         json!({"notes": vec![&long[..1000]; 40]}),
+        json!({"digits": vec![7; 25_000]}),
+        json!({"document": {"sections": [{"paragraph_tokens": vec!["word"; 8000]}]}}),
+        json!({"k".repeat(2000): (0..9000).collect::<Vec<_>>()}),
         json!({"__proto__": {"text": long}}),
         json!({"constructor": {"prototype": vec!["item"; 5000]}}),
     ] {
@@ -55,6 +58,31 @@ fn short_strings_go_at_once_and_long_ones_lag_by_a_twentieth() {
     let gaps: Vec<_> = sent.windows(2).skip(1).map(|pair| (pair[0].0, pair[1].0 - pair[0].0)).collect();
     assert!(gaps.iter().all(|&(at, gap)| gap <= if at < 128 { 1 } else { at / 19 + 1 }), "{gaps:?}");
     assert!(sent.len() < 220);
+}
+
+#[test]
+fn new_values_go_at_once_while_many_strings_are_held_back() {
+    let record = |n: usize| json!({"n": n, "note": "word ".repeat(20)});
+    let text = json!({"records": (0..400).map(record).collect::<Vec<_>>()}).to_string();
+    let numbers =
+        patches(&text, 1).into_iter().filter(|(_, ops)| ops[0]["path"].as_str().unwrap().ends_with("/n"));
+    assert!(numbers.map(|(read, _)| read).eq(text.match_indices(",\"note").map(|(at, _)| at + 1)));
+}
+
+#[test]
+fn a_string_goes_when_it_completes_however_often_it_was_flushed() {
+    let (mut predictor, mut patcher) = (Predictor::new(), Patcher::new());
+    predictor.start(0, "f").unwrap();
+    predictor.push(0, &format!(r#"{{"a": "{}"#, "x\\n".repeat(70_000))).unwrap();
+    drop(patcher.snapshot(predictor.state()));
+    for _ in 0..5 {
+        predictor.push(0, "y").unwrap();
+        assert_eq!(patcher.flush(predictor.state()).len(), 1);
+    }
+    for (delta, path) in [("y\", ", "/f/a"), ("\"b\": t", "/f/b")] {
+        predictor.push(0, delta).unwrap();
+        assert!(patcher.update(predictor.state()).iter().map(|op| op.path()).eq([path]));
+    }
 }
 
 #[test]

@@ -86,7 +86,17 @@ fn chat_fragments_find_their_call() {
         (&[r#"0|x|f|{"a":1}"#, r#"0|y|f|{"a":2}"#], two, Some(Code::IndexIrregular)),
         (&[r#"-|-|f|{"a":1}"#, r#"-|-|f|{"a":2}"#], two, Some(Code::IdIrregular)),
         (&[r#"0|x|f|{"a":"#, r#"1|x|f|{"a":"#, "0|x|-|1}", "1|x|-|2}"], two, Some(Code::IdIrregular)),
-        (&[r#"0|x|f|{"a":"#, r#"0|y|f|{"a":"#, "0|x|-|1}", "0|y|-|2}"], two, Some(Code::IndexIrregular)),
+        (&[r#"0|x|f|{"a"#, r#"0|y|f|{ "a":"#, r#"0|x|-|":1}"#, "0|y|-|2}"], two, Some(Code::IndexIrregular)),
+        (
+            &[r#"0|x|f|{"o":"#, r#"0|y|f|{"a":1}"#, "0|z|f|}"],
+            &[r#"f {"o":{"a":1}}"#],
+            Some(Code::IdIrregular),
+        ),
+        (&[r#"0|x|f|{"a"#, r#"0|y|f|{"a":1}"#], one, Some(Code::ArgumentsResent)),
+        (&["0|w|f|", r#"0|x|-|{"a":1}"#, "0|y|f|", r#"0|z|-|{"a":2}"#], two, Some(Code::IdIrregular)),
+        (&["0|w|f|", "0|x|f|", r#"0|y|f|{"a":1}"#], &["f CALL_AMBIGUOUS", one[0]], None),
+        (&[r#"0|-|f|{"a":1}"#, r#"0|-|f|{ "a": 1 }"#], one, Some(Code::ArgumentsResent)),
+        (&["0|x|get_|{}", "0|-|it|"], &["get_ CALL_AMBIGUOUS"], None),
         (&["0|x|f|", "0|y|f|"], &["f {}", "f {}"], Some(Code::IndexIrregular)),
         (&["0|x|f|", "0|y|g|{}"], &["f {}", "g {}"], Some(Code::IndexIrregular)),
         (&["0|x|f|{}", "0|x|g|{}"], &["f {}", "g {}"], Some(Code::IdIrregular)),
@@ -116,6 +126,17 @@ fn identical_calls_in_one_chunk_are_two_calls() {
     let turn = read_ended(OpenAiChat, vec![chat(json!({"tool_calls": [entry, entry]}))], End::Clean);
     assert_eq!(outcomes(&turn), [r#"f {"n":1}"#; 2]);
     assert!(codes(turn.warnings()).contains(&Code::ArgumentsAsObject));
+}
+
+#[test]
+fn entries_of_one_chunk_with_one_id_or_none_are_told_apart_by_their_arguments() {
+    let outcome = |id: &str, texts: [&str; 2]| {
+        let entries =
+            texts.map(|text| json!({"index": 0, "id": id, "function": {"name": "f", "arguments": text}}));
+        outcomes(&read_ended(OpenAiChat, vec![chat(json!({"tool_calls": entries}))], End::Clean))
+    };
+    assert_eq!(outcome("x", [r#"{"n":1}"#, r#"{"n":2}"#]), [r#"f {"n":1}"#, r#"f {"n":2}"#]);
+    assert_eq!(outcome("", ["", r#"{"n":1}"#]), [r#"f {"n":1}"#]);
 }
 
 #[test]

@@ -65,8 +65,32 @@ fn convert_union(
         (_, Some(constants)) => {
             issues.push(not_among(constants.concat(), &describe(error.instance())).at(path))
         }
-        _ => issues.push(other(error)),
+        _ => issues.push(no_alternative(&fitting, path)),
     }
+}
+
+/// Names the faults under the nearest alternative: one whose tag fits, and then the one with the fewest.
+fn no_alternative(branches: &[&Vec<ValidationError<'static>>], path: &str) -> Issue {
+    let is_wrong_tag = |error: &ValidationError<'_>| {
+        matches!(error.kind(), Fault::Constant { .. } | Fault::Enum { .. })
+            && error.instance_path().as_str().rsplit_once('/').is_some_and(|(parent, _)| parent == path)
+    };
+    let nearest = branches.iter().min_by_key(|branch| (branch.iter().any(is_wrong_tag), branch.len()));
+    let mut faults = Vec::new();
+    nearest
+        .into_iter()
+        .flat_map(|branch| branch.iter().take(5))
+        .for_each(|error| convert(error, &mut faults));
+    let describe = |fault: &Issue| match fault.path().filter(|inner| *inner != path) {
+        Some(inner) => format!("at {inner}, {}", fault.detail()),
+        None => fault.detail().to_owned(),
+    };
+    let faults = faults.iter().map(describe).collect::<Vec<_>>().join("; ");
+    Issue::new(
+        Code::SchemaViolation,
+        format!("it fits no alternative; for the nearest one: {}", clip(&faults, 400)),
+    )
+    .at(path)
 }
 
 fn branch_types(branch: &[ValidationError<'_>], path: &str) -> Option<Vec<String>> {

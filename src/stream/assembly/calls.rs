@@ -1,5 +1,7 @@
 //! Opening and naming calls, and what is known about each until the turn ends.
 
+use std::ops::Range;
+
 use super::Assembler;
 use super::joining::Joiner;
 use crate::gate::{Code, Issue};
@@ -26,13 +28,27 @@ pub(super) enum Closure {
     ByOwnEvent,
 }
 
+/// What else it takes to know that a call is over, where its text looks whole even if it was cut.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::stream) enum Needs {
+    #[default]
+    Nothing,
+    /// Its brackets were closed by the server or by us, and not by the model.
+    NoCutAtItsEnd,
+    /// It was closed while more was promised.
+    ACleanFinish,
+    /// The provider says that it is incomplete, or has left it open.
+    MoreText,
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Draft {
     pub step: usize,
     pub joiner: Joiner,
     pub closure: Closure,
-    /// The provider itself says that the call is incomplete.
-    pub flagged_incomplete: bool,
+    pub needs: Needs,
+    /// The calls for which a second object in this one's text may have been meant.
+    pub strays_may_belong_to: Option<Range<CallRef>>,
     /// The dialect spells "no arguments" as no text, so that deserves no warning.
     pub blank_is_normal: bool,
     /// The unreadable events before the call's start, or before its final text.
@@ -119,6 +135,17 @@ impl Assembler {
         }
     }
 
+    /// A call's arguments begin, so its name is whole, and so are those just before it that have
+    /// none. Clients then learn of the calls in their order.
+    #[inline]
+    pub fn settle_names_up_to(&mut self, call: CallRef) {
+        let is_waiting =
+            |&call: &CallRef| !self.tool_call(call).name_is_settled && !self.tool_call(call).name.is_empty();
+        if let Some(first) = (0..=call).rev().take_while(is_waiting).last() {
+            (first..=call).for_each(|call| self.settle_name(call));
+        }
+    }
+
     /// Names a call at once, unless it has a name.
     pub fn name_call(&mut self, call: CallRef, name: Option<&str>) {
         match name {
@@ -141,8 +168,8 @@ impl Assembler {
         self.drafts[call].closure = Closure::ByOwnEvent;
     }
 
-    pub fn flag_incomplete(&mut self, call: CallRef) {
-        self.drafts[call].flagged_incomplete = true;
+    pub fn demand(&mut self, call: CallRef, needs: Needs) {
+        self.drafts[call].needs = self.drafts[call].needs.max(needs);
     }
 
     pub fn expect_blank(&mut self, call: CallRef) {

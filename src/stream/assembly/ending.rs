@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::Assembler;
 use super::calls::{CallRef, Closure};
+use super::reason::{Extent, Reason};
 use crate::gate::{Cause, Code, Issue};
 use crate::json::clip;
 use crate::predict::CallStatus;
@@ -12,46 +13,17 @@ use crate::stream::turn::{Dialect, FinishReason};
 /// More than this many unreadable events tell nothing new.
 const LOSSES_REPORTED: usize = 20;
 
-/// A finish reason, classified.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::stream) struct Reason {
-    finish: FinishReason,
-    /// Whether the model got to write all that it meant to.
-    pub is_clean: bool,
-}
-
-impl Reason {
-    /// Gateways pass one provider's words through another's format, so one table serves all.
-    pub fn of(word: &str) -> Self {
-        let (finish, is_clean) = match word.to_ascii_lowercase().as_str() {
-            "stop" | "end_turn" | "stop_sequence" | "completed" | "eos" | "eos_token" => {
-                (FinishReason::Stop, true)
-            }
-            "tool_calls" | "tool_call" | "function_call" | "tool_use" => (FinishReason::ToolCalls, true),
-            "length"
-            | "max_tokens"
-            | "max_output_tokens"
-            | "model_length"
-            | "model_context_window_exceeded" => (FinishReason::Length, false),
-            "error"
-            | "failed"
-            | "malformed_function_call"
-            | "malformed_response"
-            | "unexpected_tool_call"
-            | "too_many_tool_calls" => (FinishReason::Error, false),
-            "pause_turn" => (FinishReason::Other, true),
-            _ => (FinishReason::Other, false),
-        };
-        Self { finish, is_clean }
-    }
-}
-
 #[derive(Debug, Default)]
 pub(super) struct Ending {
-    /// The last finish reason, until more content shows that it came early.
     reason: Option<Reason>,
-    /// Whether any word since the last content named the token limit.
-    pub hit_token_limit: bool,
+    /// More content has come since `reason`, which stands only until another comes.
+    reason_came_early: bool,
+    /// Whether any word that still stands named the token limit.
+    hit_token_limit: bool,
+    /// A gateway's note of a reason that cut the response.
+    native_cut: Option<String>,
+    /// A choice came that is not the one to read.
+    saw_another_choice: bool,
     /// The dialect's last event has come.
     pub terminated: bool,
     failed: bool,
@@ -71,22 +43,25 @@ impl Ending {
     }
 
     fn was_declared_over(&self) -> bool {
-        self.terminated || self.reason.is_some()
+        self.terminated || (self.reason.is_some() && !self.reason_came_early)
     }
 
-    pub fn is_clean(&self) -> bool {
-        self.was_declared_over()
-            && !self.failed
-            && !self.hit_token_limit
-            && self.reason.is_none_or(|reason| reason.is_clean)
+    /// Whether a reason says, or may say, that the model was stopped.
+    pub fn was_cut(&self) -> bool {
+        self.hit_token_limit
+            || self.native_cut.is_some()
+            || self.reason.is_some_and(|reason| !reason.is_clean())
+    }
+
+    fn is_clean(&self) -> bool {
+        self.was_declared_over() && !self.failed && !self.was_cut()
     }
 }
 
 impl Assembler {
     #[inline]
     pub(super) fn note_content(&mut self) {
-        if self.ending.reason.take().is_some() {
-            self.ending.hit_token_limit = false;
+        if self.ending.reason.is_some() && !std::mem::replace(&mut self.ending.reason_came_early, true) {
             self.warn(Code::FinishIrregular, "more content followed a finish reason");
         }
     }
@@ -94,6 +69,9 @@ impl Assembler {
     pub fn finish_reason(&mut self, word: &str, message: Option<&str>) {
         let reason = Reason::of(word);
         self.effects += 1;
+        if std::mem::take(&mut self.ending.reason_came_early) {
+            (self.ending.reason, self.ending.hit_token_limit, self.ending.native_cut) = (None, false, None);
+        }
         match self.ending.reason.replace(reason) {
             Some(earlier) if earlier == reason => {}
             Some(_) => self.warn(Code::FinishIrregular, "two different finish reasons came"),
@@ -114,7 +92,20 @@ impl Assembler {
 
     /// A gateway's note of the reason that it was given, which may tell of a cut that it hid.
     pub fn native_finish_reason(&mut self, word: &str) {
-        self.ending.hit_token_limit |= Reason::of(word).finish == FinishReason::Length;
+        match Reason::of(word) {
+            Reason { finish: FinishReason::Length, .. } => self.ending.hit_token_limit = true,
+            Reason { finish: FinishReason::Error, .. } => {
+                self.fail(&format!("the response ended with {word}"))
+            }
+            Reason { extent: Extent::Cut | Extent::Interrupted, .. } => {
+                self.ending.native_cut = Some(word.to_owned())
+            }
+            _ => {}
+        }
+    }
+
+    pub fn skip_another_choice(&mut self) {
+        self.ending.saw_another_choice = true;
     }
 
     /// The dialect's last event. The reader ends the turn once the current event has been dealt with.
@@ -161,14 +152,14 @@ impl Assembler {
 
     /// Why the arguments of a call that is not whole went no further.
     pub(super) fn cut_off_by(&self) -> (Cause, String) {
-        let by = match (&self.turn.raw_finish, self.ending.reason) {
+        let by = match self.ending.native_cut.as_ref().or(self.turn.raw_finish.as_ref()) {
             _ if self.ending.hit_token_limit => {
                 return (Cause::TokenLimit, "cut off by the token limit".to_owned());
             }
             _ if self.ending.failed => "cut off by the provider's error".to_owned(),
             _ if self.ending.cancelled => "cut off by the caller".to_owned(),
             _ if self.exceeded.is_some() => "cut off by a limit of the reader".to_owned(),
-            (Some(word), Some(reason)) if !reason.is_clean => format!("cut off by \"{}\"", clip(word, 80)),
+            Some(word) if self.ending.was_cut() => format!("cut off by \"{}\"", clip(word, 80)),
             _ if self.ending.was_declared_over() => {
                 "cut off, although the response ended normally,".to_owned()
             }
@@ -223,6 +214,11 @@ impl Assembler {
             self.turn.issues.push(incomplete(Cause::CutOff, "the body stopped in the middle of an event"));
         } else if !self.ending.was_declared_over() {
             self.turn.issues.push(incomplete(Cause::CutOff, "the body stopped before the response ended"));
+        } else if self.ending.reason.is_some_and(|reason| reason.extent == Extent::Interrupted) {
+            self.turn.issues.push(incomplete(Cause::CutOff, "the provider interrupted the response"));
+        } else if finish == FinishReason::None && self.ending.saw_another_choice && self.turn.steps.is_empty()
+        {
+            self.turn.issues.push(incomplete(Cause::CutOff, "other choices came, but not the one to read"));
         } else if self.ending.hit_token_limit {
             self.warn(
                 Code::FinishIrregular,

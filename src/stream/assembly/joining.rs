@@ -9,7 +9,7 @@ use super::Assembler;
 use super::calls::{CallRef, Closure};
 use super::piece::{Piece, Seam, Stitcher};
 use crate::gate::{Cause, Code, Issue};
-use crate::json::{Document, ErrorKind, Kind, Partial, first_taken_back, push_piece};
+use crate::json::{Document, ErrorKind, Kind, Parser, Partial, first_taken_back, push_piece};
 use crate::predict::is_blank;
 
 #[derive(Debug, Default)]
@@ -61,7 +61,8 @@ impl Assembler {
     pub fn final_text(&mut self, call: CallRef, piece: Piece<'_>) {
         self.close_call(call);
         // Some servers leave the field empty after streaming the text.
-        if piece.bytes().trim_ascii().is_empty() {
+        let sent = piece.bytes().trim_ascii();
+        if sent.is_empty() || (sent == b"null" && !self.is_blank(call)) {
             return;
         }
         let draft = &mut self.drafts[call];
@@ -85,6 +86,13 @@ impl Assembler {
             Seam::Broken => self.spoil_by_surrogate(call),
         }
         text
+    }
+
+    /// Refuses a call whose last piece ended in half of a surrogate pair, since no more can follow.
+    pub fn end_pieces(&mut self, call: CallRef) {
+        if self.drafts[call].joiner.stitcher.take_half() {
+            self.spoil_by_surrogate(call);
+        }
     }
 
     fn spoil_by_surrogate(&mut self, call: CallRef) {
@@ -119,6 +127,7 @@ impl Assembler {
     pub fn replace(&mut self, call: CallRef, text: &str) {
         let joiner = &mut self.drafts[call].joiner;
         (joiner.restart_at, joiner.second_object_at) = (0, None);
+        self.drafts[call].strays_may_belong_to = None;
         let tool = self.tool_call_mut(call);
         if !text.starts_with(&tool.raw) {
             (tool.generation, tool.open_len) = (tool.generation.wrapping_add(1), 0);
@@ -186,7 +195,10 @@ impl Assembler {
             && rest.starts_with('{')
         {
             let first = first.to_owned();
-            self.drafts[call].joiner.second_object_at = Some(first.len());
+            let (calls, draft) = (self.drafts.len(), &mut self.drafts[call]);
+            let has_own_index = draft.warnings.iter().all(|warning| warning.code() != Code::IndexIrregular);
+            draft.strays_may_belong_to = Some(if has_own_index { call + 1 } else { 0 }..calls);
+            draft.joiner.second_object_at = Some(first.len());
             self.tool_call_mut(call).verdict = None;
             let _ = self.predictor.push_so_far(call, &first);
         }
@@ -205,14 +217,19 @@ impl Assembler {
     /// Makes the choices that had to wait until no more fragments could come.
     pub(super) fn end_joining(&mut self, call: CallRef, finished_cleanly: bool) {
         let is_whole = self.predicted(call).parser().is_complete();
-        if self.drafts[call].joiner.stitcher.take_half() && is_whole {
-            self.spoil_by_surrogate(call);
+        if is_whole {
+            self.end_pieces(call);
         }
         if let Some(start) = self.drafts[call].joiner.second_object_at {
             let raw = self.tool_call(call).raw.clone();
             if self.only_repeats(call, &raw[start..]) {
                 self.warn_call(call, Code::ArgumentsResent, "the arguments were sent more than once");
                 self.replace(call, &raw[..start]);
+            } else if !finished_cleanly && self.is_cut_resend(call, &raw[start..]) {
+                let (cause, by) = self.cut_off_by();
+                let issue = Issue::new(Code::ArgumentsNotJson, "")
+                    .because(cause, format!("{by} while the arguments were being sent again"));
+                self.drafts[call].spoiled.get_or_insert(issue);
             } else {
                 let _ = self.predictor.push(call, &raw[start..]);
             }
@@ -233,16 +250,34 @@ impl Assembler {
         }
     }
 
-    fn only_repeats(&self, call: CallRef, texts: &str) -> bool {
-        let continues = |a: Partial<'_>, b: Partial<'_>| first_taken_back(a, a.mark(), b).is_none();
+    /// Whether `texts` is the call's whole value again, once or more, however it is spelled.
+    pub fn only_repeats(&self, call: CallRef, texts: &str) -> bool {
         let Some(first) = self.predicted(call).parser().value() else { return false };
         serde_json::Deserializer::from_str(texts).into_iter::<&RawValue>().all(|text| {
             let again = text.ok().and_then(|text| Document::parse_with(text.get(), self.options).ok());
-            again.is_some_and(|again| continues(first, again.value()) && continues(again.value(), first))
+            again.is_some_and(|again| is_prefix(first, again.value()) && is_prefix(again.value(), first))
         })
+    }
+
+    /// Whether a whole `text` takes back anything that the call has.
+    pub fn is_contradicted_by(&self, call: CallRef, text: &[u8]) -> bool {
+        let next =
+            std::str::from_utf8(text).ok().and_then(|text| Document::parse_with(text, self.options).ok());
+        next.is_some_and(|next| !is_prefix(self.predicted(call).arguments_so_far(), next.value()))
+    }
+
+    fn is_cut_resend(&self, call: CallRef, text: &str) -> bool {
+        let mut again = Parser::with_options(self.options);
+        again.push(text).is_ok()
+            && !again.is_complete()
+            && again.value().is_some_and(|again| is_prefix(again, self.predicted(call).arguments_so_far()))
     }
 
     pub(super) fn is_blank(&self, call: CallRef) -> bool {
         is_blank(self.predicted(call).raw_arguments())
     }
+}
+
+fn is_prefix(earlier: Partial<'_>, later: Partial<'_>) -> bool {
+    first_taken_back(earlier, earlier.mark(), later).is_none()
 }

@@ -1,15 +1,17 @@
 //! Putting decoded events together into a turn. The rules here hold for every dialect.
 
 mod calls;
+mod doubts;
 mod ending;
 mod joining;
 mod piece;
 mod prose;
+mod reason;
 mod release;
 
-pub(super) use calls::{CallRef, Progress};
-pub(super) use ending::Reason;
+pub(super) use calls::{CallRef, Needs, Progress};
 pub(super) use piece::Piece;
+pub(super) use reason::Reason;
 
 use super::turn::{Step, StepKind, Turn};
 use crate::gate::{Code, Issue};

@@ -3,20 +3,26 @@
 use std::collections::HashMap;
 
 use super::Assembler;
-use super::calls::{CallRef, Closure};
+use super::calls::CallRef;
 use crate::gate::{Cause, Code, Issue, Issues};
 use crate::json::{Document, Kind, Leniency};
 use crate::predict::{CallStatus, PredictError};
 
 impl Assembler {
     pub(super) fn release_calls(&mut self, is_clean: bool) {
-        // A nameless call may be the stray arguments of one that looks as if it had none.
-        let has_orphan = self.turn.calls().any(|call| call.name.is_empty() && !call.raw.is_empty());
-        for call in 0..self.drafts.len() {
-            let verdict = self.tool_call(call).verdict.clone().filter(|_| self.ending.cancelled);
+        let calls = 0..self.drafts.len();
+        let verdicts: Vec<Option<Issue>> = calls
+            .clone()
+            .map(|call| self.tool_call(call).verdict.clone().filter(|_| self.ending.cancelled))
+            .collect();
+        for call in calls {
             self.settle_name(call);
             self.end_joining(call, is_clean);
-            let outcome = match verdict.or_else(|| self.objection(call, is_clean, has_orphan)) {
+        }
+        self.doubt_empty_calls();
+        self.doubt_twins();
+        for (call, verdict) in verdicts.into_iter().enumerate() {
+            let outcome = match verdict.or_else(|| self.objection(call, is_clean)) {
                 Some(issue) => Err(issue.into()),
                 None => self.validate(call),
             };
@@ -29,49 +35,6 @@ impl Assembler {
             self.tool_call(call).id == id && self.predicted(call).status() == CallStatus::Ready
         })?;
         self.predictor.reject(call).ok().map(drop)
-    }
-
-    /// A reason to refuse the call that its text alone does not show.
-    fn objection(&mut self, call: CallRef, is_clean: bool, has_orphan: bool) -> Option<Issue> {
-        if let Some(issue) = self.drafts[call].spoiled.take() {
-            return Some(issue);
-        }
-        let (draft, parser) = (&self.drafts[call], self.predicted(call).parser());
-        let is_blank = self.is_blank(call);
-        let is_whole = parser.is_complete() && !is_blank;
-        let may_be_placeholder = is_blank
-            || parser.value().is_some_and(|root| is_whole && root.kind() == Kind::Object && root.is_empty());
-        let moved_on = call + 1 < self.drafts.len() && !self.ending.interleaved;
-        let closed_itself = draft.closure == Closure::ByOwnEvent;
-        let missed_events = draft.losses_before != self.ending.losses;
-        if draft.may_have_a_gap || (may_be_placeholder && missed_events && !closed_itself) {
-            return Some(Issue::new(
-                Code::EventUnreadable,
-                "an unreadable event may have held part of the arguments",
-            ));
-        } else if is_blank && has_orphan {
-            return Some(Issue::new(
-                Code::CallAmbiguous,
-                "it has no arguments, while others came that belong to no named call",
-            ));
-        }
-        let is_known_over = !draft.flagged_incomplete
-            && match (is_blank, may_be_placeholder) {
-                (true, _) => is_clean || (closed_itself && moved_on),
-                (_, true) => is_clean || closed_itself || moved_on,
-                _ => self.ending.terminated || draft.closure != Closure::Open || moved_on,
-            };
-        if is_known_over || !(is_blank || is_whole) {
-            return None;
-        }
-        let (cause, by) = self.cut_off_by();
-        Some(match is_blank {
-            true => Issue::new(Code::ArgumentsNotJson, "")
-                .because(cause, format!("{by} before any arguments came"))
-                .at(""),
-            false => Issue::new(Code::StreamIncomplete, "")
-                .because(cause, format!("{by} before the arguments were known to be over")),
-        })
     }
 
     fn validate(&mut self, call: CallRef) -> Result<Document, Issues> {

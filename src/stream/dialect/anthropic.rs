@@ -6,7 +6,7 @@ use super::common::{read_error, read_usage};
 use super::field::{Field, wire};
 use super::repeat::Repeatable;
 use crate::gate::Code;
-use crate::stream::assembly::{Assembler, CallRef, Progress};
+use crate::stream::assembly::{Assembler, CallRef, Needs, Progress};
 use crate::stream::turn::StepKind;
 
 wire! {
@@ -18,7 +18,7 @@ wire! {
 
 #[derive(Debug, Default)]
 pub(super) struct Anthropic {
-    /// The call at each block index; `None` for a block that is known to be no call.
+    /// The call at each block index; `None` for a block of an unknown type, whose deltas are its own.
     blocks: HashMap<String, Option<CallRef>>,
     /// The newest block, which nearly every delta is for.
     newest: (Option<String>, Option<CallRef>),
@@ -59,29 +59,41 @@ impl Anthropic {
     }
 
     fn read_message(&mut self, message: &Message<'_>, is_streamed: bool, out: &mut Assembler) {
+        let is_another = message.id.id().zip(out.turn.id()).is_some_and(|(id, first)| id != first);
+        if is_another && !out.turn.steps().is_empty() {
+            out.lose_event("another response began before this one had ended".to_owned());
+        }
         out.set_id(message.id.id());
         read_usage(message.usage, out);
         for (position, block) in message.content.iter().flatten().enumerate() {
             let call = read_block(block, is_streamed, out);
             call.into_iter().for_each(|call| out.close_call(call));
-            self.remember(Some(&position.to_string()), call, out);
+            if !is_prose(block) {
+                self.remember(Some(&position.to_string()), call, out);
+            }
         }
         read_stop_reason(message.stop_reason, out);
     }
 
     fn start_block(&mut self, index: Option<&str>, block: &Block<'_>, out: &mut Assembler) {
         let occupant = self.call_at(index).flatten();
-        if let Some(call) =
-            occupant.filter(|&call| block.id.id().is_some_and(|id| id == out.tool_call(call).id()))
-        {
+        let is_this = |call: &CallRef| block.id.id().is_some_and(|id| id == out.tool_call(*call).id());
+        let unfinished = self.newest.1.filter(|&call| out.progress(call) != Progress::Over);
+        let has_its_name =
+            |call: &CallRef| block.name.word().is_none_or(|name| name == out.tool_call(*call).name());
+        if let Some(call) = occupant.filter(is_this).or(unfinished.filter(is_this).filter(has_its_name)) {
             out.warn_call(call, Code::FramingIrregular, "the call's start event was repeated");
+            out.name_call(call, block.name.word().as_deref());
+            self.remember(index, Some(call), out);
             return read_input(call, block.input, true, out);
         }
         let call = read_block(block, true, out);
         if let Some(call) = call.filter(|_| index.is_none() || occupant.is_some()) {
             out.warn_call(call, Code::IndexIrregular, "the block's index is missing or reused");
         }
-        self.remember(index, call, out);
+        if !is_prose(block) {
+            self.remember(index, call, out);
+        }
     }
 
     fn remember(&mut self, index: Option<&str>, call: Option<CallRef>, out: &mut Assembler) {
@@ -131,6 +143,11 @@ impl Anthropic {
     }
 }
 
+/// Arguments never belong to such a block, whatever index they come under.
+fn is_prose(block: &Block<'_>) -> bool {
+    matches!(block.kind.key(), Some("text" | "thinking" | "redacted_thinking"))
+}
+
 fn read_stop_reason(reason: Field<'_>, out: &mut Assembler) {
     if let Some(reason) = reason.word() {
         out.finish_reason(&reason, None);
@@ -173,6 +190,9 @@ fn read_input(call: CallRef, input: Field<'_>, is_streamed: bool, out: &mut Asse
     }
     if is_streamed {
         out.warn_call(call, Code::ArgumentsWithoutDeltas, "the arguments came in the start event");
+    }
+    if input.starts_with('{') {
+        out.demand(call, Needs::NoCutAtItsEnd);
     }
     out.fragment(call, piece);
 }

@@ -1,13 +1,14 @@
 //! What all dialects spell nearly alike: errors and usage. And telling the dialects apart.
 
 use super::field::{Field, wire};
-use crate::stream::assembly::Assembler;
+use crate::gate::Code;
+use crate::stream::assembly::{Assembler, CallRef, Needs};
 use crate::stream::turn::Dialect;
 
 wire! {
     pub(super) struct Probe {
         #[serde(rename = "type")] kind,
-        object, choices, candidates, output, sequence_number, error, message, detail,
+        object, choices, candidates, output, sequence_number, error, message, detail, content, role,
         #[serde(alias = "usageMetadata")] usage_metadata,
         #[serde(alias = "promptFeedback")] prompt_feedback,
     }
@@ -30,10 +31,11 @@ impl Probe<'_> {
         } else if kind.starts_with("response.")
             || object == "response"
             || self.output.starts_with('[')
-            || self.sequence_number.is_some()
+            || (kind == "error" && self.sequence_number.is_some())
         {
             Some(Dialect::OpenAiResponses)
-        } else if kind.starts_with("message")
+        } else if kind.starts_with("message_")
+            || (kind == "message" && self.content.or(self.role).is_some())
             || kind.starts_with("content_block_")
             || (kind == "error" && self.error.is_some())
         {
@@ -64,11 +66,25 @@ pub(super) fn error_message(error: Field<'_>) -> Option<String> {
     let raw = error.raw().filter(|raw| !matches!(*raw, "{}" | "[]" | "false" | "0" | "\"\""))?;
     let body: ErrorBody<'_> =
         if error.starts_with('{') { error.read_or_default() } else { ErrorBody::default() };
-    let Some(message) = body.message.word().or_else(|| error.word()) else { return Some(raw.to_owned()) };
+    let Some(message) = body.message.word().or_else(|| error.word()) else {
+        let is_blank_form = body.message.raw() == Some("\"\"")
+            && [body.code, body.status, body.kind]
+                .iter()
+                .all(|field| field.key().is_none_or(|key| key == "0"));
+        return (!is_blank_form).then(|| raw.to_owned());
+    };
     Some(match [body.code, body.status, body.kind].into_iter().find_map(Field::word) {
         Some(code) => format!("{message} ({code})"),
         None => message.into_owned(),
     })
+}
+
+/// Notes arguments that a server has parsed, where text was due.
+pub(super) fn note_object(call: CallRef, arguments: Field<'_>, out: &mut Assembler) {
+    if arguments.starts_with('{') {
+        out.warn_call(call, Code::ArgumentsAsObject, "the arguments came as an object, not as text");
+        out.demand(call, Needs::NoCutAtItsEnd);
+    }
 }
 
 #[inline]

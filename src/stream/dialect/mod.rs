@@ -106,7 +106,15 @@ impl Decoder {
         let probe: Probe<'_> = serde_json::from_str(payload)?;
         let detected = probe.dialect();
         out.turn.dialect = out.turn.dialect.or(detected);
-        if detected.is_some() && !std::mem::replace(&mut self.recognised, true) {
+        if let Some(detected) = detected
+            && !std::mem::replace(&mut self.recognised, true)
+        {
+            // Errors look alike in all dialects.
+            if let Some(named) =
+                out.turn.dialect.filter(|&named| named != detected && !probe.calls_itself_an_error())
+            {
+                out.lose_event(format!("event {} is in the dialect {detected}, not {named}", self.events));
+            }
             // FNV-1a, since the same bytes must give the same ids in every release.
             out.fingerprint = payload.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
                 (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)

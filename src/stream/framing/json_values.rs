@@ -22,6 +22,7 @@ pub(super) struct JsonValues {
     value: Vec<u8>,
     /// Whether the object's first line held its brace alone, as indented JSON does.
     is_indented: Option<bool>,
+    has_dispatched: bool,
 }
 
 impl JsonValues {
@@ -77,7 +78,12 @@ impl JsonValues {
     }
 
     fn starts_the_next_line(&self) -> bool {
-        self.is_indented == Some(false) && matches!(self.value.last(), Some(b'\n' | b'\r'))
+        // A body's first value may be a whole response, with its lines broken anywhere.
+        let may_be_nested =
+            || !self.has_dispatched && matches!(self.value.trim_ascii_end().last(), Some(b'[' | b',' | b':'));
+        self.is_indented == Some(false)
+            && matches!(self.value.last(), Some(b'\n' | b'\r'))
+            && !may_be_nested()
     }
 
     fn dispatch(&mut self, unterminated: bool, sink: &mut impl FnMut(Frame<'_>)) {
@@ -87,6 +93,6 @@ impl JsonValues {
             sink(Frame { name: b"", data, unterminated });
         }
         self.value.clear();
-        (self.place, self.is_indented) = (Place::Between, None);
+        (self.place, self.is_indented, self.has_dispatched) = (Place::Between, None, true);
     }
 }

@@ -12,6 +12,8 @@ use crate::ui::pace::is_due;
 const CREDIT_PER_BYTE: usize = 24;
 /// What an operation costs beside its path and value, with the event around it.
 const OVERHEAD: usize = 80;
+/// The credit that unfinished strings must leave, so that new values still appear at once.
+pub(super) const RESERVE: usize = 32 << 10;
 
 pub(super) enum Outcome {
     Sent,
@@ -23,7 +25,7 @@ pub(super) enum Outcome {
 pub(super) struct SentKey {
     mark: Option<Mark>,
     weight: usize,
-    /// An open object that can only be replaced whole, and is waiting to be worth it.
+    /// An open container that is to be replaced whole, and is waiting to be worth it.
     waiting_on: Option<NodeId>,
     /// The open string has had appends.
     has_appends: bool,
@@ -52,7 +54,8 @@ impl SentKey {
             strings: pace.strings,
             flush,
             growth,
-            credit: pace.credit.saturating_add(growth * CREDIT_PER_BYTE),
+            credit: pace.credit,
+            spent: 0,
             ops: Vec::new(),
         };
         if key.key() == "__proto__" {
@@ -74,7 +77,8 @@ impl SentKey {
             }
         }
         *self = Self { has_appends: self.has_appends, ..Self::of(value) };
-        pace.credit = pass.credit;
+        // What a flush sends is the caller's choice, and must not hold later values back.
+        pace.credit = pass.credit.saturating_sub(if flush { 0 } else { pass.spent });
         ops.append(&mut pass.ops);
         Outcome::Sent
     }
@@ -95,6 +99,7 @@ impl SentKey {
                 _ => continue,
             };
             has_appends = false;
+            pass.earn(change);
             if value.id() < replaced_up_to {
                 continue;
             }
@@ -114,7 +119,22 @@ impl SentKey {
                 (Change::Appended { text, .. }, None) if !pass.is_string_due(path, value, text.len()) => {
                     return None;
                 }
+                (Change::Appended { .. }, None) if value.is_complete() => {
+                    // A string's last copy is free, so that it never has to wait.
+                    pass.credit = pass.credit.saturating_add(value.to_string().len());
+                    pass.push(op, Some(path), Some(value));
+                }
                 _ => pass.push(op, Some(path), Some(value)),
+            }
+        }
+        // Many tiny values, or values under a long path, cost less as one replacement.
+        if pass.strings == Strings::Paced && pass.spent > pass.credit {
+            if !pass.is_worth_replacing(root) {
+                self.waiting_on = Some(root.id());
+                return None;
+            } else if pass.spent > root.weight() {
+                (pass.ops, pass.spent) = (Vec::new(), 0);
+                pass.push("replace", None, Some(root));
             }
         }
         self.has_appends = has_appends;
@@ -145,6 +165,7 @@ struct Pass<'k> {
     flush: bool,
     growth: usize,
     credit: usize,
+    spent: usize,
     ops: Vec<PatchOp>,
 }
 
@@ -154,9 +175,21 @@ impl Pass<'_> {
         push_pointer_key(&mut pointer, self.key);
         pointer.extend(path.map(|path| path.to_string()));
         let op = PatchOp::new(op, pointer, value);
-        self.credit =
-            self.credit.saturating_sub(OVERHEAD + op.path().len() + op.value_json().map_or(0, str::len));
+        self.spent += OVERHEAD + op.path().len() + op.value_json().map_or(0, str::len);
         self.ops.push(op);
+    }
+
+    /// Counts no more bytes than the change took in the model's text.
+    fn earn(&mut self, change: Change<'_>) {
+        let bytes = match change {
+            Change::Appended { text, .. } => text.len(),
+            Change::Added { path, value } | Change::Replaced { path, value } => {
+                let before = if let Some(Segment::Key(key)) = path.last() { key.len() + 4 } else { 1 };
+                before + value.to_string().len()
+            }
+            _ => 0,
+        };
+        self.credit = self.credit.saturating_add(bytes * CREDIT_PER_BYTE);
     }
 
     fn appends_to(&self, string: Partial<'_>) -> bool {
@@ -170,7 +203,8 @@ impl Pass<'_> {
                 .map(|segment| if let Segment::Key(key) = segment { key.len() + 1 } else { 4 })
                 .sum::<usize>()
         };
-        let is_affordable = || OVERHEAD + self.key.len() + path_len() + string.len() <= self.credit;
+        let is_affordable =
+            || RESERVE + self.spent + OVERHEAD + self.key.len() + path_len() + string.len() <= self.credit;
         self.flush || string.is_complete() || (is_due(string.len() - added, string.len()) && is_affordable())
     }
 

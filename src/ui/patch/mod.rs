@@ -10,7 +10,7 @@ pub(super) use op::raw_json;
 
 use crate::json::Document;
 use crate::predict::{State, StateMark};
-use key::{Outcome, SentKey};
+use key::{Outcome, RESERVE, SentKey};
 
 /// How growing strings travel.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -50,14 +50,14 @@ pub struct Patcher {
 #[derive(Clone, Debug)]
 struct Pace {
     strings: Strings,
-    /// The bytes that unfinished strings may still cost. Growth earns more, so that the total stays
+    /// The bytes that patches may still cost. Growth earns more, so that the total stays
     /// bounded even for many short strings in tiny deltas.
     credit: usize,
 }
 
 impl Default for Pace {
     fn default() -> Self {
-        Self { strings: Strings::Paced, credit: 64 << 10 }
+        Self { strings: Strings::Paced, credit: RESERVE + (64 << 10) }
     }
 }
 

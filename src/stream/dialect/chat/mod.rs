@@ -2,26 +2,39 @@
 
 mod routing;
 
-use super::common::{read_error, read_usage};
+use super::common::{note_object, read_error, read_usage};
 use super::field::{Field, wire};
 use super::repeat::Repeatable;
-use crate::gate::Code;
 use crate::stream::assembly::{Assembler, CallRef, Piece};
 use crate::stream::turn::StepKind;
 use routing::{Entry, Router};
 
 wire! {
-    struct Chunk { id, created, obfuscation, object, usage, error, message, choices: Option<Vec<Choice<'a>>> }
+    struct Chunk {
+        #[serde(rename = "type")] kind,
+        id, created, obfuscation, object, usage, error, message, code, choices: Option<Vec<Choice<'a>>>,
+    }
     struct Choice { index, finish_reason, native_finish_reason, error, message, delta: Option<Delta<'a>> }
     struct Delta {
         content, refusal, reasoning_content, reasoning, reasoning_details, function_call,
         tool_calls: Option<Vec<ToolCall<'a>>>,
     }
-    struct ToolCall { index, id, custom, extra_content, function: Option<Function<'a>> }
+    struct ToolCall { index, id, name, arguments, custom, extra_content, function: Option<Function<'a>> }
     struct Function { name, arguments }
     struct Part { #[serde(rename = "type")] kind, text, thinking, summary, signature, data, refusal }
     struct Extra { google: Google<'a> }
     struct Google { thought_signature }
+}
+
+impl<'a> ToolCall<'a> {
+    /// Some servers put the name and the arguments on the entry itself.
+    fn function(&self) -> Function<'a> {
+        let (name, arguments) = self
+            .function
+            .as_ref()
+            .map_or((self.name, self.arguments), |function| (function.name, function.arguments));
+        Function { name, arguments }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -48,21 +61,19 @@ impl Chat {
         }
         read_usage(chunk.usage, out);
         for choice in chunk.choices.iter().flatten() {
-            if choice.index.count().unwrap_or(0) == wanted {
-                self.read_choice(choice, out)?;
-                if !self.streamed
-                    && choice.delta.is_none()
-                    && choice.message.is_some()
-                    && chunk.object.key() == Some("chat.completion")
-                {
-                    out.terminate();
-                }
+            if choice.index.count().unwrap_or(0) != wanted {
+                out.skip_another_choice();
+                continue;
+            }
+            self.read_choice(choice, out)?;
+            let is_whole_message = !self.streamed && choice.delta.is_none() && choice.message.is_some();
+            if is_whole_message && chunk.object.key() == Some("chat.completion") {
+                out.terminate();
             }
         }
-        read_error(
-            if chunk.object.key() == Some("error") { chunk.error.or(chunk.message) } else { chunk.error },
-            out,
-        );
+        let is_flat_error = [chunk.object, chunk.kind].iter().any(|field| field.key() == Some("error"))
+            || (chunk.choices.is_none() && chunk.code.count().is_some_and(|status| status >= 400));
+        read_error(if is_flat_error { chunk.error.or(chunk.message) } else { chunk.error }, out);
         Ok(self.repeatable(&chunk))
     }
 
@@ -70,9 +81,7 @@ impl Chat {
     fn repeatable<'a>(&self, chunk: &Chunk<'a>) -> Option<Repeatable<'a>> {
         let [choice] = chunk.choices.as_deref()? else { return None };
         let [entry] = choice.delta.as_ref()?.tool_calls.as_deref()? else { return None };
-        let function = entry
-            .function
-            .as_ref()
+        let function = Some(entry.function())
             .filter(|function| function.name.word().is_none() && !choice.message.is_some())?;
         Some(Repeatable {
             call: self.last_target?,
@@ -87,9 +96,10 @@ impl Chat {
             self.read_calls(delta, out)?;
             self.streamed |= !out.turn.steps().is_empty();
         }
-        if choice.message.is_some()
-            && (choice.delta.is_none() || (!self.streamed && choice.finish_reason.is_some()))
-        {
+        // Beside a fragment, a message may be a copy of that fragment alone.
+        let is_closing =
+            || choice.finish_reason.word().is_some() && (!self.streamed || self.last_target.is_none());
+        if choice.message.is_some() && (choice.delta.is_none() || is_closing()) {
             let message: Delta<'_> = choice.message.read()?;
             if !self.streamed {
                 read_prose(&message, out);
@@ -110,29 +120,26 @@ impl Chat {
         self.router.begin_event();
         for call in delta.tool_calls.iter().flatten() {
             if !self.keep_custom(call, out) {
-                self.read_fragment(call, call.index.key(), call.function.as_ref(), out);
+                self.read_fragment(call, call.index.key(), out);
             }
         }
-        if delta.function_call.is_some() && delta.tool_calls.is_none() {
-            self.read_fragment(&ToolCall::default(), Some("0"), Some(&delta.function_call.read()?), out);
+        if delta.function_call.is_some() && delta.tool_calls.as_ref().is_none_or(Vec::is_empty) {
+            self.read_fragment(
+                &ToolCall { function: delta.function_call.read()?, ..ToolCall::default() },
+                Some("0"),
+                out,
+            );
         }
         Ok(())
     }
 
-    fn read_fragment(
-        &mut self,
-        call: &ToolCall<'_>,
-        index: Option<&str>,
-        function: Option<&Function<'_>>,
-        out: &mut Assembler,
-    ) {
-        let (name, arguments) =
-            function.map_or_else(Default::default, |function| (function.name, function.arguments));
+    fn read_fragment(&mut self, call: &ToolCall<'_>, index: Option<&str>, out: &mut Assembler) {
+        let Function { name, arguments } = call.function();
         let (id, name, piece) = (call.id.id(), name.word(), arguments.arguments().unwrap_or(Piece::from("")));
         let entry = Entry { index, id: id.as_deref(), name: name.as_deref(), fragment: piece.bytes() };
         let Some(target) = self.router.route(&entry, out) else { return };
         if !piece.is_empty() {
-            out.settle_name(target);
+            out.settle_names_up_to(target);
             self.last_target = Some(target);
         }
         annotate(target, call, arguments, out);
@@ -150,11 +157,12 @@ impl Chat {
         };
         for (position, call) in calls.iter().enumerate() {
             self.custom = None;
-            let Some(function) = call.function.as_ref().filter(|_| !call.custom.is_some()) else {
-                self.keep_custom(call, out);
+            let (id, function) = (call.id.id(), call.function());
+            if self.keep_custom(call, out)
+                || (id.is_none() && !function.name.or(function.arguments).is_some())
+            {
                 continue;
-            };
-            let id = call.id.id();
+            }
             let known = self.router.streamed_call(id.as_deref(), position);
             let Some(target) = known.or_else(|| out.open_call(StepKind::Call, id.as_deref())) else { break };
             out.name_call(target, function.name.word().as_deref());
@@ -179,9 +187,7 @@ impl Chat {
 }
 
 fn annotate(target: CallRef, call: &ToolCall<'_>, arguments: Field<'_>, out: &mut Assembler) {
-    if arguments.starts_with('{') {
-        out.warn_call(target, Code::ArgumentsAsObject, "the arguments came as an object, not as text");
-    }
+    note_object(target, arguments, out);
     if call.extra_content.is_some()
         && let Some(signature) =
             call.extra_content.read_or_default::<Extra<'_>>().google.thought_signature.word()

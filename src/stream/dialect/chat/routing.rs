@@ -31,8 +31,10 @@ struct Slot {
     call: CallRef,
     index: Option<String>,
     id: Option<String>,
-    /// Its id has changed before, so a new one proves nothing.
+    /// Its id has changed beside its name before, so the two prove nothing.
     id_rotates: bool,
+    /// A call of the same name and index just before it, that has no arguments.
+    empty_namesake: Option<CallRef>,
     /// An unfinished call whose index this one took over.
     rival: Option<CallRef>,
 }
@@ -111,21 +113,40 @@ impl Router {
         let has_new_index =
             entry.index.is_some_and(|index| slot.index.is_some() && !self.by_index.contains_key(index));
         let has_no_ids = entry.id.is_none() && slot.id.is_none();
-        let is_announced = has_new_id || has_new_index || (has_no_ids && at >= self.first_of_event);
+        let is_in_this_event = at >= self.first_of_event;
+        let is_announced = has_new_id || has_new_index || (has_no_ids && is_in_this_event);
         if held.name().is_empty() {
             return is_announced && progress == Progress::Over;
         } else if held.name() != name {
-            return is_announced || progress == Progress::Over;
+            // Where calls have ids, a name alone is no new one.
+            let lacks_an_id = entry.id.is_none() && slot.id.is_some();
+            return is_announced || (progress == Progress::Over && (!lacks_an_id || entry.opens_an_object()));
         }
         match progress {
             _ if slot.id_rotates && !has_new_index => progress == Progress::Over && entry.opens_an_object(),
-            Progress::Blank => is_announced && (entry.fragment.is_empty() || at >= self.first_of_event),
-            Progress::Midway => is_announced && (entry.fragment.is_empty() || entry.opens_an_object()),
+            Progress::Blank if entry.id.is_some() && !has_new_id && !is_in_this_event => false,
+            Progress::Blank => {
+                is_announced
+                    && (entry.fragment.is_empty() || (is_in_this_event && (has_new_id || has_new_index)))
+            }
+            Progress::Midway => {
+                // It may be a nested object or the text so far, under an id that changes with every event.
+                let text = held.raw_arguments();
+                let fits = text.trim_ascii_end().ends_with([':', '[', ','])
+                    || entry.fragment.starts_with(text.as_bytes());
+                let may_continue = fits && entry.index.is_some() && !has_new_index && !is_in_this_event;
+                is_announced && (entry.fragment.is_empty() || (entry.opens_an_object() && !may_continue))
+            }
             Progress::Over if is_announced => entry.may_be_a_first_fragment(),
-            // With no ids at all, a name and a different object are all that a next call can show.
+            // With no id of its own, a name and a different object are all that a next call can show.
             Progress::Over => {
-                let held = held.raw_arguments().as_bytes();
-                has_no_ids && entry.opens_an_object() && entry.fragment != held && held != b"{}"
+                let is_resent = || {
+                    std::str::from_utf8(entry.fragment).is_ok_and(|text| out.only_repeats(slot.call, text))
+                };
+                (has_no_ids || is_in_this_event)
+                    && entry.opens_an_object()
+                    && held.raw_arguments() != "{}"
+                    && !is_resent()
             }
         }
     }
@@ -135,6 +156,10 @@ impl Router {
         let displaced =
             displaced.map(|slot| &self.slots[slot]).filter(|slot| slot.index.as_deref() == entry.index);
         let rival = displaced.map(|slot| slot.call).filter(|&call| out.progress(call) == Progress::Midway);
+        let empty_namesake = displaced.map(|slot| slot.call).filter(|&call| {
+            let held = out.tool_call(call);
+            Some(held.name()) == entry.name && matches!(held.raw_arguments(), "" | "{}")
+        });
         match entry.index {
             None => out.warn_call(call, Code::IndexIrregular, "the call has no index"),
             Some(_) if displaced.is_some() => {
@@ -152,7 +177,7 @@ impl Router {
         }
         out.extend_name(call, entry.name.unwrap_or_default());
         let (index, id) = (entry.index.map(str::to_owned), entry.id.map(str::to_owned));
-        self.slots.push(Slot { call, index, id, id_rotates: false, rival });
+        self.slots.push(Slot { call, index, id, id_rotates: false, empty_namesake, rival });
         self.remember(self.slots.len() - 1, entry, out);
         Some(call)
     }
@@ -179,7 +204,13 @@ impl Router {
                 out.set_call_id(call, id);
             }
             (Some(id), Some(first)) if id != first => {
-                slot.id_rotates = true;
+                slot.id_rotates |= entry.name.is_some();
+                if let Some(namesake) = slot.empty_namesake.filter(|_| slot.id_rotates) {
+                    out.spoil(
+                        namesake,
+                        "ids change within a call here, so it may be the start of the next call",
+                    );
+                }
                 out.warn_call(call, Code::IdIrregular, "the call's id changed, and the first one was kept");
             }
             _ => {}

@@ -4,11 +4,13 @@ mod json_path;
 mod reordered;
 mod writer;
 
+use std::collections::HashSet;
+
 use super::common::{read_error, read_usage};
 use super::field::{Field, wire};
 use super::repeat::Repeatable;
 use crate::gate::Code;
-use crate::stream::assembly::{Assembler, CallRef, Piece, Reason};
+use crate::stream::assembly::{Assembler, CallRef, Needs, Piece, Reason};
 use crate::stream::turn::StepKind;
 pub(super) use writer::append_to_string;
 use writer::{Leaf, Writer};
@@ -67,8 +69,9 @@ struct Streamed {
 #[derive(Debug, Default)]
 pub(super) struct Gemini {
     open: Option<Streamed>,
-    /// The last call, if it was closed in the middle of a string.
-    closed_mid_string: Option<CallRef>,
+    last_closed: Option<CallRef>,
+    /// The ids of calls that were still open when another began.
+    left_open: HashSet<String>,
 }
 
 impl Gemini {
@@ -83,15 +86,19 @@ impl Gemini {
             out.set_id(chunk.response_id.id());
         }
         read_usage(chunk.usage_metadata, out);
-        for candidate in chunk
-            .candidates
-            .iter()
-            .flatten()
-            .filter(|candidate| candidate.index.count().unwrap_or(0) == wanted)
-        {
-            let reason =
-                candidate.finish_reason.word().filter(|reason| reason != "FINISH_REASON_UNSPECIFIED");
-            let is_cut = reason.as_ref().is_some_and(|reason| !Reason::of(reason).is_clean);
+        for candidate in chunk.candidates.iter().flatten() {
+            if candidate.index.count().unwrap_or(0) != wanted {
+                out.skip_another_choice();
+                continue;
+            }
+            // Protobuf's JSON may spell an enum by its number.
+            let reason = match candidate.finish_reason.key().map(str::trim_ascii) {
+                None | Some("" | "0" | "FINISH_REASON_UNSPECIFIED") => None,
+                Some("1") => Some("STOP"),
+                Some("2") => Some("MAX_TOKENS"),
+                word => word,
+            };
+            let is_cut = reason.is_some_and(|reason| !Reason::of(reason).is_clean());
             let parts =
                 candidate.content.as_ref().and_then(|content| content.parts.as_deref()).unwrap_or_default();
             let last_call = parts.iter().rposition(|part| part.function_call.is_some());
@@ -99,12 +106,7 @@ impl Gemini {
                 self.read_part(part, is_cut && Some(position) == last_call, out);
             }
             if let Some(reason) = reason {
-                self.closed_mid_string
-                    .take()
-                    .filter(|_| is_cut)
-                    .into_iter()
-                    .for_each(|call| out.flag_incomplete(call));
-                out.finish_reason(&reason, candidate.finish_message.word().as_deref());
+                out.finish_reason(reason, candidate.finish_message.word().as_deref());
             }
         }
         if let Some(reason) = chunk.prompt_feedback.read_or_default::<Feedback<'_>>().block_reason.word() {
@@ -158,21 +160,19 @@ impl Gemini {
             streamed.read_argument(argument, out);
         }
         if let Some(piece) = function.args.arguments().filter(|piece| piece.bytes() != b"{}") {
-            streamed.has_whole_args = true;
+            if std::mem::replace(&mut streamed.has_whole_args, true)
+                && out.is_contradicted_by(call, piece.bytes())
+            {
+                out.spoil(call, "it was given two different objects as its args");
+            }
             out.final_text(call, piece);
         }
         if function.will_continue.is_true() {
             self.open = Some(streamed);
-        } else if !is_cut
-            || streamed.has_whole_args
-            || (function.args.is_some() && !streamed.writer.has_begun())
-        {
+        } else if streamed.has_whole_args || !streamed.writer.has_begun() || !is_cut {
             // Closing the brackets of a call that was cut would be a repair.
-            self.closed_mid_string = streamed.string_continues.then_some(call);
-            if !streamed.has_whole_args {
-                streamed.writer.close(call, out);
-            }
-            out.close_call(call);
+            streamed.close(function.args.is_some(), out);
+            self.last_closed = Some(call);
         }
         Some(call)
     }
@@ -180,11 +180,13 @@ impl Gemini {
     fn resume_or_open(&mut self, function: &FunctionCall<'_>, out: &mut Assembler) -> Option<Streamed> {
         let (name, id) = (function.name.word(), function.id.id());
         let unclosed = match self.open.take() {
-            Some(open) if name.is_none() => return Some(open),
-            Some(open)
-                if id.as_deref() == Some(out.tool_call(open.call).id())
-                    || out.tool_call(open.call).name().is_empty() =>
-            {
+            Some(open) if name.is_none() => {
+                if id.is_some_and(|id| self.left_open.contains(&*id) && id != out.tool_call(open.call).id()) {
+                    out.spoil(open.call, "a part of an earlier call came in the middle of it");
+                }
+                return Some(open);
+            }
+            Some(open) if open.is_named_again_by(function, out) => {
                 out.warn_call(open.call, Code::NameIrregular, "the tool's name was repeated or came late");
                 out.name_call(open.call, name.as_deref());
                 return Some(open);
@@ -199,17 +201,50 @@ impl Gemini {
         let call = out.open_call(StepKind::Call, id.as_deref())?;
         out.name_call(call, name.as_deref());
         if let Some(unclosed) = unclosed {
-            out.flag_incomplete(unclosed.call);
+            out.demand(unclosed.call, Needs::MoreText);
+            self.left_open.insert(out.tool_call(unclosed.call).id().to_owned());
             if id.is_none() && name.as_deref() == Some(out.tool_call(unclosed.call).name()) {
                 out.spoil(call, "it may be the rest of an unfinished call of the same name");
             }
         }
-        self.closed_mid_string = None;
+        if let Some(closed) = self.last_closed.take().filter(|&closed| {
+            name.is_none() && id.as_deref().is_none_or(|id| id == out.tool_call(closed).id())
+        }) {
+            out.spoil(closed, "arguments without a name came after its end, and may be the rest of it");
+        }
         Some(Streamed { call, writer: Writer::default(), string_continues: false, has_whole_args: false })
     }
 }
 
 impl Streamed {
+    /// With no id, a part that has a name and also goes on with the arguments is no call's first.
+    fn is_named_again_by(&self, function: &FunctionCall<'_>, out: &Assembler) -> bool {
+        let held = out.tool_call(self.call);
+        let goes_on = function.partial_args.is_some()
+            || !(function.will_continue.is_true() || function.args.is_some() || self.string_continues);
+        held.name().is_empty()
+            || function.id.id().map_or_else(
+                || goes_on && function.name.word().as_deref() == Some(held.name()),
+                |id| id == held.id(),
+            )
+    }
+
+    fn close(self, has_args: bool, out: &mut Assembler) {
+        let call = self.call;
+        match (self.has_whole_args, self.writer.has_begun()) {
+            (true, _) => {}
+            (false, false) if !has_args => out.expect_blank(call),
+            (false, _) => {
+                out.demand(
+                    call,
+                    if self.string_continues { Needs::ACleanFinish } else { Needs::NoCutAtItsEnd },
+                );
+                self.writer.close(call, out);
+            }
+        }
+        out.close_call(call);
+    }
+
     fn read_argument(&mut self, argument: &PartialArg<'_>, out: &mut Assembler) {
         let literal =
             argument.number_value.or(argument.bool_value).key().or(argument.null_value.then_some("null"));

@@ -50,6 +50,10 @@ impl Writer {
         if path.len() > out.options.max_depth {
             return out.spoil_by_depth(call);
         }
+        if self.spelling != spelling {
+            out.end_pieces(call);
+            spelling.clone_into(&mut self.spelling);
+        }
         let (is_string, value) = match leaf {
             Leaf::Text(piece) => (true, escaped(&out.stitch(call, piece))),
             Leaf::Literal(literal) => (false, literal.to_owned()),
@@ -57,7 +61,7 @@ impl Writer {
         if self.tree.is_none()
             && let Some(mut text) = self.move_to(&path)
         {
-            (self.in_string, self.spelling) = (is_string, spelling.to_owned());
+            self.in_string = is_string;
             text.extend([if is_string { "\"" } else { "" }, &value]);
             return out.append(call, &text);
         }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::gate::Code;
-use crate::stream::assembly::{Assembler, CallRef, Piece};
+use crate::stream::assembly::{Assembler, CallRef, Piece, Progress};
 use crate::stream::turn::StepKind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,7 +34,10 @@ struct Known {
     has_prose: [bool; 3],
     is_signed: bool,
     is_done: bool,
+    has_final_arguments: bool,
     is_listed: bool,
+    /// The final list names its call id, so no other entry of that list is this item.
+    is_claimed: bool,
     has_odd_index: bool,
 }
 
@@ -65,7 +68,10 @@ impl Items {
         if let Some(repeated) = occupant.filter(|&at| {
             call_id.is_some()
                 && self.known[at].call_id.as_deref() == call_id
-                && self.known[at].id.as_deref() == id
+                && (self.known[at].id.as_deref() == id
+                    || self.known[at]
+                        .call
+                        .is_some_and(|call| !self.known[at].is_done && out.progress(call) == Progress::Blank))
         }) {
             return repeated;
         }
@@ -110,7 +116,7 @@ impl Items {
             self.by_call_id
                 .get(call_id?)
                 .copied()
-                .filter(|&at| located.is_some() || self.known[at].index.is_none())
+                .filter(|&at| located.is_some() || self.known[at].index.is_none() || !self.known[at].is_done)
         };
         // Without an index of its own, only its call id tells a new item from the last one.
         let is_placed =
@@ -121,8 +127,16 @@ impl Items {
         at
     }
 
-    pub fn begin_listing(&mut self, streamed: [bool; 2]) {
+    /// Says whether a done item has given the call's arguments before.
+    pub fn note_done(&mut self, at: usize) -> bool {
+        std::mem::replace(&mut self.known[at].has_final_arguments, true)
+    }
+
+    pub fn begin_listing(&mut self, streamed: [bool; 2], call_ids: impl Iterator<Item: AsRef<str>>) {
         self.streamed_before_listing = streamed;
+        for &at in call_ids.filter_map(|call_id| self.by_call_id.get(call_id.as_ref())) {
+            self.known[at].is_claimed = true;
+        }
     }
 
     /// The final list may leave items out, so a position is trusted only after the ids.
@@ -135,7 +149,9 @@ impl Items {
         out: &mut Assembler,
     ) -> usize {
         let fits = |at: &usize| {
-            !self.known[*at].is_listed && (self.known[*at].kind == kind || self.known[*at].kind.is_empty())
+            let known = &self.known[*at];
+            let is_anothers = known.is_claimed && known.call_id.as_deref() != call_id;
+            !known.is_listed && !is_anothers && (known.kind == kind || known.kind.is_empty())
         };
         let at_position = position.and_then(|position| self.by_index.get(position)).copied().filter(fits);
         let found = at_position

@@ -2,11 +2,11 @@
 
 mod items;
 
-use super::common::{error_message, read_error, read_usage};
+use super::common::{error_message, note_object, read_error, read_usage};
 use super::field::{Field, wire};
 use super::repeat::Repeatable;
 use crate::gate::Code;
-use crate::stream::assembly::{Assembler, CallRef, Piece};
+use crate::stream::assembly::{Assembler, CallRef, Needs, Piece};
 use crate::stream::turn::StepKind;
 use items::{Items, Prose};
 
@@ -131,7 +131,12 @@ impl Responses {
         out.set_id(response.id.id());
         read_usage(response.usage, out);
         let had = [StepKind::Text, StepKind::Thinking].map(|kind| out.has_step(kind));
-        self.items.begin_listing(had);
+        let call_ids = response
+            .output
+            .iter()
+            .flatten()
+            .filter_map(|item| item.read_or_default::<Item<'_>>().call_id.id());
+        self.items.begin_listing(had, call_ids);
         for (position, item) in response.output.iter().flatten().enumerate() {
             self.read_item(
                 Some(&position.to_string()),
@@ -198,15 +203,21 @@ impl Responses {
         let id = item.call_id.id().or_else(|| item.id.id());
         let Some(call) = self.items.call(at, kind, id.as_deref(), out) else { return };
         out.name_call(call, item.name.word().as_deref());
-        if item.arguments.starts_with('{') {
-            out.warn_call(call, Code::ArgumentsAsObject, "the arguments came as an object, not as text");
-        }
+        note_object(call, item.arguments, out);
         if stage == Stage::Added {
             return item.arguments.arguments().into_iter().for_each(|piece| out.fragment(call, piece));
         }
+        let is_done_again = stage == Stage::Done && self.items.note_done(at);
+        if is_done_again
+            && item.arguments.arguments().is_some_and(|text| out.is_contradicted_by(call, text.bytes()))
+        {
+            out.spoil(call, "it was done twice with different arguments, and so may be two calls");
+        }
         read_final_arguments(call, item.arguments, stage != Stage::Listed { was_streamed: false }, out);
-        if item.status.key() == Some("incomplete") {
-            out.flag_incomplete(call);
+        match item.status.key() {
+            Some("incomplete") => out.demand(call, Needs::MoreText),
+            Some("in_progress") => out.demand(call, Needs::ACleanFinish),
+            _ => {}
         }
     }
 
