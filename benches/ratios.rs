@@ -6,7 +6,7 @@ use support::{cases, timing};
 
 fn main() {
     let filters = timing::arguments();
-    println!("{:<36}{:<20}{:>9}{:>8}   baseline", "input", "case", "ratio", "target");
+    println!("{:<44}{:<20}{:>9}{:>8}   baseline", "input", "case", "ratio", "target");
     for group in cases::groups() {
         let is_picked = |case: &&cases::Case| {
             filters.iter().all(|word| format!("{} {}", group.name, case.name).contains(word))
@@ -17,7 +17,7 @@ fn main() {
             let missed = if case.target.is_some_and(|target| ratio > target) { "  MISSED" } else { "" };
             let baseline =
                 format!("{}, {:.1} µs", group.baseline.name, timing::seconds(&group.baseline.run) * 1e6);
-            println!("{:<36}{:<20}{ratio:>9.2}{target:>8}   {baseline}{missed}", group.name, case.name);
+            println!("{:<44}{:<20}{ratio:>9.2}{target:>8}   {baseline}{missed}", group.name, case.name);
         }
     }
 }

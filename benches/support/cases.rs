@@ -3,12 +3,13 @@
 use std::rc::Rc;
 
 use super::workloads::{
-    DOCUMENT, RECORDS, SMALL, anthropic_payloads, chat_payloads, cut, gemini_payloads, resized,
+    DOCUMENT, RECORDS, SMALL, anthropic_payloads, chat_payloads, cut, gemini_payloads, numbered, resized,
     responses_payloads,
 };
 use super::{awkward, contenders};
 
 pub type Run = Box<dyn Fn()>;
+type Wrap = fn(&[&str]) -> Vec<String>;
 pub type Contender = fn(&[&str]);
 
 pub struct Case {
@@ -74,6 +75,16 @@ pub fn groups() -> Vec<Group> {
         groups.push(stream(format!("{name} as an Anthropic stream"), text, anthropic_payloads));
         groups.push(stream(format!("{name} as a Responses stream"), text, responses_payloads));
     }
+    for (name, wrap) in [
+        ("chat", chat_payloads as Wrap),
+        ("Anthropic", anthropic_payloads),
+        ("Responses", responses_payloads),
+        ("Gemini", gemini_payloads),
+    ] {
+        groups.push(stream(format!("document, no two {name} envelopes alike"), DOCUMENT, |pieces| {
+            numbered(wrap(pieces))
+        }));
+    }
     groups.push(stream("document as a Gemini stream".to_owned(), DOCUMENT, gemini_payloads));
     for (name, shape) in awkward::SHAPES {
         groups.push(tenfold(format!("awkward: {name}, Parser"), [1000, 10_000].map(shape), |text| {
@@ -117,7 +128,7 @@ fn tenfold<T: 'static>(name: String, [once, tenfold]: [T; 2], run: fn(&T)) -> Gr
     }
 }
 
-fn stream(name: String, text: &'static str, wrap: fn(&[&str]) -> Vec<String>) -> Group {
+fn stream(name: String, text: &'static str, wrap: impl Fn(&[&str]) -> Vec<String>) -> Group {
     let pieces = cut(text);
     let payloads = wrap(&pieces);
     let frames: Vec<String> = payloads.iter().map(|payload| format!("data: {payload}\n\n")).collect();

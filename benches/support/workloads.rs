@@ -97,3 +97,8 @@ pub fn gemini_payloads(pieces: &[&str]) -> Vec<String> {
         .chain([json!({})]);
     calls.map(chunk).chain([r#"{"candidates":[{"finishReason":"STOP"}]}"#.to_owned()]).collect()
 }
+
+/// Gives each payload a field that differs from the last one's, so that all are decoded in full.
+pub fn numbered(payloads: Vec<String>) -> Vec<String> {
+    payloads.iter().zip(0..).map(|(payload, n)| format!("{{\"n\":{},{}", n % 2, &payload[1..])).collect()
+}

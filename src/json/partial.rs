@@ -69,6 +69,20 @@ impl<'a> Partial<'a> {
         self.tape.after(self.id).min(self.limit)
     }
 
+    /// Whether this container is complete, and has no node from `next` on.
+    #[cfg(feature = "schema")]
+    #[inline]
+    pub(crate) fn ends_by(self, next: NodeId) -> bool {
+        self.node().ends_by(next)
+    }
+
+    /// The key of a value whose parent is an object.
+    #[cfg(feature = "schema")]
+    #[inline]
+    pub(crate) fn key(self) -> &'a str {
+        self.tape.key(self.id)
+    }
+
     #[inline]
     pub(crate) fn text_has_repeated_keys(self) -> bool {
         self.tape.has_repeats()

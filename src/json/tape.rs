@@ -85,6 +85,12 @@ impl Node {
     pub fn is_open(&self) -> bool {
         self.end == OPEN
     }
+
+    #[cfg(feature = "schema")]
+    #[inline]
+    pub fn ends_by(&self, next: NodeId) -> bool {
+        self.end <= next
+    }
 }
 
 /// Tells tapes apart. A clone may diverge, so it gets an identity of its own.

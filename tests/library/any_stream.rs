@@ -15,6 +15,8 @@ pub fn jumbled_stream() -> impl Strategy<Value = Vec<u8>> {
         r#"{"a":"#,
         r#""x"#,
         "y",
+        "\\u0041\u{7f}é",
+        "\u{1}",
         "\"}",
         r#"{"a":"xy"}"#,
         r#""{}""#,
@@ -56,7 +58,7 @@ proptest! {
     #[test]
     fn repeated_envelopes_are_read_as_distinct_ones_are(body in jumbled_stream(), noise in "[0-9a]{0,2}", echo in 0..4usize) {
         let extra = [r#""content":"","tool_calls""#, r#""content":"x","tool_calls""#, r#""refusal":"x","tool_calls""#, r#""tool_calls""#][echo];
-        let body = String::from_utf8(body).unwrap().replace(r#""tool_calls":["#, &format!("{extra}:["));
+        let body = String::from_utf8_lossy(&body).replace('é', "\\u00e9").replace(r#""tool_calls":["#, &format!("{extra}:["));
         let report = |mark: &dyn Fn(usize) -> usize| {
             let frame = |(number, frame): (usize, &str)| {
                 let count = if number % 5 == 4 { noise.clone() } else { (number + 1).to_string() };

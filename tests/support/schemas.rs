@@ -116,17 +116,24 @@ impl Dice<'_> {
 pub fn early_verdicts_raise_no_false_alarm(entropy: &[u8], sizes: &[u8]) -> Vec<(bool, bool)> {
     let mut dice = Dice(entropy.iter());
     let mut source = dice.several(1, |dice| dice.keyword(2)).into_iter().collect::<Value>();
+    // With two alternatives for every value, a watch never takes its fast path.
+    let mut doubled = json!({"anyOf": [source, source]});
     let leaf = json!({"type": TYPES[dice.below(4)..][..4], "maxLength": 1, "maximum": 1});
-    source["definitions"] = json!({"leaf": leaf});
-    if let Some(draft) = DRAFTS.get(dice.below(8)) {
-        source["$schema"] = json!(draft);
+    let draft = DRAFTS.get(dice.below(8));
+    for root in [&mut source, &mut doubled] {
+        root["definitions"] = json!({"leaf": leaf});
+        draft.into_iter().for_each(|draft| root["$schema"] = json!(draft));
     }
-    let Ok(schema) = Schema::new(&source) else { return Vec::new() };
+    let (Ok(schema), Ok(doubled)) = (Schema::new(&source), Schema::new(&doubled)) else { return Vec::new() };
     let try_one = |text: String| {
-        let (mut parser, mut watch) = (Parser::new(), schema.watch());
+        let (mut parser, mut watch, mut plain) = (Parser::new(), schema.watch(), doubled.watch());
         for piece in pieces(text.as_bytes(), sizes) {
             parser.push_bytes(piece).unwrap();
-            watch.update(&parser);
+            let (fast, plain) = (watch.update(&parser), plain.update(&parser));
+            assert!(
+                fast.is_some() || plain.is_none(),
+                "the fast path is late for {text} and {source}: {plain:?}"
+            );
         }
         let verdict = schema.check(parser.finish().unwrap());
         let early = watch.update(&parser);

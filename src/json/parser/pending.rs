@@ -81,6 +81,17 @@ impl Parser {
         })
     }
 
+    /// Inside an object, the key of the value that is to come.
+    #[inline]
+    pub(crate) fn pending_key(&self) -> Option<&str> {
+        matches!(self.state, State::Colon | State::MemberValue | State::Number).then(|| self.newest_key())
+    }
+
+    #[inline]
+    pub(crate) fn is_in_a_number(&self) -> bool {
+        self.state == State::Number
+    }
+
     #[inline]
     pub(crate) fn lets_keys_repeat(&self) -> bool {
         self.options.duplicate_keys == DuplicateKeys::Last

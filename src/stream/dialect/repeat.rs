@@ -87,7 +87,7 @@ impl Template {
     }
 }
 
-/// Decodes a string that has no `\u` escape, and returns what follows it.
+/// Decodes a string, and returns what follows it.
 #[inline]
 fn read_string<'a>(bytes: &'a [u8], text: &mut Vec<u8>) -> Option<&'a [u8]> {
     let mut rest = bytes.strip_prefix(b"\"")?;
@@ -97,6 +97,7 @@ fn read_string<'a>(bytes: &'a [u8], text: &mut Vec<u8>) -> Option<&'a [u8]> {
         text.extend_from_slice(run);
         match after {
             [b'"', after @ ..] => return Some(after),
+            [b'\\', b'u', ..] => return read_string_by_serde(bytes, text),
             [b'\\', letter, after @ ..] => {
                 text.push(unescape(*letter)? as u8);
                 rest = after;
@@ -104,6 +105,14 @@ fn read_string<'a>(bytes: &'a [u8], text: &mut Vec<u8>) -> Option<&'a [u8]> {
             _ => return None,
         }
     }
+}
+
+/// Half of a surrogate pair fails here, and so is left to full decoding.
+#[cold]
+fn read_string_by_serde<'a>(bytes: &'a [u8], text: &mut Vec<u8>) -> Option<&'a [u8]> {
+    let mut values = serde_json::Deserializer::from_slice(bytes).into_iter::<String>();
+    *text = values.next()?.ok()?.into_bytes();
+    bytes.get(values.byte_offset()..)
 }
 
 /// Skips a whole number or a plain ASCII string.

@@ -3,6 +3,7 @@
 
 mod compile;
 mod explain;
+mod lane;
 mod shape;
 mod walk;
 
@@ -64,6 +65,10 @@ impl SchemaWatch {
         match self.walk.advance(&self.rules, parser) {
             Ok(Rest::InScalar { slack }) => {
                 (self.ignored, self.quiet_until) = (0, parser.decoded_len().saturating_add(slack))
+            }
+            Ok(Rest::InString { slack }) => {
+                (self.ignored, self.quiet_until) =
+                    (Milestone::SCALAR_ENDED, parser.decoded_len().saturating_add(slack))
             }
             Ok(Rest::BetweenValues { harmless }) => self.ignored = harmless | Milestone::SCALAR_ENDED,
             Err(verdict) => self.verdict = Some(verdict),

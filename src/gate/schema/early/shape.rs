@@ -135,6 +135,10 @@ pub(super) struct Place {
     /// The types that some alternative takes whatever their values.
     pub unconstrained: Types,
     pub takes_any_integer: bool,
+    /// Any string of fewer bytes than this fits.
+    pub plain_string_len: usize,
+    /// For an array and for an object, the one alternative that takes it, if there is just one.
+    only_shapes: [Option<u32>; 2],
 }
 
 impl Place {
@@ -146,12 +150,26 @@ impl Place {
         let is_free = |shape: &Shape| {
             shape.types.meets(Types::INTEGER) && shape.bounds.is_empty() && shape.members.is_none()
         };
+        let only_shape = |kind: Kind| {
+            let mut taking = (start..all.len()).filter(|&shape| all[shape].check_kind(kind).is_ok());
+            taking.next().filter(|_| taking.next().is_none()).map(|shape| shape as u32)
+        };
+        let plain_strings = all[start..]
+            .iter()
+            .filter(|shape| shape.check_kind(Kind::String).is_ok() && shape.characters.min == 0);
         Self {
+            plain_string_len: plain_strings.map(Shape::safe_string_len).max().unwrap_or(0),
+            only_shapes: [Kind::Array, Kind::Object].map(only_shape),
             shapes: start as u32..all.len() as u32,
             possible: union(|shape| shape.possible_types),
             unconstrained: union(|shape| shape.unconstrained),
             takes_any_integer: all[start..].iter().any(is_free),
         }
+    }
+
+    #[inline]
+    pub fn only_shape(&self, container: Kind) -> Option<u32> {
+        self.only_shapes[usize::from(container == Kind::Object)]
     }
 }
 
@@ -292,6 +310,14 @@ impl Shape {
     #[inline]
     pub fn safe_string_len(&self) -> usize {
         if self.members.is_some() { 0 } else { self.characters.max }
+    }
+
+    #[inline]
+    pub fn check_end(&self, container: Kind, children: usize, required_seen: usize) -> Result<(), Misfit> {
+        match container == Kind::Object && required_seen < self.required {
+            true => Err(Misfit::MissingKey),
+            false => self.check_count(container, children, true),
+        }
     }
 
     #[inline]

@@ -6,34 +6,43 @@
 
 use super::compile::{MAX_ALTERNATIVES, Rules};
 use super::explain;
-use super::shape::{Misfit, Place, PlaceId, Shape, Types};
+use super::shape::{Place, PlaceId, Shape, Types};
 use crate::gate::Issue;
 use crate::json::{Kind, Milestone, NodeId, Parser, Partial, Segment};
 
 #[derive(Clone, Copy, Debug)]
-struct Candidate {
-    shape: u32,
+pub(super) struct Candidate {
+    pub shape: u32,
     /// Its parent's position in the frame before.
-    parent: u32,
-    required_seen: usize,
+    pub parent: u32,
+    pub required_seen: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Frame {
     pub node: NodeId,
-    kind: Kind,
+    pub kind: Kind,
     /// Where its candidates start. They run to the next frame's.
-    start: usize,
+    pub start: usize,
     /// A container's children so far, or a string's characters.
-    count: usize,
+    pub count: usize,
     /// The bytes of a string that `count` covers.
     counted_bytes: usize,
+}
+
+impl Frame {
+    #[inline]
+    pub fn new(value: Partial<'_>, start: usize) -> Self {
+        Self { node: value.id(), kind: value.kind(), start, count: 0, counted_bytes: 0 }
+    }
 }
 
 /// Where the walk has caught up with the parser.
 pub(super) enum Rest {
     /// With the bytes that it can gain without harm.
     InScalar { slack: usize },
+    /// As `InScalar`, where the string's end is harmless too.
+    InString { slack: usize },
     /// With the events of a [`Milestone`] that cannot bring a verdict.
     BetweenValues { harmless: u64 },
 }
@@ -43,18 +52,23 @@ type Verdict<T = ()> = Result<T, Box<Issue>>;
 #[derive(Clone, Debug, Default)]
 pub(super) struct Walk {
     pub frames: Vec<Frame>,
-    candidates: Vec<Candidate>,
-    next: NodeId,
+    pub candidates: Vec<Candidate>,
+    pub next: NodeId,
     /// An open container of which nothing more can be said.
-    skipping: Option<NodeId>,
+    pub skipping: Option<NodeId>,
     /// A parent and its coming child, with where that belongs under the parent's only candidate, so that
     /// a key is looked up once.
-    foreseen: Option<([NodeId; 2], (PlaceId, bool))>,
+    pub foreseen: Option<([NodeId; 2], (PlaceId, bool))>,
 }
 
 impl Walk {
     #[inline]
     pub fn advance(&mut self, rules: &Rules, parser: &Parser) -> Verdict<Rest> {
+        self.hurry(rules, parser).map_or_else(|| self.advance_in_full(rules, parser), Ok)
+    }
+
+    #[inline(never)]
+    fn advance_in_full(&mut self, rules: &Rules, parser: &Parser) -> Verdict<Rest> {
         let rest = parser.value().map_or(Ok(None), |root| self.catch_up(rules, root))?;
         rest.map_or_else(|| self.foresee(rules, parser), Ok)
     }
@@ -131,7 +145,7 @@ impl Walk {
         if self.candidates.len() > start
             && (parents == 1 && self.candidates.len() == start + 1 || self.complete_frame(start, parents))
         {
-            self.frames.push(Frame { node: value.id(), kind, start, count: 0, counted_bytes: 0 });
+            self.frames.push(Frame::new(value, start));
         } else {
             self.keep(parents);
             self.skipping = matches!(kind, Kind::Array | Kind::Object).then_some(value.id());
@@ -167,14 +181,13 @@ impl Walk {
             frame.count += text[std::mem::replace(&mut frame.counted_bytes, text.len())..].chars().count();
         }
         let Frame { kind, start, count, .. } = *frame;
-        let check = |candidate: &Candidate| match (kind, &rules.shapes[candidate.shape as usize]) {
-            (Kind::Object, shape) if candidate.required_seen < shape.required => {
-                Err((shape, Misfit::MissingKey))
-            }
-            (Kind::Object | Kind::Array, shape) => {
-                shape.check_count(kind, count, true).map_err(|misfit| (shape, misfit))
-            }
-            (_, shape) => shape.check_scalar(value, count).map_err(|misfit| (shape, misfit)),
+        let check = |candidate: &Candidate| {
+            let shape = &rules.shapes[candidate.shape as usize];
+            let checked = match kind {
+                Kind::Object | Kind::Array => shape.check_end(kind, count, candidate.required_seen),
+                _ => shape.check_scalar(value, count),
+            };
+            checked.map_err(|misfit| (shape, misfit))
         };
         let own = &self.candidates[start..];
         let fitting = own
@@ -190,7 +203,7 @@ impl Walk {
     }
 
     #[inline]
-    fn leave(&mut self) {
+    pub fn leave(&mut self) {
         if let Some(frame) = self.frames.pop() {
             let parents = self.candidates[frame.start..]
                 .iter()
@@ -283,7 +296,7 @@ fn admit(
 
 impl Place {
     #[inline(always)]
-    fn surely_takes(&self, value: Partial<'_>) -> bool {
+    pub fn surely_takes(&self, value: Partial<'_>) -> bool {
         let is_free_integer =
             || self.takes_any_integer && value.as_number_str().is_some_and(super::shape::is_plain_integer);
         self.unconstrained.meets(Types::of(value.kind())) || is_free_integer()
