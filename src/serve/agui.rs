@@ -45,7 +45,7 @@ pub(super) async fn run(State(backend): State<Arc<Backend>>, body: Body) -> Resu
 /// The request is made inside the stream, so the run starts at once and any failure is a `RUN_ERROR`.
 fn ask(backend: Arc<Backend>, model: String, request: Bytes) -> Lines {
     let lines = async move {
-        Ok::<Lines, Refusal>(match backend.ask(&model, request).await?.accepted()? {
+        Ok::<Lines, Refusal>(match backend.ask(&model, true, request).await?.accepted()? {
             ReplyBody::Streamed(lines) => lines,
             ReplyBody::Whole(body) => stream::iter([Ok(body)]).boxed(),
         })

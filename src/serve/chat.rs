@@ -12,7 +12,7 @@ use super::access::read_body;
 use super::hooks::RequestContext;
 use super::model::{Backend, Lines, ReplyBody};
 use super::refusal::Refusal;
-use crate::{Cause, Code, Reader};
+use crate::{Cause, Code, FinishReason, Reader};
 
 #[derive(serde::Deserialize)]
 struct Head {
@@ -28,7 +28,8 @@ pub(super) async fn complete(State(backend): State<Arc<Backend>>, body: Body) ->
         .any_run(is_streamed)
         .then(|| RequestContext::new(&backend, &head.model, is_streamed, body.clone()));
     let request = request.transpose()?.map(|request| hooks.on_request(request));
-    let reply = backend.ask(&head.model, request.as_ref().map_or(body, RequestContext::body)).await?;
+    let reply =
+        backend.ask(&head.model, is_streamed, request.as_ref().map_or(body, RequestContext::body)).await?;
     Ok(match (reply.body, request) {
         (ReplyBody::Streamed(lines), _) => {
             (reply.status, reply.headers, event_stream(relay(lines))).into_response()
@@ -64,13 +65,7 @@ fn relay(lines: Lines) -> impl Stream<Item = Bytes> {
             Some(Err(failure)) => (Bytes::new(), Some(failure)),
             None => (Bytes::new(), None),
         };
-        let turn = reader.finish();
-        let died = turn.issues().iter().filter(|issue| issue.call_index().is_none()).any(|issue| match issue
-            .code()
-        {
-            Code::StreamIncomplete => issue.cause() == Some(Cause::CutOff),
-            code => code == Code::LimitExceeded && failure.is_some(),
-        });
+        let died = has_died(&mut reader, failure.is_some());
         let stopped = || {
             Refusal::upstream(
                 axum::http::StatusCode::BAD_GATEWAY,
@@ -86,4 +81,18 @@ fn relay(lines: Lines) -> impl Stream<Item = Bytes> {
             None,
         ))
     })
+}
+
+fn has_died(reader: &mut Reader, connection_broke: bool) -> bool {
+    let was_over = reader.turn().is_over();
+    let turn = reader.finish();
+    let mut issues = turn.issues().iter().filter(|issue| issue.call_index().is_none());
+    if was_over {
+        // Past a limit, the reader cannot know whether the last event came.
+        return connection_broke && issues.any(|issue| issue.code() == Code::LimitExceeded);
+    }
+    // A server that gives its own reason for stopping has told the client already.
+    let just_stopped =
+        issues.any(|issue| issue.code() == Code::StreamIncomplete && issue.cause() == Some(Cause::CutOff));
+    connection_broke || (just_stopped && turn.finish_reason() != FinishReason::Other)
 }

@@ -60,10 +60,10 @@ impl Backend {
         }
     }
 
-    pub async fn ask(&self, model: &str, request: Bytes) -> Result<Reply, Refusal> {
+    pub async fn ask(&self, model: &str, is_streamed: bool, request: Bytes) -> Result<Reply, Refusal> {
         match (Fixture::named(model), &self.upstream) {
             (Some(fixture), _) => fixture.reply(&request),
-            (None, Some(upstream)) => upstream.chat(request).await,
+            (None, Some(upstream)) => upstream.chat(request, is_streamed).await,
             (None, None) => Err(Refusal::new(
                 StatusCode::NOT_FOUND,
                 "model_not_found",

@@ -75,21 +75,17 @@ impl Upstream {
         url.into()
     }
 
-    pub async fn chat(&self, body: Bytes) -> Result<Reply, Refusal> {
-        self.send(
-            self.client
-                .post(self.url("chat/completions"))
-                .header(header::CONTENT_TYPE, "application/json")
-                .body(body),
-        )
-        .await
+    pub async fn chat(&self, body: Bytes, is_streamed: bool) -> Result<Reply, Refusal> {
+        let request =
+            self.client.post(self.url("chat/completions")).header(header::CONTENT_TYPE, "application/json");
+        self.send(request.body(body), is_streamed).await
     }
 
     pub async fn models(&self, timeout: Duration) -> Result<Reply, Refusal> {
-        self.send(self.client.get(self.url("models")).timeout(timeout)).await
+        self.send(self.client.get(self.url("models")).timeout(timeout), false).await
     }
 
-    async fn send(&self, request: RequestBuilder) -> Result<Reply, Refusal> {
+    async fn send(&self, request: RequestBuilder, asks_for_a_stream: bool) -> Result<Reply, Refusal> {
         let response = within(self.silence_timeout, request.send()).await?;
         let status = response.status();
         let key = self.key.clone().filter(|key| !status.is_success() || key.0.len() >= SHORTEST_REAL_KEY);
@@ -102,9 +98,13 @@ impl Upstream {
         let passed =
             response.headers().iter().filter(|(name, value)| is_passed(name.as_str()) && !shows_key(value));
         let headers: HeaderMap = passed.map(|(name, value)| (name.clone(), value.clone())).collect();
-        let is_streamed = headers
-            .get(header::CONTENT_TYPE)
-            .is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"));
+        let is_of_type = |wanted: &str| {
+            let kind = headers.get(header::CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
+            kind.is_some_and(|kind| kind.to_ascii_lowercase().starts_with(wanted))
+        };
+        // Home-made servers stream under any type, or none.
+        let is_streamed =
+            is_of_type("text/event-stream") || (asks_for_a_stream && !is_of_type("application/json"));
         let mut source = Source {
             response,
             held: Vec::new(),

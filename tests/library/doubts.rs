@@ -47,14 +47,40 @@ fn calls_with_one_id_and_name_are_distinct_only_by_their_arguments() {
 }
 
 #[test]
-fn a_start_that_is_repeated_before_the_arguments_is_one_call() {
-    for (dialect, index) in [(Anthropic, 1), (OpenAiResponses, 0), (OpenAiChat, 1)] {
-        let mut again = call(dialect, index, "f", &[A]);
+fn a_repeated_start_is_one_call_under_its_index_and_another_under_a_new_one() {
+    for dialect in TEXT_DIALECTS {
+        let mut again = call(dialect, 0, "f", &[A]);
         if dialect == OpenAiResponses {
             again[0]["item"]["id"] = json!("rotated");
         }
         assert_eq!(clean(dialect, &[vec![start(dialect, 0, "f")], again]), [VALID_A], "{dialect}");
+        let heads = vec![start(dialect, 0, "f"), start(dialect, 1, "f")];
+        assert_eq!(
+            clean(dialect, &[heads, vec![delta(dialect, 0, A), delta(dialect, 1, B)]]),
+            [VALID_A, VALID_B]
+        );
     }
+}
+
+#[test]
+fn calls_without_arguments_are_unharmed_by_a_later_cut_or_an_unknown_reason() {
+    let events = [
+        whole(OpenAiChat, 0, "{}"),
+        call(OpenAiChat, 1, "g", &["{}"]),
+        open_call(OpenAiChat, 2, "h", &["{"]),
+    ];
+    assert_eq!(
+        outcomes(&read_ended(OpenAiChat, events.concat(), End::TokenLimit)),
+        ["f {}", "g {}", "h ARGUMENTS_NOT_JSON"]
+    );
+    let bare = function(json!({"name": "f"}));
+    assert_eq!(outcomes(&read_ended(Gemini, bare.clone(), End::TokenLimit)), ["f ARGUMENTS_NOT_JSON"]);
+    assert_eq!(
+        outcomes(&read_ended(Gemini, [bare, vec![text(Gemini, "Hi", false)]].concat(), End::TokenLimit)),
+        ["f {}"]
+    );
+    let object = chat_call(json!({"id": "a", "function": {"name": "f", "arguments": {"path": "a"}}}));
+    assert_eq!(outcomes(&read(&[object, chat_finish("COMPLETE")])), [VALID_A]);
 }
 
 #[test]
@@ -193,6 +219,10 @@ fn gemini_parts_find_their_call_or_spoil_it() {
         clean(Gemini, &[named(json!(null), true), named(piece("a"), true), named(json!(null), false)]),
         [VALID_A]
     );
+    for header in [vec![], named(json!(null), true)] {
+        let two = clean(Gemini, &[header, named(piece("a"), true), named(piece("b"), false)]);
+        assert_eq!(two, ["f ARGUMENTS_NOT_JSON", "f CALL_AMBIGUOUS"]);
+    }
     let for_the_first = function(json!({"id": "id_f", "partialArgs": piece("a")}));
     assert_eq!(
         clean(Gemini, &[vec![start(Gemini, 0, "f"), start(Gemini, 0, "g")], for_the_first]),

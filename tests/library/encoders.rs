@@ -214,7 +214,7 @@ fn an_agent_loop_numbers_steps_on_and_gets_its_next_messages() {
     let entry = |name: &str, arguments: &str| json!({"id": format!("id_{name}"), "type": "function", "function": {"name": name, "arguments": arguments}});
     assert_eq!(
         messages[0],
-        json!({"role": "assistant", "content": "Hi", "tool_calls": [entry("f", r#"{"text":"ab"}"#), entry("g", "{}")]})
+        json!({"role": "assistant", "content": "Hi", "reasoning_content": "Hm", "tool_calls": [entry("f", r#"{"text":"ab"}"#), entry("g", "{}")]})
     );
     assert_eq!(
         messages.iter().map(|message| message["role"].as_str().unwrap()).collect::<Vec<_>>(),

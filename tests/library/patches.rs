@@ -70,6 +70,16 @@ fn new_values_go_at_once_while_many_strings_are_held_back() {
 }
 
 #[test]
+fn what_follows_a_paced_array_goes_at_once() {
+    let text = json!({"digits": vec![7; 20_000], "ok": true, "z": "x".repeat(200)}).to_string();
+    let read: Vec<usize> = patches(&text, 1).into_iter().map(|(read, _)| read).collect();
+    assert!(
+        read.len() < 15_000
+            && ["]", "true"].iter().all(|part| read.contains(&(text.find(part).unwrap() + 1)))
+    );
+}
+
+#[test]
 fn a_string_goes_when_it_completes_however_often_it_was_flushed() {
     let (mut predictor, mut patcher) = (Predictor::new(), Patcher::new());
     predictor.start(0, "f").unwrap();

@@ -129,6 +129,39 @@ async fn an_upstream_that_dies_or_falls_silent_gives_an_error_in_openais_shape()
 }
 
 #[tokio::test]
+async fn an_error_is_added_only_to_a_stream_that_died() {
+    let call = sse(&chat_events("f", "{\"a", 2, End::Dropped));
+    for (end, is_closed, has_died) in [
+        (sse(&[chat_finish("abort"), json!("[DONE]")]), true, false),
+        (sse(&[chat_finish("abort")]), true, false),
+        (sse(&[json!("[DONE]")]), false, false),
+        (sse(&[chat_finish("stop")]), false, true),
+    ] {
+        let script = [Act::StartStream, Act::Send(call.clone() + &end)]
+            .into_iter()
+            .chain(is_closed.then_some(Act::EndStream));
+        let (_, config) = Upstream::start(vec![script.collect()]).await;
+        let body = Served::start(config).await.chat("m", "", true).await.text().await.unwrap();
+        let added = body.strip_prefix(&(call.clone() + &end)).unwrap();
+        assert_eq!((added.is_empty(), added.contains("upstream_failed")), (!has_died, has_died), "{end}");
+    }
+}
+
+#[tokio::test]
+async fn a_stream_passes_as_it_comes_whatever_its_type() {
+    for kind in ["text/plain", "Text/Event-Stream; charset=utf-8"] {
+        let (_, config) = Upstream::start(vec![vec![
+            Act::StartStreamOfType(kind),
+            Act::Send(": hi\n\n".into()),
+            Act::Wait,
+        ]])
+        .await;
+        let mut response = Served::start(config).await.chat("m", "", true).await;
+        assert_eq!(soon(response.chunk()).await.unwrap().unwrap(), ": hi\n\n");
+    }
+}
+
+#[tokio::test]
 async fn a_slow_client_slows_its_upstream_and_one_that_leaves_cancels_it() {
     let frame = sse(&[chat(json!({"content": "x".repeat(16_000)}))]);
     for (route, body) in

@@ -18,12 +18,19 @@ pub const KEY: &str = "sk-test-0123456789";
 pub enum Act {
     Whole(&'static str, String),
     StartStream,
+    StartStreamOfType(&'static str),
     Send(String),
     /// Sends this up to 4,096 times, counting them.
     Flood(String),
     /// Until the test says `go`, or the gateway hangs up.
     Wait,
     EndStream,
+}
+
+fn stream_head(kind: &str) -> String {
+    format!(
+        "HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-type: {kind}\r\ntransfer-encoding: chunked\r\n\r\n"
+    )
 }
 
 pub fn ok(body: &Value) -> Vec<Act> {
@@ -78,9 +85,13 @@ impl Upstream {
         for act in script {
             let bytes = match act {
                 Act::Whole(status, body) => {
-                    format!("HTTP/1.1 {status}\r\nconnection: close\r\ncontent-type: application/json\r\ncontent-length: {}\r\n\r\n{body}", body.len())
+                    format!(
+                        "HTTP/1.1 {status}\r\nconnection: close\r\ncontent-type: application/json\r\ncontent-length: {}\r\n\r\n{body}",
+                        body.len()
+                    )
                 }
-                Act::StartStream => "HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n".to_owned(),
+                Act::StartStream => stream_head("text/event-stream"),
+                Act::StartStreamOfType(kind) => stream_head(kind),
                 Act::Send(text) => chunk(&text),
                 Act::EndStream => chunk(""),
                 Act::Flood(text) => {

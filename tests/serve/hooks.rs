@@ -115,6 +115,7 @@ async fn retry_gives_the_model_its_issues_at_most_n_times_and_adds_up_usage() {
         (vec![completion(good)], 1, 1, good),
         (vec![completion(bad), completion(good)], 2, 2, good),
         (vec![completion(bad)], 3, 3, bad),
+        (vec![completion(bad), ok(&json!({"error": {"message": "busy"}}))], 2, 1, bad),
         (vec![completion(bad), vec![Act::Whole("500 Oops", String::new())]], 2, 1, bad),
     ] {
         let (upstream, config) = Upstream::start(scripts).await;

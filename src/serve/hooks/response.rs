@@ -71,13 +71,17 @@ impl ResponseContext {
     pub async fn call_model(&mut self, messages: Vec<Value>) -> Result<Value, HookError> {
         let mut request = self.request.clone();
         *request.messages_mut() = messages;
-        let ReplyBody::Whole(body) = self.backend.ask(request.model(), request.body()).await?.accepted()?
+        let ReplyBody::Whole(body) =
+            self.backend.ask(request.model(), false, request.body()).await?.accepted()?
         else {
             return Err("the model streamed a response that it was not asked to".into());
         };
         let response: Value = serde_json::from_slice(&body)?;
         add_counts(&mut self.usage, &response["usage"]);
         self.called_again = true;
+        if response["choices"].is_null() {
+            return Err(format!("the model answered without choices: {}", response["error"]).into());
+        }
         Ok(response)
     }
 

@@ -47,6 +47,8 @@ pub(super) struct Draft {
     pub joiner: Joiner,
     pub closure: Closure,
     pub needs: Needs,
+    /// An earlier call, of which this one may be the rest unless that gets whole by itself.
+    pub possible_start: Option<CallRef>,
     /// The calls for which a second object in this one's text may have been meant.
     pub strays_may_belong_to: Option<Range<CallRef>>,
     /// The dialect spells "no arguments" as no text, so that deserves no warning.
@@ -170,6 +172,10 @@ impl Assembler {
 
     pub fn demand(&mut self, call: CallRef, needs: Needs) {
         self.drafts[call].needs = self.drafts[call].needs.max(needs);
+    }
+
+    pub fn note_possible_start(&mut self, call: CallRef, earlier: CallRef) {
+        self.drafts[call].possible_start = Some(earlier);
     }
 
     pub fn expect_blank(&mut self, call: CallRef) {

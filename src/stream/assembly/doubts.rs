@@ -25,8 +25,21 @@ impl Assembler {
         let owners = owners.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default();
         for call in 0..self.drafts.len() {
             let is_named = !self.tool_call(call).name.is_empty();
-            if is_named && self.is_empty(call) && (has_orphan || owners.contains(&call)) {
+            if is_named
+                && ((has_orphan && self.is_empty(call)) || (owners.contains(&call) && self.is_blank(call)))
+            {
                 self.spoil(call, "it has no arguments, while others came that may be its own");
+            }
+        }
+    }
+
+    pub(super) fn doubt_continuations(&mut self) {
+        for call in 0..self.drafts.len() {
+            if self.drafts[call]
+                .possible_start
+                .is_some_and(|start| !self.predicted(start).parser().is_complete())
+            {
+                self.spoil(call, "it may be the rest of an unfinished call of the same name");
             }
         }
     }
@@ -103,15 +116,17 @@ impl Assembler {
             Needs::MoreText => false,
             Needs::ACleanFinish if !is_clean && !moved_on => false,
             Needs::NoCutAtItsEnd if is_at_the_cut => false,
-            _ if self.is_blank(call) => {
+            // Gemini leaves `args` out where others send `{}`.
+            _ if self.is_blank(call) && !(closed_itself && self.turn.dialect == Some(Dialect::Gemini)) => {
                 // Only chat has no event to end a call with.
                 let was_ended =
                     draft.closure != Closure::Open || self.turn.dialect == Some(Dialect::OpenAiChat);
                 (is_clean && was_ended) || (closed_itself && moved_on)
             }
             _ if self.is_empty(call) => {
-                let next_is_no_placeholder = || self.is_blank(call + 1) || !self.is_empty(call + 1);
-                is_clean || (closed_itself && !is_at_the_cut) || (moved_on && next_is_no_placeholder())
+                let last = self.drafts.len() - 1;
+                let all_may_be_placeholders = self.is_empty(last) && !self.is_blank(last);
+                is_clean || (closed_itself && !is_at_the_cut) || (moved_on && !all_may_be_placeholders)
             }
             _ => self.ending.terminated || draft.closure != Closure::Open || moved_on,
         }

@@ -46,15 +46,18 @@ impl Ending {
         self.terminated || (self.reason.is_some() && !self.reason_came_early)
     }
 
-    /// Whether a reason says, or may say, that the model was stopped.
+    /// Whether a reason says that the model was stopped.
     pub fn was_cut(&self) -> bool {
-        self.hit_token_limit
-            || self.native_cut.is_some()
-            || self.reason.is_some_and(|reason| !reason.is_clean())
+        let says_so = |reason: Reason| matches!(reason.extent, Extent::Cut | Extent::Interrupted);
+        self.hit_token_limit || self.native_cut.is_some() || self.reason.is_some_and(says_so)
+    }
+
+    fn may_have_been_cut(&self) -> bool {
+        self.was_cut() || self.reason.is_some_and(|reason| !reason.is_clean())
     }
 
     fn is_clean(&self) -> bool {
-        self.was_declared_over() && !self.failed && !self.was_cut()
+        self.was_declared_over() && !self.failed && !self.may_have_been_cut()
     }
 }
 
@@ -159,8 +162,8 @@ impl Assembler {
             _ if self.ending.failed => "cut off by the provider's error".to_owned(),
             _ if self.ending.cancelled => "cut off by the caller".to_owned(),
             _ if self.exceeded.is_some() => "cut off by a limit of the reader".to_owned(),
-            Some(word) if self.ending.was_cut() => format!("cut off by \"{}\"", clip(word, 80)),
-            _ if self.ending.was_declared_over() => {
+            Some(word) if self.ending.may_have_been_cut() => format!("cut off by \"{}\"", clip(word, 80)),
+            Some(_) if self.ending.was_declared_over() => {
                 "cut off, although the response ended normally,".to_owned()
             }
             _ => "cut off by the end of the stream".to_owned(),

@@ -261,8 +261,10 @@ impl Assembler {
 
     /// Whether a whole `text` takes back anything that the call has.
     pub fn is_contradicted_by(&self, call: CallRef, text: &[u8]) -> bool {
-        let next =
-            std::str::from_utf8(text).ok().and_then(|text| Document::parse_with(text, self.options).ok());
+        let next = std::str::from_utf8(text)
+            .ok()
+            .filter(|text| *text != self.tool_call(call).raw)
+            .and_then(|text| Document::parse_with(text, self.options).ok());
         next.is_some_and(|next| !is_prefix(self.predicted(call).arguments_so_far(), next.value()))
     }
 

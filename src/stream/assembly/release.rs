@@ -20,6 +20,7 @@ impl Assembler {
             self.end_joining(call, is_clean);
         }
         self.doubt_empty_calls();
+        self.doubt_continuations();
         self.doubt_twins();
         for (call, verdict) in verdicts.into_iter().enumerate() {
             let outcome = match verdict.or_else(|| self.objection(call, is_clean)) {

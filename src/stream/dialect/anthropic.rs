@@ -78,13 +78,9 @@ impl Anthropic {
     fn start_block(&mut self, index: Option<&str>, block: &Block<'_>, out: &mut Assembler) {
         let occupant = self.call_at(index).flatten();
         let is_this = |call: &CallRef| block.id.id().is_some_and(|id| id == out.tool_call(*call).id());
-        let unfinished = self.newest.1.filter(|&call| out.progress(call) != Progress::Over);
-        let has_its_name =
-            |call: &CallRef| block.name.word().is_none_or(|name| name == out.tool_call(*call).name());
-        if let Some(call) = occupant.filter(is_this).or(unfinished.filter(is_this).filter(has_its_name)) {
+        if let Some(call) = occupant.filter(is_this) {
             out.warn_call(call, Code::FramingIrregular, "the call's start event was repeated");
             out.name_call(call, block.name.word().as_deref());
-            self.remember(index, Some(call), out);
             return read_input(call, block.input, true, out);
         }
         let call = read_block(block, true, out);

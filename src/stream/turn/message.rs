@@ -9,13 +9,17 @@ impl Turn {
     /// The response as an OpenAI-style assistant message, for the next request.
     ///
     /// A refused call whose text is no JSON object has `{}` here, since servers reject a history
-    /// that holds one. Thinking has no place in that shape, and is on the [`steps`](Self::steps).
+    /// that holds one. Thinking that came as `reasoning_content` goes back with the calls, as
+    /// DeepSeek demands; any other is only on the [`steps`](Self::steps).
     pub fn assistant_message(&self) -> Value {
         let calls: Vec<Value> = self.steps_of(StepKind::Call).filter_map(call_entry).collect();
         let text = Some(self.text()).filter(|text| !text.is_empty() || calls.is_empty());
         let mut message = json!({"role": "assistant", "content": text});
         if !calls.is_empty() {
             message["tool_calls"] = calls.into();
+            if self.has_reasoning_content {
+                message["reasoning_content"] = self.thinking().into();
+            }
         }
         if let Some(refusal) = self.refusal() {
             message["refusal"] = refusal.into();

@@ -82,6 +82,8 @@ pub struct Turn {
     pub(super) id: Option<String>,
     pub(super) steps: Vec<Step>,
     pub(super) refusal: String,
+    /// The server uses that field for thinking, and so takes it back.
+    pub(super) has_reasoning_content: bool,
     pub(super) usage: Option<Usage>,
     pub(super) finish: Option<FinishReason>,
     pub(super) raw_finish: Option<String>,
@@ -100,6 +102,7 @@ impl Turn {
             id: None,
             steps: Vec::new(),
             refusal: String::new(),
+            has_reasoning_content: false,
             usage: None,
             finish: None,
             raw_finish: None,

@@ -27,6 +27,8 @@ pub(super) struct SentKey {
     weight: usize,
     /// An open container that is to be replaced whole, and is waiting to be worth it.
     waiting_on: Option<NodeId>,
+    /// The open container that makes up most of a waiting root. Its end does not wait.
+    bulk: Option<NodeId>,
     /// The open string has had appends.
     has_appends: bool,
 }
@@ -85,7 +87,10 @@ impl SentKey {
 
     /// `None` holds all of it back.
     fn send_growth(&mut self, root: Partial<'_>, since: Mark, pass: &mut Pass<'_>) -> Option<()> {
-        if self.waiting_on.is_some_and(|object| !pass.is_worth_replacing(root.with_id(object))) {
+        let bulk_has_ended = self.bulk.is_some_and(|bulk| root.with_id(bulk).is_complete());
+        if !bulk_has_ended
+            && self.waiting_on.is_some_and(|object| !pass.is_worth_replacing(root.with_id(object)))
+        {
             return None;
         }
         let (mut replaced_up_to, mut has_appends) = (0, self.has_appends);
@@ -129,17 +134,29 @@ impl SentKey {
         }
         // Many tiny values, or values under a long path, cost less as one replacement.
         if pass.strings == Strings::Paced && pass.spent > pass.credit {
-            if !pass.is_worth_replacing(root) {
-                self.waiting_on = Some(root.id());
+            if !bulk_has_ended && !pass.is_worth_replacing(root) {
+                (self.waiting_on, self.bulk) = (Some(root.id()), bulk_of(root));
                 return None;
             } else if pass.spent > root.weight() {
                 (pass.ops, pass.spent) = (Vec::new(), 0);
                 pass.push("replace", None, Some(root));
             }
         }
+        if bulk_has_ended {
+            pass.credit = pass.credit.max(pass.spent + RESERVE);
+        }
         self.has_appends = has_appends;
         Some(())
     }
+}
+
+/// The innermost open container with half of the weight or more. Any lighter one could end too
+/// often to pay for a replacement each time.
+fn bulk_of(root: Partial<'_>) -> Option<NodeId> {
+    let is_bulk = |value: Partial<'_>| {
+        !value.is_complete() && value.as_str().is_none() && 2 * value.weight() >= root.weight()
+    };
+    root.path_to(root.with_id(root.end() - 1)).nodes().into_iter().rfind(|&node| is_bulk(root.with_id(node)))
 }
 
 /// JavaScript's patch libraries refuse a path through `__proto__` or `constructor/prototype`, so

@@ -97,8 +97,11 @@ impl Chat {
             self.streamed |= !out.turn.steps().is_empty();
         }
         // Beside a fragment, a message may be a copy of that fragment alone.
-        let is_closing =
-            || choice.finish_reason.word().is_some() && (!self.streamed || self.last_target.is_none());
+        let is_closing = || {
+            choice.message.starts_with('{')
+                && choice.finish_reason.word().is_some()
+                && (!self.streamed || self.last_target.is_none())
+        };
         if choice.message.is_some() && (choice.delta.is_none() || is_closing()) {
             let message: Delta<'_> = choice.message.read()?;
             if !self.streamed {
@@ -123,7 +126,7 @@ impl Chat {
                 self.read_fragment(call, call.index.key(), out);
             }
         }
-        if delta.function_call.is_some() && delta.tool_calls.as_ref().is_none_or(Vec::is_empty) {
+        if delta.function_call.key().is_some() && delta.tool_calls.as_ref().is_none_or(Vec::is_empty) {
             self.read_fragment(
                 &ToolCall { function: delta.function_call.read()?, ..ToolCall::default() },
                 Some("0"),
@@ -202,6 +205,7 @@ fn read_prose(delta: &Delta<'_>, out: &mut Assembler) {
     let thinking = [delta.reasoning_content, delta.reasoning]
         .into_iter()
         .find_map(|field| field.piece().filter(|piece| !piece.is_empty()));
+    out.turn.has_reasoning_content |= delta.reasoning_content.is_some();
     let details_repeat_it = thinking.is_some();
     thinking.into_iter().for_each(|piece| out.thinking(piece));
     for detail in delta.reasoning_details.read_or_default::<Vec<Part<'_>>>() {

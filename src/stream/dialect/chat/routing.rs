@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use crate::gate::Code;
 use crate::stream::assembly::{Assembler, CallRef, Progress};
-use crate::stream::turn::StepKind;
+use crate::stream::turn::{StepKind, ToolCall};
 
 pub(super) struct Entry<'a> {
     pub index: Option<&'a str>,
@@ -19,6 +19,14 @@ pub(super) struct Entry<'a> {
 impl Entry<'_> {
     fn opens_an_object(&self) -> bool {
         self.fragment.trim_ascii_start().starts_with(b"{")
+    }
+
+    /// Whether it may be a nested object of that call, or its text so far, under an id that changed.
+    fn may_continue(&self, call: &ToolCall) -> bool {
+        let text = call.raw_arguments();
+        let fits =
+            text.trim_ascii_end().ends_with([':', '[', ',']) || self.fragment.starts_with(text.as_bytes());
+        fits && self.opens_an_object() && self.name == Some(call.name())
     }
 
     fn may_be_a_first_fragment(&self) -> bool {
@@ -124,19 +132,11 @@ impl Router {
         }
         match progress {
             _ if slot.id_rotates && !has_new_index => progress == Progress::Over && entry.opens_an_object(),
-            Progress::Blank if entry.id.is_some() && !has_new_id && !is_in_this_event => false,
             Progress::Blank => {
                 is_announced
                     && (entry.fragment.is_empty() || (is_in_this_event && (has_new_id || has_new_index)))
             }
-            Progress::Midway => {
-                // It may be a nested object or the text so far, under an id that changes with every event.
-                let text = held.raw_arguments();
-                let fits = text.trim_ascii_end().ends_with([':', '[', ','])
-                    || entry.fragment.starts_with(text.as_bytes());
-                let may_continue = fits && entry.index.is_some() && !has_new_index && !is_in_this_event;
-                is_announced && (entry.fragment.is_empty() || (entry.opens_an_object() && !may_continue))
-            }
+            Progress::Midway => is_announced && (entry.fragment.is_empty() || entry.opens_an_object()),
             Progress::Over if is_announced => entry.may_be_a_first_fragment(),
             // With no id of its own, a name and a different object are all that a next call can show.
             Progress::Over => {
@@ -156,6 +156,9 @@ impl Router {
         let displaced =
             displaced.map(|slot| &self.slots[slot]).filter(|slot| slot.index.as_deref() == entry.index);
         let rival = displaced.map(|slot| slot.call).filter(|&call| out.progress(call) == Progress::Midway);
+        if let Some(rival) = rival.filter(|&rival| entry.may_continue(out.tool_call(rival))) {
+            out.note_possible_start(call, rival);
+        }
         let empty_namesake = displaced.map(|slot| slot.call).filter(|&call| {
             let held = out.tool_call(call);
             Some(held.name()) == entry.name && matches!(held.raw_arguments(), "" | "{}")

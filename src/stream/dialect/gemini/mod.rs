@@ -64,6 +64,8 @@ struct Streamed {
     /// The last piece of a string promised another.
     string_continues: bool,
     has_whole_args: bool,
+    /// Its first part had arguments beside its name, so another such part may begin another call.
+    began_with_arguments: bool,
 }
 
 #[derive(Debug, Default)]
@@ -212,7 +214,13 @@ impl Gemini {
         }) {
             out.spoil(closed, "arguments without a name came after its end, and may be the rest of it");
         }
-        Some(Streamed { call, writer: Writer::default(), string_continues: false, has_whole_args: false })
+        Some(Streamed {
+            call,
+            writer: Writer::default(),
+            string_continues: false,
+            has_whole_args: false,
+            began_with_arguments: has_content,
+        })
     }
 }
 
@@ -220,8 +228,14 @@ impl Streamed {
     /// With no id, a part that has a name and also goes on with the arguments is no call's first.
     fn is_named_again_by(&self, function: &FunctionCall<'_>, out: &Assembler) -> bool {
         let held = out.tool_call(self.call);
-        let goes_on = function.partial_args.is_some()
-            || !(function.will_continue.is_true() || function.args.is_some() || self.string_continues);
+        let goes_on = match function.partial_args.as_deref() {
+            Some([first, ..]) => {
+                let is_the_last_path =
+                    first.json_path.word().is_some_and(|path| self.writer.continues(&path));
+                !self.began_with_arguments && (self.string_continues || !is_the_last_path)
+            }
+            _ => !(function.will_continue.is_true() || function.args.is_some() || self.string_continues),
+        };
         held.name().is_empty()
             || function.id.id().map_or_else(
                 || goes_on && function.name.word().as_deref() == Some(held.name()),
