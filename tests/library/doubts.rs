@@ -223,6 +223,9 @@ fn gemini_parts_find_their_call_or_spoil_it() {
         let two = clean(Gemini, &[header, named(piece("a"), true), named(piece("b"), false)]);
         assert_eq!(two, ["f ARGUMENTS_NOT_JSON", "f CALL_AMBIGUOUS"]);
     }
+    let unnamed_piece = vec![delta(Gemini, 0, "a")];
+    let two = clean(Gemini, &[named(json!(null), true), unnamed_piece, named(piece("b"), false)]);
+    assert_eq!(two, ["f ARGUMENTS_NOT_JSON", "f CALL_AMBIGUOUS"]);
     let for_the_first = function(json!({"id": "id_f", "partialArgs": piece("a")}));
     assert_eq!(
         clean(Gemini, &[vec![start(Gemini, 0, "f"), start(Gemini, 0, "g")], for_the_first]),

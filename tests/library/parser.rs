@@ -231,3 +231,23 @@ fn leniency_never_guesses() {
         refuses(text, Options::new().lenient(true), kind, offset, pointer);
     }
 }
+
+#[test]
+fn an_error_says_what_was_found_and_what_was_due() {
+    for (text, lenient, message) in [
+        ("```", false, "expected a value, found a Markdown code fence ('`') at byte 0"),
+        ("[`", false, "expected a value or ']', found '`' at byte 1, in /0"),
+        ("é", false, "expected a value, found a non-ASCII byte at byte 0"),
+        ("\x1b", false, "expected a value, found U+001B at byte 0"),
+        ("1 x", false, "'x' after the end of the value at byte 2"),
+        ("1x", false, "an invalid number with 'x' at byte 1"),
+        ("\"\\w", false, "an invalid escape with 'w' at byte 2"),
+        ("\"\n", false, "a raw newline (U+000A) in a string at byte 1"),
+        ("\"\t", false, "a raw tab (U+0009) in a string at byte 1"),
+        ("```py", true, "expected ``` or ```json, then a value, found 'p' at byte 3"),
+        ("```{}`x", true, "expected a closing ```, found 'x' at byte 6"),
+    ] {
+        assert_eq!(read(text.as_bytes(), Options::new().lenient(lenient)).unwrap_err().to_string(), message);
+    }
+    assert_eq!(LeniencyKind::TrailingComma.to_string(), "a trailing comma");
+}

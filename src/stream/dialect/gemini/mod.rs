@@ -64,8 +64,8 @@ struct Streamed {
     /// The last piece of a string promised another.
     string_continues: bool,
     has_whole_args: bool,
-    /// Its first part had arguments beside its name, so another such part may begin another call.
-    began_with_arguments: bool,
+    /// Its first part had arguments, or a later one had no name, so a name may begin another call.
+    name_may_mark_a_start: bool,
 }
 
 #[derive(Debug, Default)]
@@ -186,7 +186,7 @@ impl Gemini {
                 if id.is_some_and(|id| self.left_open.contains(&*id) && id != out.tool_call(open.call).id()) {
                     out.spoil(open.call, "a part of an earlier call came in the middle of it");
                 }
-                return Some(open);
+                return Some(Streamed { name_may_mark_a_start: true, ..open });
             }
             Some(open) if open.is_named_again_by(function, out) => {
                 out.warn_call(open.call, Code::NameIrregular, "the tool's name was repeated or came late");
@@ -219,7 +219,7 @@ impl Gemini {
             writer: Writer::default(),
             string_continues: false,
             has_whole_args: false,
-            began_with_arguments: has_content,
+            name_may_mark_a_start: has_content,
         })
     }
 }
@@ -232,7 +232,7 @@ impl Streamed {
             Some([first, ..]) => {
                 let is_the_last_path =
                     first.json_path.word().is_some_and(|path| self.writer.continues(&path));
-                !self.began_with_arguments && (self.string_continues || !is_the_last_path)
+                !self.name_may_mark_a_start && (self.string_continues || !is_the_last_path)
             }
             _ => !(function.will_continue.is_true() || function.args.is_some() || self.string_continues),
         };
