@@ -47,6 +47,27 @@ fn calls_with_one_id_and_name_are_distinct_only_by_their_arguments() {
 }
 
 #[test]
+fn every_echo_among_many_calls_is_refused() {
+    let calls =
+        [A, B, A, B].into_iter().zip(0..).map(|(arguments, index)| whole(OpenAiChat, index, arguments));
+    assert_eq!(
+        clean(OpenAiChat, &calls.collect::<Vec<_>>()),
+        [VALID_A, VALID_B, "f CALL_AMBIGUOUS", "f CALL_AMBIGUOUS"]
+    );
+}
+
+#[test]
+fn an_unreadable_event_may_have_held_the_arguments_of_an_empty_call_that_did_not_end_itself() {
+    for (dialect, expected) in [(OpenAiChat, "f EVENT_UNREADABLE"), (Anthropic, "f {}")] {
+        let early_finish = ending(dialect, End::Clean)[..1].to_vec();
+        assert_eq!(
+            clean(dialect, &[call(dialect, 0, "f", &[]), early_finish, vec![json!("{\"cut")]]),
+            [expected]
+        );
+    }
+}
+
+#[test]
 fn a_repeated_start_is_one_call_under_its_index_and_another_under_a_new_one() {
     for dialect in TEXT_DIALECTS {
         let mut again = call(dialect, 0, "f", &[A]);

@@ -44,6 +44,20 @@ fn each_verdict_comes_at_the_byte_that_makes_it_certain() {
         (json!({"enum": [1]}), "2 ", EnumMismatch, "", "expected 1, got the number 2"),
         (json!({"enum": [1]}), "[", EnumMismatch, "", "expected 1, got an array"),
         (json!({"maxLength": 2}), "\"🎨éx", SchemaViolation, "", "expected at most 2 characters, got more"),
+        (
+            json!({"items": {"maxLength": 5}}),
+            r#"["abcde", "abcdef"#,
+            SchemaViolation,
+            "/1",
+            "expected at most 5 characters, got more",
+        ),
+        (
+            json!({"properties": {"abc": {}}, "additionalProperties": false}),
+            r#"{"axc""#,
+            SchemaViolation,
+            "/axc",
+            r#"the key "axc" is not allowed"#,
+        ),
         (json!({"minLength": 2}), "\"🎨\"", SchemaViolation, "", "expected at least 2 characters, got fewer"),
         (json!({"maxItems": 2}), "[1, [2],", SchemaViolation, "", "expected at most 2 items, got more"),
         (json!({"maxProperties": 0}), "{\"a\"", SchemaViolation, "", "expected at most 0 keys, got more"),
@@ -111,6 +125,17 @@ fn each_verdict_comes_at_the_byte_that_makes_it_certain() {
             (text, code, Some(path), detail)
         );
     }
+}
+
+#[test]
+fn a_string_that_begins_with_a_long_delta_is_still_stopped_at_its_limit() {
+    let (mut parser, mut watch) =
+        (Parser::new(), Schema::new(&json!({"items": {"maxLength": 5}})).unwrap().watch());
+    let verdicts = ["[", "\"abc", "de", "f"].map(|delta| {
+        parser.push(delta).unwrap();
+        watch.update(&parser).is_some()
+    });
+    assert_eq!(verdicts, [false, false, false, true]);
 }
 
 #[test]

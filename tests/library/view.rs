@@ -143,3 +143,8 @@ fn the_prefix_check_names_the_first_difference() {
         );
     }
 }
+
+#[test]
+fn a_finished_array_is_a_prefix_of_itself() {
+    assert!(jsofar::check_prefix(&json!([[1], 2]), &json!([[1], 2, 3])).is_ok());
+}
