@@ -131,6 +131,18 @@ mod tests {
     use super::*;
 
     #[test]
+    fn the_final_value_is_serde_jsons_unless_it_would_misread_a_key() {
+        for (text, expected) in [
+            (r#"{"a": 1}"#, Some(serde_json::json!({"a": 1}))),
+            (r#"{"$serde_json::private::RawValue": "1"}"#, None),
+        ] {
+            let mut arguments = Arguments::new(Options::new());
+            arguments.push(text).unwrap();
+            assert_eq!(arguments.read_by_serde(), expected);
+        }
+    }
+
+    #[test]
     fn the_check_catches_a_streamed_parse_that_strays_from_the_text() {
         let mut arguments = Arguments::new(Options::new());
         arguments.push(r#"{"a": ["same", "shown"]}"#).unwrap();
