@@ -254,6 +254,8 @@ fn gemini_parts_find_their_call_or_spoil_it() {
     );
     let first = function(json!({"name": "f", "args": {"path": ""}, "willContinue": true}));
     assert_eq!(clean(Gemini, &[first.clone(), function(json!({"args": {"path": "a"}}))]), [VALID_A]);
+    let namesake = function(json!({"name": "f", "args": {"path": "a"}}));
+    assert_eq!(clean(Gemini, &[first.clone(), namesake]), ["f STREAM_INCOMPLETE", "f CALL_AMBIGUOUS"]);
     assert_eq!(clean(Gemini, &[first, function(json!({"args": {"other": 1}}))]), ["f CALL_AMBIGUOUS"]);
 
     let halves =

@@ -35,10 +35,10 @@ impl Assembler {
 
     pub(super) fn doubt_continuations(&mut self) {
         for call in 0..self.drafts.len() {
-            if self.drafts[call]
-                .possible_start
-                .is_some_and(|start| !self.predicted(start).parser().is_complete())
-            {
+            let is_unfinished = |start: CallRef| {
+                self.drafts[start].needs == Needs::MoreText || !self.predicted(start).parser().is_complete()
+            };
+            if self.drafts[call].possible_start.is_some_and(is_unfinished) {
                 self.spoil(call, "it may be the rest of an unfinished call of the same name");
             }
         }

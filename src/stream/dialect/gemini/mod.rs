@@ -206,7 +206,7 @@ impl Gemini {
             out.demand(unclosed.call, Needs::MoreText);
             self.left_open.insert(out.tool_call(unclosed.call).id().to_owned());
             if id.is_none() && name.as_deref() == Some(out.tool_call(unclosed.call).name()) {
-                out.spoil(call, "it may be the rest of an unfinished call of the same name");
+                out.note_possible_start(call, unclosed.call);
             }
         }
         if let Some(closed) = self.last_closed.take().filter(|&closed| {
