@@ -29,6 +29,7 @@ pub struct Options {
     pub(crate) max_event_bytes: usize,
     pub(crate) max_calls: usize,
     pub(crate) max_turn_bytes: usize,
+    pub(crate) max_values: usize,
     pub(crate) duplicate_keys: DuplicateKeys,
     pub(crate) lenient: bool,
 }
@@ -48,6 +49,7 @@ impl Options {
             max_event_bytes: 32 * MIB,
             max_calls: 1024,
             max_turn_bytes: 64 * MIB,
+            max_values: 4_000_000,
             duplicate_keys: DuplicateKeys::Reject,
             lenient: false,
         }
@@ -93,6 +95,14 @@ impl Options {
     #[must_use]
     pub const fn max_turn_bytes(mut self, bytes: usize) -> Self {
         self.max_turn_bytes = bytes;
+        self
+    }
+
+    /// The JSON values in one event, and in all the calls of one turn or predictor. A value takes
+    /// more memory than its text, so this bounds memory. The default is 4,000,000.
+    #[must_use]
+    pub const fn max_values(mut self, values: usize) -> Self {
+        self.max_values = values;
         self
     }
 

@@ -53,7 +53,7 @@ named! {
         CallAmbiguous = "CALL_AMBIGUOUS",
         /// The input passed one of the limits in [`Options`](crate::Options).
         LimitExceeded = "LIMIT_EXCEEDED",
-        /// The caller abandoned or rejected the call.
+        /// The caller abandoned or rejected the call, or the provider withdrew it.
         CallWithdrawn = "CALL_WITHDRAWN",
         /// The turn does not have the expected number of calls.
         CallCountMismatch = "CALL_COUNT_MISMATCH",
@@ -99,6 +99,16 @@ named! {
         FramingIrregular = "FRAMING_IRREGULAR",
         /// Warning: a surrogate pair was split over two events, or half of one stood in the text.
         SurrogateIrregular = "SURROGATE_IRREGULAR",
+        /// serde_json reads the text otherwise than jsofar did, which is a fault of jsofar.
+        FinalCheckFailed = "FINAL_CHECK_FAILED",
+        /// The provider took the turn back, as by a refusal or a filter.
+        TurnDisowned = "TURN_DISOWNED",
+        /// The body held no event of a known dialect.
+        NothingRead = "NOTHING_READ",
+        /// The tool's declaration cannot be used, so its calls cannot be checked.
+        ToolBroken = "TOOL_BROKEN",
+        /// Warning: the text or the thinking holds what looks like a call. It is never run.
+        CallInText = "CALL_IN_TEXT",
     }
 }
 

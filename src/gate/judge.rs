@@ -5,12 +5,24 @@ use std::fmt::Debug;
 use super::issue::Issue;
 use crate::json::{Parser, Partial};
 
+/// A tool as a call names it.
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(not(feature = "schema"), allow(dead_code, reason = "only declared tools look at it"))]
+pub(crate) struct ToolName<'a> {
+    /// A Responses namespace, or an Anthropic toolset.
+    pub namespace: Option<&'a str>,
+    pub name: &'a str,
+}
+
 pub(crate) trait Judge: Debug + Send + Sync {
+    /// Whether any namespace has a tool of this name.
+    fn declares(&self, name: &str) -> bool;
+
     /// A watch over one text of the named tool; `None` if the tool has no schema.
-    fn watch(&self, tool: &str) -> Result<Option<Box<dyn Watch>>, Box<Issue>>;
+    fn watch(&self, tool: ToolName<'_>) -> Result<Option<Box<dyn Watch>>, Box<Issue>>;
 
     /// Every issue with a finished call. `blank` says that `{}` stands for no text at all.
-    fn judge(&self, tool: &str, arguments: Partial<'_>, blank: bool) -> Vec<Issue>;
+    fn judge(&self, tool: ToolName<'_>, arguments: Partial<'_>, blank: bool) -> Vec<Issue>;
 }
 
 pub(crate) trait Watch: Debug + Send + Sync {

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::arguments::Arguments;
-use crate::gate::{Issue, Issues, Judge, Watch, named};
+use crate::gate::{Issue, Issues, Judge, ToolName, Watch, named};
 use crate::json::{Document, Kind, Leniency, Parser, Partial};
 
 /// Which of two calls started later. Rules of one call are told apart by the second number.
@@ -48,6 +48,7 @@ named! {
 pub struct Call {
     pub(super) sequence: u64,
     pub(super) name: Option<String>,
+    pub(super) namespace: Option<String>,
     pub(super) arguments: Arguments,
     pub(super) phase: Phase,
     pub(super) bindings: Vec<Binding>,
@@ -118,13 +119,17 @@ impl Call {
         matches!(self.phase, Phase::Open | Phase::Committed(_))
     }
 
+    pub(super) fn tool(&self) -> Option<ToolName<'_>> {
+        Some(ToolName { namespace: self.namespace.as_deref(), name: self.name()? })
+    }
+
     pub(crate) fn parser(&self) -> &Parser {
         &self.arguments.parser
     }
 
     /// Takes early verdicts afresh, for a new name or a new text.
     pub(super) fn start_watch(&mut self, judge: Option<&dyn Judge>) {
-        (self.watch, self.verdict) = match judge.zip(self.name()).map(|(judge, name)| judge.watch(name)) {
+        (self.watch, self.verdict) = match judge.zip(self.tool()).map(|(judge, tool)| judge.watch(tool)) {
             Some(Err(unknown)) => (None, Some(unknown.in_call(self.name()))),
             Some(Ok(watch)) => (watch, None),
             None => (None, None),

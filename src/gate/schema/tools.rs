@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{Schema, SchemaError, SchemaWatch, declarations, read_json};
-use crate::gate::{Code, Issue, Issues, Judge, Watch};
+use crate::gate::{Code, Issue, Issues, Judge, ToolName, Watch};
 use crate::json::{Kind, Parser, Partial, clip};
 
 /// The tools that calls are checked against. Clones share the compiled schemas, across threads too.
@@ -65,7 +65,7 @@ impl Tools {
     pub fn check(&self, tool: &str, arguments: Partial<'_>) -> Result<(), Issues> {
         let issues = match arguments.kind() {
             _ if !arguments.is_complete() => vec![Issue::unfinished()],
-            Kind::Object => self.judge(tool, arguments, false),
+            Kind::Object => self.judge(ToolName { namespace: None, name: tool }, arguments, false),
             other => vec![Issue::not_an_object(other)],
         };
         if issues.is_empty() {
@@ -100,12 +100,16 @@ impl FromStr for Tools {
 }
 
 impl Judge for Tools {
-    fn watch(&self, tool: &str) -> Result<Option<Box<dyn Watch>>, Box<Issue>> {
-        Ok(self.schema(tool)?.map(|schema| Box::new(schema.watch()) as Box<dyn Watch>))
+    fn declares(&self, name: &str) -> bool {
+        self.0.contains_key(name)
     }
 
-    fn judge(&self, tool: &str, arguments: Partial<'_>, blank: bool) -> Vec<Issue> {
-        match self.schema(tool).map(|schema| schema.map(|schema| schema.check(arguments))) {
+    fn watch(&self, tool: ToolName<'_>) -> Result<Option<Box<dyn Watch>>, Box<Issue>> {
+        Ok(self.schema(tool.name)?.map(|schema| Box::new(schema.watch()) as Box<dyn Watch>))
+    }
+
+    fn judge(&self, tool: ToolName<'_>, arguments: Partial<'_>, blank: bool) -> Vec<Issue> {
+        match self.schema(tool.name).map(|schema| schema.map(|schema| schema.check(arguments))) {
             Err(unknown) => vec![*unknown],
             Ok(Some(Err(issues))) if blank => {
                 let needs: Vec<&str> = issues.iter().take(20).map(Issue::detail).collect();

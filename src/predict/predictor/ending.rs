@@ -110,7 +110,7 @@ impl Predictor {
             Phase::Broken(issues) => Err(issues.to_vec()),
             _ => call.arguments.finish().map_err(|issue| vec![*issue]),
         };
-        let mut issues = match (call.name(), &self.judge, &checked) {
+        let mut issues = match (call.tool(), &self.judge, &checked) {
             (None, ..) => vec![Issue::new(Code::UnknownFunction, "the call names no tool")],
             (Some(name), Some(judge), Ok(checked)) => {
                 judge.judge(name, checked.document.value(), checked.blank)

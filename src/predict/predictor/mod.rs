@@ -129,6 +129,7 @@ impl Predictor {
         let call = Call {
             sequence: self.started,
             name: None,
+            namespace: None,
             arguments: Arguments::new(self.options),
             phase: Phase::Open,
             bindings: Vec::new(),
@@ -153,6 +154,38 @@ impl Predictor {
         let place = self.begin_on(key.into())?;
         self.name(place, name);
         Ok(self.last_update())
+    }
+
+    /// Puts an open call in a namespace, so that it is checked against that namespace's tool.
+    ///
+    /// # Errors
+    ///
+    /// If no open call has this key.
+    pub fn set_namespace<'k>(
+        &mut self,
+        key: impl Into<CallKey<'k>>,
+        namespace: &str,
+    ) -> Result<Update<'_>, PredictError> {
+        let place = self.begin_on(key.into())?;
+        self.calls[place].namespace = Some(namespace.to_owned());
+        self.watch_afresh(place);
+        Ok(self.last_update())
+    }
+
+    pub(crate) fn declares(&self, tool: &str) -> bool {
+        self.judge.as_ref().is_some_and(|judge| judge.declares(tool))
+    }
+
+    /// Lays an open call over all the others, as if it had started last.
+    pub(crate) fn move_to_top(&mut self, key: usize) {
+        let Ok(place) = self.begin_on(key.into()) else { return };
+        self.withdraw(place);
+        self.started += 1;
+        self.calls[place].sequence = self.started;
+        if let Some(name) = self.calls[place].name.clone() {
+            self.bind(place, &name);
+            self.watch_afresh(place);
+        }
     }
 
     /// Adds a delta to an open call, at the cost of the delta.
