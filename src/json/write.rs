@@ -62,13 +62,20 @@ fn break_line(out: &mut impl Write, indent: Option<usize>) -> fmt::Result {
     indent.map_or(Ok(()), |width| write!(out, "\n{:width$}", ""))
 }
 
-pub(crate) fn write_string(out: &mut impl Write, mut text: &str) -> fmt::Result {
+#[inline]
+pub(crate) fn write_string(out: &mut impl Write, text: &str) -> fmt::Result {
     out.write_char('"')?;
+    write_escaped(out, text)?;
+    out.write_char('"')
+}
+
+/// A string's JSON spelling, without its quotes.
+pub(crate) fn write_escaped(out: &mut impl Write, mut text: &str) -> fmt::Result {
     loop {
         let (run, rest) = text.split_at(plain_run(text.as_bytes()));
         out.write_str(run)?;
         match rest.as_bytes().first() {
-            None => return out.write_char('"'),
+            None => return Ok(()),
             Some(b'"') => out.write_str("\\\""),
             Some(b'\\') => out.write_str("\\\\"),
             Some(b'\n') => out.write_str("\\n"),

@@ -1,13 +1,20 @@
-//! The raw bytes of a provider's response: `framing` cuts them into events, a `dialect` decodes
-//! each, and `assembly` puts them together into a `turn`.
+//! The raw bytes of a provider's response, on their way to a `turn`.
+//!
+//! `framing` cuts the bytes into payloads. The `decoder` gives each `payload` to a `dialect`, which
+//! says what it holds as `event`s. The `assembly` applies every rule to those.
 
 mod assembly;
+mod decoder;
 mod dialect;
+mod event;
 mod framing;
+mod payload;
 mod reader;
+mod template;
 mod turn;
 mod unknown_call;
 
+pub use dialect::Dialect;
 pub use reader::Reader;
-pub use turn::{Dialect, FinishReason, Step, StepKind, ToolCall, Turn, Usage};
+pub use turn::{FinishReason, Step, StepKind, ToolCall, Turn, Usage};
 pub use unknown_call::UnknownCall;

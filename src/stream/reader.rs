@@ -1,9 +1,11 @@
 //! The way in for the raw bytes of a response.
 
-use super::assembly::Assembler;
-use super::dialect::Decoder;
+use super::assembly::{Assembly, Stop};
+use super::decoder::Decoder;
+use super::dialect::Dialect;
+use super::event::{Event, Sink};
 use super::framing::{Frame, Framer};
-use super::turn::{Dialect, Turn};
+use super::turn::Turn;
 use super::unknown_call::UnknownCall;
 use crate::gate::Issue;
 use crate::json::{Document, Partial};
@@ -31,7 +33,9 @@ use crate::predict::{Mapping, State, StateError};
 pub struct Reader {
     framer: Framer,
     decoder: Decoder,
-    assembler: Assembler,
+    assembly: Assembly,
+    /// Whether what follows the response's last event is left unread.
+    stops_at_the_last_event: bool,
 }
 
 impl Reader {
@@ -44,15 +48,16 @@ impl Reader {
     pub fn with_options(options: Options) -> Self {
         Self {
             framer: Framer::new(options.max_event_bytes),
-            decoder: Decoder::default(),
-            assembler: Assembler::new(options),
+            decoder: Decoder::new(options.max_values),
+            assembly: Assembly::new(options),
+            stops_at_the_last_event: false,
         }
     }
 
     /// Reads this dialect instead of detecting one.
     #[must_use]
     pub fn with_dialect(mut self, dialect: Dialect) -> Self {
-        self.assembler.turn.dialect = Some(dialect);
+        (self.decoder.named_dialect, self.assembly.builder.turn.dialect) = (Some(dialect), Some(dialect));
         self
     }
 
@@ -66,7 +71,7 @@ impl Reader {
     /// Says which state key shows which argument.
     #[must_use]
     pub fn with_mapping(mut self, mapping: Mapping) -> Self {
-        self.assembler.predictor = self.assembler.predictor.with_mapping(mapping);
+        self.assembly.builder.predictor = self.assembly.builder.predictor.with_mapping(mapping);
         self
     }
 
@@ -74,7 +79,7 @@ impl Reader {
     #[cfg(feature = "schema")]
     #[must_use]
     pub fn with_tools(mut self, tools: crate::gate::Tools) -> Self {
-        self.assembler.predictor = self.assembler.predictor.with_tools(tools);
+        self.assembly.builder.predictor = self.assembly.builder.predictor.with_tools(tools);
         self
     }
 
@@ -82,14 +87,21 @@ impl Reader {
     /// many client-run calls.
     #[must_use]
     pub fn with_expected_calls(mut self, count: usize) -> Self {
-        self.assembler.expected_calls = Some(count);
+        self.assembly.expected_calls = Some(count);
         self
     }
 
     /// Turns warnings into issues, so that a call with a warning is refused.
     #[must_use]
     pub fn with_strict(mut self, strict: bool) -> Self {
-        self.assembler.strict = strict;
+        self.assembly.builder.strict = strict;
+        self
+    }
+
+    /// Reads a `<think>` block at the start of the text as thinking, for servers that leave it there.
+    #[must_use]
+    pub fn with_think_tags(mut self, think_tags: bool) -> Self {
+        self.assembly.prose.read_think_tags(think_tags);
         self
     }
 
@@ -99,12 +111,12 @@ impl Reader {
     ///
     /// If `state` is not an object.
     pub fn set_base(&mut self, state: &Document) -> Result<(), StateError> {
-        self.assembler.predictor.set_base(state).map(drop)
+        self.assembly.builder.predictor.set_base(state).map(drop)
     }
 
     /// As [`Predictor::set_base_key`](crate::Predictor::set_base_key).
     pub fn set_base_key(&mut self, key: &str, value: Option<&Document>) {
-        self.assembler.predictor.set_base_key(key, value);
+        self.assembly.builder.predictor.set_base_key(key, value);
     }
 
     /// Reads the next bytes of the body, cut anywhere: SSE, JSON Lines, or a whole JSON response.
@@ -120,11 +132,24 @@ impl Reader {
     fn push_slice(&mut self, bytes: &[u8]) -> Result<(), Issue> {
         if self.accepts_more() {
             self.decoder.note_body(bytes);
-            if self.framer.push(bytes, &mut |frame| self.decoder.read(frame, &mut self.assembler)).is_err() {
+            let (framer, mut read) = self.stages();
+            if framer.push(bytes, &mut read).is_err() {
+                drop(read);
                 self.refuse_large_event();
             }
         }
         self.outcome()
+    }
+
+    /// The framer, and what takes each of its frames through the later stages.
+    #[inline]
+    fn stages(&mut self) -> (&mut Framer, impl FnMut(Frame<'_>)) {
+        let Self { framer, decoder, assembly, stops_at_the_last_event } = self;
+        (framer, move |frame| {
+            if is_listening(assembly, *stops_at_the_last_event) {
+                decoder.read(frame, assembly);
+            }
+        })
     }
 
     /// Reads one event's payload, from a client that has done the framing.
@@ -133,57 +158,49 @@ impl Reader {
     ///
     /// As [`push`](Self::push).
     pub fn push_event(&mut self, payload: &str) -> Result<(), Issue> {
-        if self.accepts_more() && payload.len() > self.assembler.options.max_event_bytes {
+        if self.accepts_more() && payload.len() > self.assembly.builder.options.max_event_bytes {
             self.refuse_large_event();
         } else if self.accepts_more() {
             self.decoder.note_body(payload.as_bytes());
-            self.decoder.read(
-                Frame { name: b"", data: payload.as_bytes(), unterminated: false },
-                &mut self.assembler,
-            );
+            self.stages().1(Frame { name: b"", data: payload.as_bytes(), unterminated: false });
         }
         self.outcome()
     }
 
+    #[inline]
     fn accepts_more(&self) -> bool {
-        self.assembler.exceeded.is_none() && !self.assembler.turn.is_final
+        is_listening(&self.assembly, self.stops_at_the_last_event)
     }
 
     fn refuse_large_event(&mut self) {
-        let is_ignored = self.decoder.ignores_late_events && self.turn().is_over();
-        if self.assembler.exceeded.is_none() && !is_ignored {
-            let limit = self.assembler.options.max_event_bytes;
-            self.assembler.exceed(format!("an event is over the limit of {limit} bytes (max_event_bytes)"));
-            if self.assembler.turn.is_over {
-                self.assembler
-                    .exceeded
-                    .clone()
-                    .into_iter()
-                    .for_each(|issue| self.assembler.turn.issues.push(issue));
-            }
-            self.assembler.end();
+        if self.accepts_more() {
+            let limit = self.assembly.builder.options.max_event_bytes;
+            self.assembly
+                .builder
+                .exceed(format!("an event is over the limit of {limit} bytes (max_event_bytes)"));
+            self.assembly.end();
         }
     }
 
     fn outcome(&self) -> Result<(), Issue> {
-        self.assembler.exceeded.clone().map_or(Ok(()), Err)
+        self.assembly.builder.exceeded.clone().map_or(Ok(()), Err)
     }
 
     /// The turn so far. O(1).
     pub fn turn(&self) -> &Turn {
-        &self.assembler.turn
+        &self.assembly.builder.turn
     }
 
     /// The base state with the calls laid over it. O(1).
     #[inline]
     pub fn state(&self) -> State<'_> {
-        self.assembler.predictor.state()
+        self.assembly.builder.predictor.state()
     }
 
     /// The arguments so far of the call at this [`step`](crate::ToolCall::step), to show but never to
     /// run; `None` if the step is no call.
     pub fn arguments_so_far(&self, step: usize) -> Option<Partial<'_>> {
-        Some(self.assembler.predicted_at_step(step)?.arguments_so_far())
+        Some(self.assembly.builder.predictor.call(step)?.arguments_so_far())
     }
 
     /// Rolls a ready call's keys back, as when the user declines it or its tool fails. The turn stays
@@ -193,20 +210,33 @@ impl Reader {
     ///
     /// If no committed call has this id.
     pub fn reject(&mut self, call_id: &str) -> Result<(), UnknownCall> {
-        self.assembler.reject(call_id).ok_or_else(|| UnknownCall::new(call_id, "no committed call has it"))
+        self.assembly
+            .reject(call_id)
+            .then_some(())
+            .ok_or_else(|| UnknownCall::new(call_id, "no committed call has it"))
+    }
+
+    /// How many payloads skipped decoding, so that tests can prove that the fast path ran.
+    #[doc(hidden)]
+    pub fn repeated_payloads(&self) -> usize {
+        self.decoder.repeats
     }
 
     /// From now on, what follows the response's last event is not read, however the body is cut.
     #[cfg(feature = "futures")]
     pub(crate) fn stop_at_the_last_event(&mut self) {
-        self.decoder.ignores_late_events = true;
+        self.stops_at_the_last_event = true;
     }
 
     /// Declares the body over, and lends the final turn. Later pushes are ignored.
     pub fn finish(&mut self) -> &Turn {
         if self.accepts_more() {
-            self.framer.finish(&mut |frame| self.decoder.read(frame, &mut self.assembler));
-            self.decoder.finish(&mut self.assembler);
+            let (framer, mut read) = self.stages();
+            framer.finish(&mut read);
+            drop(read);
+            if !self.turn().is_over() {
+                self.decoder.finish(&mut self.assembly);
+            }
         }
         self.close()
     }
@@ -216,7 +246,7 @@ impl Reader {
     /// had ended already.
     pub fn fail(&mut self, message: &str) -> &Turn {
         if !self.turn().is_over() {
-            self.assembler.fail(message);
+            self.assembly.emit(Event::Error(message));
         }
         self.close()
     }
@@ -224,21 +254,27 @@ impl Reader {
     /// Finishes a response that the caller stopped reading, as after an early verdict. A call with a
     /// [`verdict`](crate::ToolCall::verdict) is refused for that, rather than as cut off.
     pub fn cancel(&mut self) -> &Turn {
-        self.assembler.cancel();
+        self.assembly.stop(Stop::Cancelled);
         self.close()
     }
 
     fn close(&mut self) -> &Turn {
-        self.assembler.end();
-        self.assembler.turn.is_final = true;
+        self.assembly.end();
+        self.assembly.builder.turn.is_final = true;
         self.turn()
     }
 
     /// Finishes, and keeps the turn.
     pub fn into_turn(mut self) -> Turn {
         self.finish();
-        self.assembler.turn
+        self.assembly.builder.turn
     }
+}
+
+#[inline]
+fn is_listening(assembly: &Assembly, stops_at_the_last_event: bool) -> bool {
+    let turn = &assembly.builder.turn;
+    assembly.builder.exceeded.is_none() && !turn.is_final && !(stops_at_the_last_event && turn.is_over)
 }
 
 impl Default for Reader {

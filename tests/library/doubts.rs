@@ -179,6 +179,8 @@ fn blank_arguments_are_not_run_after_any_sign_of_a_cut() {
     for (end, code) in [
         (vec![chat_finish("length"), text(OpenAiChat, "\n", false)], Code::StreamIncomplete),
         (vec![chat_finish("abort")], Code::StreamIncomplete),
+        (vec![], Code::ArgumentsNotJson),
+        (vec![native("a_new_word")], Code::StreamIncomplete),
         (vec![native("content_filter")], Code::ArgumentsNotJson),
         (vec![native("MALFORMED_FUNCTION_CALL")], Code::ProviderError),
         (vec![json!({"type": "error", "message": "boom"})], Code::ProviderError),
@@ -191,11 +193,11 @@ fn blank_arguments_are_not_run_after_any_sign_of_a_cut() {
         );
     }
     for harmless in [
-        native("a_new_word"),
+        native("END_TURN"),
         json!({"code": 200, "message": "ok"}),
         json!({"error": {"message": "", "code": null}}),
     ] {
-        assert_eq!(outcomes(&turn(&[harmless])), ["f {}"]);
+        assert_eq!(outcomes(&turn(&[harmless, chat_finish("tool_calls")])), ["f {}"]);
     }
     assert_eq!(outcomes(&read(&[start(Anthropic, 0, "f"), json!("[DONE]")])), ["f ARGUMENTS_NOT_JSON"]);
 }
@@ -217,15 +219,12 @@ fn anthropic_arguments_are_never_dropped_under_a_text_block() {
 }
 
 #[test]
-fn gemini_closes_a_string_that_promised_more_only_on_a_clean_finish() {
-    let closed = call(Gemini, 0, "f", &["rm /tm"]);
-    for (end, expected) in [
-        (End::Clean, r#"f {"text":"rm /tm"}"#),
-        (End::Dropped, "f STREAM_INCOMPLETE"),
-        (End::Error, "f STREAM_INCOMPLETE"),
-    ] {
-        assert_eq!(outcomes(&read_ended(Gemini, closed.clone(), end)), [expected]);
+fn gemini_never_runs_a_string_that_promised_more() {
+    let closed = [open_call(Gemini, 0, "f", &["rm /tm"]), vec![stop(Gemini, 0)]].concat();
+    for end in [End::Clean, End::Dropped, End::Error] {
+        assert_eq!(outcomes(&read_ended(Gemini, closed.clone(), end)), ["f STREAM_INCOMPLETE"]);
     }
+    let closed = call(Gemini, 0, "f", &["rm /tm"]);
     let rest = function(json!({"partialArgs": [{"jsonPath": "$.text", "stringValue": "p"}]}));
     assert_eq!(clean(Gemini, &[closed, rest]), ["f CALL_AMBIGUOUS", " UNKNOWN_FUNCTION"]);
 }
@@ -278,7 +277,7 @@ fn responses_items_are_not_taken_for_each_other() {
     let listed =
         json!({"type": "response.completed", "response": {"output": [item("unseen", A), item("id_f", B)]}});
     let turn = read(&[streamed.clone(), vec![listed]].concat());
-    assert!(turn.calls().map(|call| (call.id(), call.arguments_text())).eq([("id_f", B), ("unseen", A)]));
+    assert!(turn.calls().map(|call| (call.id(), call.arguments_text())).eq([("unseen", A), ("id_f", B)]));
 
     assert_eq!(clean(OpenAiResponses, &[streamed.clone(), done(1, item("id_f", B))]), [VALID_B]);
     assert_eq!(clean(OpenAiResponses, &[streamed.clone(), done(0, item("id_f", "null"))]), [VALID_B]);

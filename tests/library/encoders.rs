@@ -7,7 +7,7 @@ use crate::support::wire::*;
 
 fn play(events: &[Value], agui: &mut AgUi, client: &mut Client) -> Reader {
     let mut reader = Reader::new();
-    for event in events {
+    for event in &started(events) {
         reader.push_event(&payload(event)).unwrap();
         client.receive_all(agui.update(&reader));
     }

@@ -5,7 +5,10 @@ use serde_json::{Value, json};
 use crate::support::wire::*;
 
 fn events(dialect: jsofar::Dialect) -> Vec<Value> {
-    [vec![text(dialect, "日本 {\"", false)], text_call(dialect, 0, "f"), ending(dialect, End::Clean)].concat()
+    started(
+        &[vec![text(dialect, "日本 {\"", false)], text_call(dialect, 0, "f"), ending(dialect, End::Clean)]
+            .concat(),
+    )
 }
 
 #[test]

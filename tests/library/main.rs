@@ -10,6 +10,7 @@ mod doubts;
 #[cfg(feature = "schema")]
 mod early;
 mod encoders;
+mod fail_closed;
 mod framing;
 #[cfg(feature = "schema")]
 mod gate;

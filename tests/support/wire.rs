@@ -129,7 +129,11 @@ pub fn open_call(dialect: Dialect, index: i64, name: &str, fragments: &[&str]) -
 }
 
 pub fn call(dialect: Dialect, index: i64, name: &str, fragments: &[&str]) -> Vec<Value> {
-    [open_call(dialect, index, name, fragments), vec![stop(dialect, index)]].concat()
+    let mut events = open_call(dialect, index, name, fragments);
+    // Gemini's last piece of a string promises no other.
+    let promise = "/candidates/0/content/parts/0/functionCall/partialArgs/0/willContinue";
+    events.last_mut().and_then(|last| last.pointer_mut(promise)).map(Value::take);
+    [events, vec![stop(dialect, index)]].concat()
 }
 
 /// A call with the arguments `{"text": "ab"}`, in any dialect. Its second delta is the fourth event from its start.
@@ -147,8 +151,16 @@ pub fn payload(event: &Value) -> String {
     event.as_str().map_or_else(|| event.to_string(), str::to_owned)
 }
 
+/// The events, after the `message_start` that Anthropic's cannot do without.
+pub fn started(events: &[Value]) -> Vec<Value> {
+    let kind = events.first().and_then(|event| event["type"].as_str()).unwrap_or_default();
+    let needs_start = kind.starts_with("content_block_") || kind == "message_delta";
+    let start = needs_start.then(|| json!({"type": "message_start", "message": {}}));
+    start.into_iter().chain(events.iter().cloned()).collect()
+}
+
 pub fn sse(events: &[Value]) -> String {
-    events.iter().map(|event| format!("data: {}\n\n", payload(event))).collect()
+    started(events).iter().map(|event| format!("data: {}\n\n", payload(event))).collect()
 }
 
 /// One clean chat call, cut into deltas of `size` characters.

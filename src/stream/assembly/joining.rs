@@ -3,280 +3,274 @@
 //! Plain joining is always tried first, and nothing else is considered while it may still give a
 //! valid object. So text that only looks like a resend is never touched.
 
+use std::ops::Range;
+
 use serde_json::value::RawValue;
 
-use super::Assembler;
-use super::calls::{CallRef, Closure};
-use super::piece::{Piece, Seam, Stitcher};
+use super::builder::{CallMut, Text, TurnBuilder};
+use super::draft::{Closure, Loss};
+use super::ending::Ending;
 use crate::gate::{Cause, Code, Issue};
 use crate::json::{Document, ErrorKind, Kind, Parser, Partial, first_taken_back, push_piece};
-use crate::predict::is_blank;
+use crate::predict::CallStatus;
+use crate::stream::payload::{Piece, Seam};
 
-#[derive(Debug, Default)]
-pub(super) struct Joiner {
-    stitcher: Stitcher,
-    /// Where the last fragment starts, if it repeated all that came before it; else 0.
-    restart_at: usize,
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) enum Joining {
+    #[default]
+    Plain,
+    /// The last fragment, which starts here, repeated all that came before it.
+    MayRestart(usize),
     /// Joining has failed once, and the fragments proved to be the text so far.
-    is_cumulative: bool,
-    /// Where a second object starts after a whole one. It is kept from the parser until the end.
-    second_object_at: Option<usize>,
+    Cumulative,
+    /// Another object starts `at` the end of a whole one, and is kept from the parser until the end.
+    /// It may have been meant for a call at one of these `steps`.
+    SecondObject { at: usize, steps: Range<usize> },
 }
 
-impl Assembler {
-    /// Takes one fragment of a call's arguments from the wire.
-    pub fn fragment(&mut self, call: CallRef, piece: Piece<'_>) {
+impl CallMut<'_> {
+    #[inline]
+    pub fn add_fragment(&mut self, piece: Piece<'_>, buffer: &mut String) {
         if piece.is_empty() {
             return;
         }
-        let text = self.stitch(call, piece);
-        let (joiner, held) = (&self.drafts[call].joiner, self.tool_call(call).raw.as_str());
-        let previous = &held[joiner.restart_at..];
+        let text = self.stitch(piece, buffer);
+        let held = self.record();
+        let previous = &held.raw[if let Joining::MayRestart(at) = held.draft.joining { at } else { 0 }..];
         let repeats = text.starts_with(previous) && !previous.trim_ascii().is_empty();
-        if joiner.second_object_at.is_some() {
-            self.note_fragment(call);
-            return self.keep_raw(call, &text);
-        } else if repeats && joiner.is_cumulative {
-            return self.append(call, &text[previous.len()..]);
-        }
-        let was_sound = self.predicted(call).is_sound();
-        self.drafts[call].joiner.restart_at = if repeats && was_sound { held.len() } else { 0 };
-        self.append(call, &text);
-        if was_sound && !self.predicted(call).is_sound() {
-            self.switch_to_last_fragment(call);
-            self.absorb_trailing_text(call);
+        let was_sound = self.is_sound();
+        self.draft().joining = match held.draft.joining {
+            Joining::SecondObject { .. } => return self.keep_raw(text),
+            Joining::Cumulative if repeats => return self.append(&text[previous.len()..]),
+            Joining::Cumulative => Joining::Cumulative,
+            _ if repeats && was_sound => Joining::MayRestart(held.raw.len()),
+            _ => Joining::Plain,
+        };
+        self.append(text);
+        if was_sound && !self.is_sound() {
+            self.restart();
+            self.absorb_trailing_text();
         }
     }
 
     /// Adds text that needs no interpreting.
-    pub fn append(&mut self, call: CallRef, text: &str) {
-        self.note_fragment(call);
-        self.keep_raw(call, text);
-        // A fault stays with the predictor's call, and is reported when the turn ends.
-        let _ = self.predictor.push(call, text);
-        self.publish(call);
+    #[inline]
+    pub fn append(&mut self, text: &str) {
+        self.keep_raw(text);
+        // A fault stays with the predictor's call, and is reported when the call is settled.
+        let _ = self.builder.predictor.push(self.step, text);
+        self.publish();
     }
 
-    /// Takes the provider's own final text, which outranks the fragments and any gap in them.
-    pub fn final_text(&mut self, call: CallRef, piece: Piece<'_>) {
-        self.close_call(call);
+    pub fn set_final_text(&mut self, piece: Piece<'_>, buffer: &mut String) {
+        self.draft().closure = Closure::ByOwnEvent;
         // Some servers leave the field empty after streaming the text.
-        let sent = piece.bytes().trim_ascii();
-        if sent.is_empty() || (sent == b"null" && !self.is_blank(call)) {
+        let (Piece::Plain(sent) | Piece::Escaped(sent)) = piece;
+        let is_blank = self.builder.text(self.step) == Text::Blank;
+        if sent.trim_ascii().is_empty()
+            || (sent.trim_ascii() == "null" && !is_blank)
+            || self.record().status != CallStatus::Streaming
+        {
             return;
         }
-        let draft = &mut self.drafts[call];
-        (draft.losses_before, draft.may_have_a_gap) = (self.ending.losses, false);
-        draft.joiner.stitcher.take_half();
-        let text = self.stitch(call, piece);
-        if self.tool_call(call).raw != text {
-            self.replace(call, &text);
-            self.absorb_trailing_text(call);
+        let draft = self.draft();
+        (draft.loss, draft.paths) = (Loss::None, None);
+        draft.stitcher.take_half();
+        let text = self.stitch(piece, buffer);
+        if self.record().raw != text {
+            self.replace(text);
+            self.absorb_trailing_text();
+        } else if let Joining::MayRestart(_) = self.draft().joining {
+            self.draft().joining = Joining::Plain;
         }
-        self.drafts[call].joiner.restart_at = 0;
     }
 
-    pub fn stitch<'a>(&mut self, call: CallRef, piece: Piece<'a>) -> std::borrow::Cow<'a, str> {
-        let (text, seam) = self.drafts[call].joiner.stitcher.stitch(piece);
+    pub fn close(&mut self) {
+        self.close_paths();
+        self.draft().closure = Closure::ByOwnEvent;
+    }
+
+    #[inline]
+    pub fn stitch<'a>(&mut self, piece: Piece<'a>, buffer: &'a mut String) -> &'a str {
+        let (text, seam) = self.draft().stitcher.stitch(piece, buffer);
         match seam {
             Seam::None => {}
             Seam::Joined => {
-                self.warn_call(call, Code::SurrogateIrregular, "a surrogate pair was split over two events")
+                self.draft().warn(Code::SurrogateIrregular, "a surrogate pair was split over two events")
             }
-            Seam::Broken => self.spoil_by_surrogate(call),
+            Seam::Broken => self.refuse_for_half_a_pair(),
         }
         text
     }
 
     /// Refuses a call whose last piece ended in half of a surrogate pair, since no more can follow.
-    pub fn end_pieces(&mut self, call: CallRef) {
-        if self.drafts[call].joiner.stitcher.take_half() {
-            self.spoil_by_surrogate(call);
+    pub fn end_pieces(&mut self) {
+        if self.draft().stitcher.take_half() {
+            self.refuse_for_half_a_pair();
         }
     }
 
-    fn spoil_by_surrogate(&mut self, call: CallRef) {
-        let detail =
-            format!("malformed after byte {}: half of a surrogate pair", self.tool_call(call).raw.len());
-        self.drafts[call]
-            .spoiled
-            .get_or_insert(Issue::new(Code::ArgumentsNotJson, "").because(Cause::Malformed, detail));
+    #[cold]
+    fn refuse_for_half_a_pair(&mut self) {
+        let detail = format!("malformed after byte {}: half of a surrogate pair", self.record().raw.len());
+        self.draft().refuse(Issue::new(Code::ArgumentsNotJson, "").because(Cause::Malformed, detail));
     }
 
     #[inline]
-    fn note_fragment(&mut self, call: CallRef) {
-        self.note_content();
-        self.ending.note_fragment_of(call);
-        let draft = &mut self.drafts[call];
-        draft.closure = Closure::Open;
-        draft.may_have_a_gap |= draft.losses_before != self.ending.losses;
+    fn is_sound(&self) -> bool {
+        self.builder.predicted(self.step).is_sound()
     }
 
     #[inline]
-    fn keep_raw(&mut self, call: CallRef, text: &str) {
+    fn keep_raw(&mut self, text: &str) {
+        self.reopen();
         // Past its own limit, a call is refused already, and should not use up the turn's.
-        let joiner = &self.drafts[call].joiner;
-        if self.tool_call(call).raw.len() <= self.options.max_text_bytes || joiner.second_object_at.is_some()
+        let held = self.record();
+        if held.raw.len() <= self.builder.options.max_text_bytes
+            || matches!(held.draft.joining, Joining::SecondObject { .. })
         {
-            self.charge(text.len());
-            push_piece(&mut self.tool_call_mut(call).raw, text);
+            self.builder.charge(text.len());
+            push_piece(&mut self.record_mut().raw, text);
         }
     }
 
     /// Starts the call's text anew.
-    pub fn replace(&mut self, call: CallRef, text: &str) {
-        let joiner = &mut self.drafts[call].joiner;
-        (joiner.restart_at, joiner.second_object_at) = (0, None);
-        self.drafts[call].strays_may_belong_to = None;
-        let tool = self.tool_call_mut(call);
-        if !text.starts_with(&tool.raw) {
-            (tool.generation, tool.open_len) = (tool.generation.wrapping_add(1), 0);
+    pub fn replace(&mut self, text: &str) {
+        let record = self.record_mut();
+        if record.draft.joining != Joining::Cumulative {
+            record.draft.joining = Joining::Plain;
         }
-        let dropped = std::mem::replace(&mut tool.raw, text.to_owned()).len();
-        tool.verdict = None;
-        self.retained -= dropped;
-        self.charge(text.len());
-        let _ = self.predictor.push_so_far(call, text);
-        self.publish(call);
+        if !text.starts_with(&record.raw) {
+            (record.generation, record.open_len) = (record.generation.wrapping_add(1), 0);
+        }
+        record.verdict = None;
+        let dropped = std::mem::replace(&mut record.raw, text.to_owned()).len();
+        self.builder.refund(dropped);
+        self.builder.charge(text.len());
+        let _ = self.builder.predictor.push_so_far(self.step, text);
+        self.publish();
     }
 
-    /// Copies what the predictor now knows into the turn, unless the text may be about to switch.
+    /// Copies what the predictor now knows into the record, unless the text may be about to restart.
     #[inline]
-    pub(super) fn publish(&mut self, call: CallRef) {
-        if self.drafts[call].joiner.restart_at != 0 {
+    pub fn publish(&mut self) {
+        let (record, predicted) = (self.record(), self.builder.predicted(self.step));
+        if matches!(record.draft.joining, Joining::MayRestart(_)) || record.status != CallStatus::Streaming {
             return;
         }
-        let predicted = self.predicted(call);
-        let is_open_object = predicted.is_sound()
-            && predicted
-                .parser()
-                .value()
-                .is_some_and(|root| root.kind() == Kind::Object && !root.is_complete());
-        let verdict = predicted
-            .verdict()
-            .filter(|_| self.tool_call(call).verdict.is_none() && self.is_client_run(call));
-        let verdict = verdict.cloned();
-        let tool = self.tool_call_mut(call);
+        let is_open = |root: Partial<'_>| root.kind() == Kind::Object && !root.is_complete();
+        let is_open_object = predicted.is_sound() && predicted.parser().value().is_some_and(is_open);
+        let verdict =
+            predicted.verdict().filter(|_| record.verdict.is_none() && self.is_client_run()).cloned();
+        let record = self.record_mut();
         if is_open_object {
-            tool.open_len = tool.raw.len();
+            record.open_len = record.raw.len();
         }
         if let Some(verdict) = verdict {
-            tool.verdict = Some(verdict.numbered(tool.index));
+            record.verdict = Some(verdict.numbered(record.index));
         }
     }
 
-    fn switch_to_last_fragment(&mut self, call: CallRef) {
-        let start = self.drafts[call].joiner.restart_at;
-        if start != 0 {
-            let latest = self.tool_call(call).raw[start..].to_owned();
-            self.drafts[call].joiner.is_cumulative = true;
-            self.warn_call(
-                call,
-                Code::ArgumentsResent,
-                "a fragment repeated the text so far, so the latest was kept",
-            );
-            self.replace(call, &latest);
+    fn restart(&mut self) {
+        if let Joining::MayRestart(at) = self.draft().joining {
+            let latest = self.record().raw[at..].to_owned();
+            self.draft().joining = Joining::Cumulative;
+            self.draft()
+                .warn(Code::ArgumentsResent, "a fragment repeated the text so far, so the latest was kept");
+            self.replace(&latest);
         }
     }
 
     /// Deals with more text after a whole value: the real arguments, or perhaps a resend.
-    fn absorb_trailing_text(&mut self, call: CallRef) {
-        let Some((is_placeholder, _, rest)) = self.split_at_trailing_text(call) else { return };
-        if is_placeholder && rest.starts_with(['{', '"']) {
-            let mut real = rest;
+    fn absorb_trailing_text(&mut self) {
+        if let Some((true, _, mut real)) =
+            self.split_at_trailing_text().filter(|(.., rest)| rest.starts_with(['{', '"']))
+        {
             while let Some(after) = real.strip_prefix("{}").filter(|after| !after.trim_ascii().is_empty()) {
                 real = after.trim_ascii_start();
             }
             let real = real.to_owned();
-            self.warn_call(call, Code::ArgumentsAfterPlaceholder, "a placeholder came before the arguments");
-            self.replace(call, &real);
+            self.draft().warn(Code::ArgumentsAfterPlaceholder, "a placeholder came before the arguments");
+            self.replace(&real);
         }
-        if let Some((false, first, rest)) = self.split_at_trailing_text(call)
-            && rest.starts_with('{')
+        if let Some((false, first, _)) =
+            self.split_at_trailing_text().filter(|(.., rest)| rest.starts_with('{'))
         {
             let first = first.to_owned();
-            let (calls, draft) = (self.drafts.len(), &mut self.drafts[call]);
-            let has_own_index = draft.warnings.iter().all(|warning| warning.code() != Code::IndexIrregular);
-            draft.strays_may_belong_to = Some(if has_own_index { call + 1 } else { 0 }..calls);
-            draft.joiner.second_object_at = Some(first.len());
-            self.tool_call_mut(call).verdict = None;
-            let _ = self.predictor.push_so_far(call, &first);
+            let from = if self.draft().has_warning(Code::IndexIrregular) { 0 } else { self.step + 1 };
+            self.draft().joining =
+                Joining::SecondObject { at: first.len(), steps: from..self.builder.turn.steps.len() };
+            self.record_mut().verdict = None;
+            let _ = self.builder.predictor.push_so_far(self.step, &first);
         }
     }
 
-    fn split_at_trailing_text(&self, call: CallRef) -> Option<(bool, &str, &str)> {
-        let parser = self.predicted(call).parser();
-        let error = parser.error().filter(|error| error.kind() == ErrorKind::TrailingText)?;
-        let (first, rest) = self.tool_call(call).raw.split_at_checked(error.offset())?;
-        let is_placeholder = parser
-            .value()
-            .is_some_and(|root| root.is_null() || (root.kind() == Kind::Object && root.is_empty()));
-        Some((is_placeholder, first, rest))
+    /// Whether the whole value is a placeholder, its text, and the text after it.
+    fn split_at_trailing_text(&self) -> Option<(bool, &str, &str)> {
+        let error = self.parser().error().filter(|error| error.kind() == ErrorKind::TrailingText)?;
+        let (first, rest) = self.record().raw.split_at_checked(error.offset())?;
+        let root = self.parser().value()?;
+        Some((root.is_null() || (root.kind() == Kind::Object && root.is_empty()), first, rest))
     }
 
     /// Makes the choices that had to wait until no more fragments could come.
-    pub(super) fn end_joining(&mut self, call: CallRef, finished_cleanly: bool) {
-        let is_whole = self.predicted(call).parser().is_complete();
+    pub fn end_joining(&mut self, ending: &Ending) {
+        let is_whole = self.parser().is_complete();
         if is_whole {
-            self.end_pieces(call);
+            self.end_pieces();
         }
-        if let Some(start) = self.drafts[call].joiner.second_object_at {
-            let raw = self.tool_call(call).raw.clone();
-            if self.only_repeats(call, &raw[start..]) {
-                self.warn_call(call, Code::ArgumentsResent, "the arguments were sent more than once");
-                self.replace(call, &raw[..start]);
-            } else if !finished_cleanly && self.is_cut_resend(call, &raw[start..]) {
-                let (cause, by) = self.cut_off_by();
-                let issue = Issue::new(Code::ArgumentsNotJson, "")
-                    .because(cause, format!("{by} while the arguments were being sent again"));
-                self.drafts[call].spoiled.get_or_insert(issue);
+        if let Joining::SecondObject { at, .. } = self.draft().joining {
+            let raw = self.record().raw.clone();
+            if self.builder.only_repeats(self.step, &raw[at..]) {
+                self.draft().warn(Code::ArgumentsResent, "the arguments were sent more than once");
+                self.replace(&raw[..at]);
+            } else if !ending.is_normal() && self.is_cut_resend(&raw[at..]) {
+                self.draft().refuse(
+                    ending.cut_off(Code::ArgumentsNotJson, "while the arguments were being sent again"),
+                );
             } else {
-                let _ = self.predictor.push(call, &raw[start..]);
+                let _ = self.builder.predictor.push(self.step, &raw[at..]);
             }
-        } else if finished_cleanly && !is_whole {
-            self.switch_to_last_fragment(call);
+        } else if ending.is_normal() && !is_whole {
+            self.restart();
         }
-        let parser = self.predicted(call).parser();
-        let inner = parser.value().and_then(Partial::as_str).filter(|_| parser.is_complete());
+        let inner = self.parser().value().and_then(Partial::as_str).filter(|_| self.parser().is_complete());
         if let Some(inner) =
             inner.filter(|inner| inner.trim_ascii_start().starts_with('{')).map(str::to_owned)
         {
-            self.warn_call(
-                call,
-                Code::ArgumentsEncodedTwice,
-                "the arguments were a string that held the object",
-            );
-            let _ = self.predictor.push_so_far(call, &inner);
+            self.draft()
+                .warn(Code::ArgumentsEncodedTwice, "the arguments were a string that held the object");
+            let _ = self.builder.predictor.push_so_far(self.step, &inner);
         }
     }
 
+    /// Whether a whole `text` takes back anything that the call has.
+    pub fn is_contradicted_by(&self, text: &str) -> bool {
+        let so_far = self.builder.predicted(self.step).arguments_so_far();
+        text != self.record().raw
+            && Document::parse_with(text, self.builder.options)
+                .is_ok_and(|next| !is_prefix(so_far, next.value()))
+    }
+
+    fn is_cut_resend(&self, text: &str) -> bool {
+        let (mut again, first) = (
+            Parser::with_options(self.builder.options),
+            self.builder.predicted(self.step).arguments_so_far(),
+        );
+        again.push(text).is_ok()
+            && !again.is_complete()
+            && again.value().is_some_and(|again| is_prefix(again, first))
+    }
+}
+
+impl TurnBuilder {
     /// Whether `texts` is the call's whole value again, once or more, however it is spelled.
-    pub fn only_repeats(&self, call: CallRef, texts: &str) -> bool {
-        let Some(first) = self.predicted(call).parser().value() else { return false };
+    pub(super) fn only_repeats(&self, step: usize, texts: &str) -> bool {
+        let Some(first) = self.predicted(step).parser().value() else { return false };
         serde_json::Deserializer::from_str(texts).into_iter::<&RawValue>().all(|text| {
             let again = text.ok().and_then(|text| Document::parse_with(text.get(), self.options).ok());
             again.is_some_and(|again| is_prefix(first, again.value()) && is_prefix(again.value(), first))
         })
-    }
-
-    /// Whether a whole `text` takes back anything that the call has.
-    pub fn is_contradicted_by(&self, call: CallRef, text: &[u8]) -> bool {
-        let next = std::str::from_utf8(text)
-            .ok()
-            .filter(|text| *text != self.tool_call(call).raw)
-            .and_then(|text| Document::parse_with(text, self.options).ok());
-        next.is_some_and(|next| !is_prefix(self.predicted(call).arguments_so_far(), next.value()))
-    }
-
-    fn is_cut_resend(&self, call: CallRef, text: &str) -> bool {
-        let mut again = Parser::with_options(self.options);
-        again.push(text).is_ok()
-            && !again.is_complete()
-            && again.value().is_some_and(|again| is_prefix(again, self.predicted(call).arguments_so_far()))
-    }
-
-    pub(super) fn is_blank(&self, call: CallRef) -> bool {
-        is_blank(self.predicted(call).raw_arguments())
     }
 }
 

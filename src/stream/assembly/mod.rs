@@ -1,157 +1,278 @@
-//! Putting decoded events together into a turn. The rules here hold for every dialect.
+//! Putting events together into a turn. Every rule is here, once, and holds for all dialects.
+//!
+//! `routing` finds the call that an event is about, and `joining` and `paths` make its text. `ending`
+//! says how the response ended. From a call's `draft` and that, `release` says whether it may run.
 
-mod calls;
-mod doubts;
+mod ambiguity;
+mod builder;
+mod call_in_text;
+mod draft;
 mod ending;
 mod joining;
-mod piece;
+mod paths;
 mod prose;
 mod reason;
 mod release;
+mod routing;
+mod settling;
 
-pub(super) use calls::{CallRef, Needs, Progress};
-pub(super) use piece::Piece;
-pub(super) use reason::Reason;
+use std::collections::BTreeMap;
 
-use super::turn::{Step, StepKind, Turn};
+pub(super) use builder::TurnBuilder;
+pub(super) use draft::Draft;
+pub(super) use ending::Stop;
+
+use super::event::{CallEvent, Event, Key, Sink};
+use super::payload::Label;
+use super::turn::StepKind;
 use crate::gate::{Code, Issue};
+use crate::json::clip;
 use crate::options::Options;
-use crate::predict::Predictor;
-use calls::Draft;
-use ending::Ending;
-use prose::Prose;
+use crate::predict::CallStatus;
+use draft::{Closure, Loss};
+use ending::Signs;
+use prose::ProseWriter;
+use reason::Reason;
+use routing::Router;
 
-/// What a step or a dialect's table entry costs beside its text, so that tiny ones are bounded too.
-const ENTRY_BYTES: usize = 128;
+/// More than this many losses tell nothing new.
+const LOSSES_REPORTED: usize = 20;
 
 #[derive(Debug)]
-pub(super) struct Assembler {
-    pub turn: Turn,
-    pub predictor: Predictor,
-    pub options: Options,
-    pub strict: bool,
+pub(super) struct Assembly {
+    pub builder: TurnBuilder,
+    pub prose: ProseWriter,
     pub expected_calls: Option<usize>,
-    /// The limit that ended the reading.
-    pub exceeded: Option<Issue>,
-    /// Stands in for a response id that never comes.
-    pub fingerprint: u64,
-    /// Counts all that doing again would change: text kept, and finish reasons.
-    pub effects: u64,
-    drafts: Vec<Draft>,
-    client_calls: usize,
-    prose: Prose,
-    ending: Ending,
-    retained: usize,
+    router: Router,
+    signs: Signs,
+    /// The steps of the items that are no function calls.
+    unsupported: BTreeMap<Label, usize>,
+    /// The issue that a gap becomes unless it is mended.
+    gap: Option<String>,
+    /// Holds a piece while its escapes are decoded.
+    buffer: String,
 }
 
-impl Assembler {
-    pub fn new(options: Options) -> Self {
-        // The turn's limit covers the calls, and ends the whole turn rather than one of them.
-        let predictor = Predictor::with_options(options.max_turn_bytes(usize::MAX));
-        Self {
-            turn: Turn::new(),
-            predictor,
-            options,
-            strict: false,
-            expected_calls: None,
-            exceeded: None,
-            fingerprint: 0,
-            effects: 0,
-            drafts: Vec::new(),
-            client_calls: 0,
-            prose: Prose::default(),
-            ending: Ending::default(),
-            retained: 0,
+impl Sink for Assembly {
+    #[inline]
+    fn emit(&mut self, event: Event<'_>) {
+        match event {
+            _ if self.builder.turn.is_over => self.apply_after_the_end(event),
+            Event::Call(key, event) => self.apply_to_call(key, event),
+            Event::Prose(prose, piece) => self.prose.write(prose, piece, &mut self.buffer, &mut self.builder),
+            event => self.apply(event),
         }
-    }
-
-    pub fn needs_id(&self) -> bool {
-        self.turn.id.is_none()
-    }
-
-    pub fn set_id(&mut self, id: Option<impl Into<String>>) {
-        if self.needs_id() {
-            self.turn.id = id.map(Into::into);
-        }
-    }
-
-    /// Providers send running totals, which are not to be added up.
-    pub fn set_usage(&mut self, input: Option<u64>, output: Option<u64>) {
-        if input.or(output).is_some() {
-            let usage = self.turn.usage.get_or_insert_default();
-            // A later count may leave the cached tokens out.
-            usage.input_tokens = usage.input_tokens.max(input.unwrap_or(0));
-            usage.output_tokens = output.filter(|&count| count > 0).unwrap_or(usage.output_tokens);
-        }
-    }
-
-    /// Keeps a client-run item that is no function call, or its later and fuller form.
-    pub fn keep_unsupported(&mut self, step: Option<usize>, kind: &str, raw: &str) -> usize {
-        let step = step.unwrap_or_else(|| {
-            let detail = format!(
-                "the client is to run a \"{}\" item, which is no function call",
-                crate::json::clip(kind, 80)
-            );
-            self.report_warning(Issue::new(Code::UnsupportedCall, detail));
-            self.add_step(StepKind::Unsupported)
-        });
-        self.charge(raw.len());
-        raw.clone_into(&mut self.turn.steps[step].content);
-        step
-    }
-
-    pub fn extend_unsupported(&mut self, step: usize, raw: &str) {
-        self.charge(raw.len() + 1);
-        self.turn.steps[step].content.extend(["\n", raw]);
-    }
-
-    /// Warns of the whole turn, once for each code.
-    pub fn warn(&mut self, code: Code, detail: &str) {
-        if self.ending.warned.insert(code) {
-            self.report_warning(Issue::new(code, detail));
-        }
-    }
-
-    fn report_warning(&mut self, warning: Issue) {
-        if self.strict { self.turn.issues.push(warning) } else { self.turn.warnings.push(warning) }
-    }
-
-    /// Counts an entry in one of a dialect's tables against the turn's limit.
-    pub fn charge_entry(&mut self, bytes: usize) {
-        self.charge(bytes + ENTRY_BYTES);
     }
 
     #[inline]
-    fn charge(&mut self, bytes: usize) {
-        self.effects += 1;
-        self.retained += bytes;
-        if self.retained > self.options.max_turn_bytes {
-            self.exceed(format!(
-                "the turn is over the limit of {} bytes (max_turn_bytes)",
-                self.options.max_turn_bytes
+    fn end_payload(&mut self) {
+        self.router.end_payload();
+        if self.signs.stop.is_some_and(|stop| stop != Stop::MidEvent) || self.builder.exceeded.is_some() {
+            self.end();
+        }
+    }
+}
+
+impl Assembly {
+    pub fn new(options: Options) -> Self {
+        Self {
+            builder: TurnBuilder::new(options),
+            prose: ProseWriter::default(),
+            expected_calls: None,
+            router: Router::default(),
+            signs: Signs::default(),
+            unsupported: BTreeMap::new(),
+            gap: None,
+            buffer: String::new(),
+        }
+    }
+
+    pub fn stop(&mut self, stop: Stop) {
+        self.signs.stop = self.signs.stop.max(Some(stop));
+    }
+
+    /// Settles every call, and adds the issues of the whole turn.
+    pub fn end(&mut self) {
+        if self.builder.turn.is_over {
+            return;
+        }
+        if let Some(detail) = self.gap.take() {
+            self.report_loss(&detail);
+        }
+        let ending = self.signs.ending(&mut self.builder);
+        self.prose.end(&mut self.builder);
+        settling::settle_all(&mut self.builder, &ending);
+        self.signs.report(&ending, &mut self.builder);
+        call_in_text::warn_of(&mut self.builder);
+        let turn = &mut self.builder.turn;
+        let found = turn.calls().filter(|call| !call.draft.is_withdrawn()).count();
+        if let Some(expected) = self.expected_calls.filter(|&expected| expected != found) {
+            let detail =
+                format!("expected {expected} call{}, got {found}", if expected == 1 { "" } else { "s" });
+            turn.issues.push(Issue::new(Code::CallCountMismatch, detail));
+        }
+        turn.is_over = true;
+    }
+
+    fn apply(&mut self, event: Event<'_>) {
+        let builder = &mut self.builder;
+        match event {
+            Event::Call(..) | Event::Prose(..) => self.emit(event),
+            Event::Began { dialect, fingerprint } => {
+                (builder.turn.dialect, builder.fingerprint) = (Some(dialect), fingerprint)
+            }
+            Event::Id(id) => drop(builder.turn.id.get_or_insert_with(|| id.to_owned())),
+            Event::ThinkingBlock => self.prose.begin_thinking_block(),
+            Event::Opaque(opaque) => self.prose.keep(opaque, builder),
+            Event::Unsupported { key, kind, json, continues } => {
+                self.keep_unsupported(key, kind, json, continues)
+            }
+            Event::Fallback => settling::withdraw_all(builder),
+            Event::Usage { input, output } => {
+                builder.turn.usage.get_or_insert_default().update(input, output)
+            }
+            Event::Finish { reason, message } => self.finish(reason, message),
+            Event::NativeFinish(word) => {
+                if self.signs.add_reason(word, builder.content).is_error() {
+                    self.fail(&format!("the response ended with {word}"));
+                }
+            }
+            Event::OtherChoice => self.signs.saw_another_choice = true,
+            Event::End => {
+                builder.each_draft(|draft| draft.closure = draft.closure.max(Closure::ByResponse));
+                self.stop(Stop::LastEvent);
+            }
+            Event::Error(message) => self.fail(message),
+            Event::Lost(detail) => {
+                builder.each_draft(Loss::befall);
+                self.report_loss(detail);
+            }
+            Event::Gap(detail) => {
+                builder.each_draft(Loss::befall);
+                self.gap.get_or_insert_with(|| detail.to_owned());
+            }
+            Event::Mended => self.gap = None,
+            Event::Torn => self.stop(Stop::MidEvent),
+            Event::NothingRead(detail) => {
+                builder.turn.issues.push(Issue::new(Code::NothingRead, detail));
+                self.stop(Stop::NothingRead);
+            }
+            Event::Quirk(code, detail) => builder.warn(code, detail),
+            Event::OverLimit(detail) => builder.exceed(detail.to_owned()),
+            Event::Remembered(bytes) => builder.charge_entry(bytes),
+        }
+    }
+
+    #[inline]
+    fn apply_to_call(&mut self, key: Key<'_>, event: CallEvent<'_>) {
+        self.prose.end_leading_text(&mut self.builder);
+        let Some(step) = self.router.route(key, event, &mut self.builder) else { return };
+        if matches!(event, CallEvent::Fragment(piece) if !piece.is_empty()) {
+            self.builder.settle_names_up_to(step);
+        }
+        let mut call = self.builder.call_mut(step);
+        match event {
+            CallEvent::Fragment(piece) => call.add_fragment(piece, &mut self.buffer),
+            CallEvent::ValueAt { path, value } => call.add_value(path, value, &mut self.buffer),
+            CallEvent::FinalText(piece) => call.set_final_text(piece, &mut self.buffer),
+            CallEvent::SecondFinalText(piece) => {
+                if call.is_contradicted_by(&piece.lossy()) {
+                    call.draft().doubt("it was given two different final texts, and so may be two calls");
+                }
+                call.set_final_text(piece, &mut self.buffer);
+            }
+            CallEvent::Close => call.close(),
+            CallEvent::Name { name, namespace, id } => call.identify(name, namespace, id),
+            CallEvent::Signature(signature) => self.builder.sign(step, signature),
+            CallEvent::Listed(position) => call.draft().position = Some(position),
+            CallEvent::NoArguments(said) => call.draft().no_arguments = said,
+            CallEvent::Caveat(caveat) => call.draft().caveat = call.draft().caveat.max(caveat),
+            CallEvent::Quirk(code, detail) => call.draft().warn(code, detail),
+            CallEvent::Ambiguous(detail) => call.draft().doubt(detail),
+            CallEvent::Open(_) | CallEvent::Restated(_) => {}
+        }
+    }
+
+    /// Calls have been released, so nothing may change them. Usage and errors still count.
+    #[cold]
+    fn apply_after_the_end(&mut self, event: Event<'_>) {
+        let turn = &self.builder.turn;
+        let is_content = match event {
+            _ if self.builder.exceeded.is_some() => false,
+            Event::Usage { .. } | Event::Error(_) => return self.apply(event),
+            Event::Prose(..)
+            | Event::Fallback
+            | Event::Call(_, CallEvent::Open(_) | CallEvent::ValueAt { .. }) => true,
+            Event::Unsupported { key, continues, .. } => continues || !self.unsupported.contains_key(&key),
+            Event::Call(key, CallEvent::Fragment(piece)) => key.name.is_some() || !piece.is_empty(),
+            Event::Call(_, CallEvent::Restated(position)) => position >= turn.call_steps.len(),
+            Event::Finish { reason, .. } => {
+                !Reason::of(reason).is_clean() && turn.raw_finish_reason() != Some(reason)
+            }
+            _ => false,
+        };
+        if is_content && self.signs.stop < Some(Stop::LateContent) {
+            self.stop(Stop::LateContent);
+            self.report_loss("content came after the end of the response, and was not read");
+        }
+    }
+
+    fn finish(&mut self, word: &str, message: Option<&str>) {
+        let builder = &mut self.builder;
+        if self.signs.is_superseded(builder.content) {
+            builder.warn(Code::FinishIrregular, ending::EARLY_REASON);
+        } else if builder
+            .turn
+            .raw_finish_reason()
+            .is_some_and(|earlier| Reason::of(earlier) != Reason::of(word))
+        {
+            builder.warn(Code::FinishIrregular, "two different finish reasons came");
+        }
+        let reason = self.signs.add_reason(word, builder.content);
+        builder.each_draft(|draft| draft.closure = draft.closure.max(Closure::ByResponse));
+        (builder.turn.finish, builder.turn.raw_finish) = (Some(reason.finish), Some(word.to_owned()));
+        if reason.is_error() {
+            self.fail(&message.map_or_else(
+                || format!("the response ended with {word}"),
+                |message| format!("{word}: {message}"),
             ));
         }
     }
 
-    /// The reader ends the turn once the current event has been dealt with.
-    #[cold]
-    pub fn exceed(&mut self, detail: String) {
-        self.exceeded.get_or_insert_with(|| Issue::new(Code::LimitExceeded, detail));
+    /// The first error stands, since later ones repeat it or follow from it.
+    fn fail(&mut self, message: &str) {
+        self.builder.turn.finish = Some(super::FinishReason::Error);
+        if self.signs.stop != Some(Stop::Failed) {
+            self.builder.turn.issues.push(Issue::new(Code::ProviderError, clip(message, 4000)));
+        }
+        self.stop(Stop::Failed);
     }
 
-    fn add_step(&mut self, kind: StepKind) -> usize {
-        self.charge_entry(0);
-        self.note_content();
-        let index = self.turn.steps.len();
-        self.turn.steps.push(Step {
-            index,
-            kind,
-            content: String::new(),
-            signature: None,
-            item_id: None,
-            call: None,
+    fn report_loss(&mut self, detail: &str) {
+        if self.builder.turn.issues.len() < LOSSES_REPORTED || self.builder.turn.is_over {
+            self.builder.turn.issues.push(Issue::new(Code::EventUnreadable, detail));
+        }
+    }
+
+    fn keep_unsupported(&mut self, key: Label, kind: &str, json: &str, continues: bool) {
+        let builder = &mut self.builder;
+        let step = *self.unsupported.entry(key).or_insert_with(|| {
+            let detail =
+                format!("the client is to run a \"{}\" item, which is no function call", clip(kind, 80));
+            builder.report_warning(Issue::new(Code::UnsupportedCall, detail));
+            builder.add_step(StepKind::Unsupported)
         });
-        self.turn.journal.touch(index);
-        index
+        builder.charge(json.len() + 1);
+        let content = &mut builder.turn.steps[step].content;
+        if continues { content.extend(["\n", json]) } else { json.clone_into(content) }
+    }
+
+    /// Rolls back the keys of a ready call, and says whether there is one with this id.
+    pub fn reject(&mut self, id: &str) -> bool {
+        let TurnBuilder { turn, predictor, .. } = &mut self.builder;
+        let is_ready =
+            |step: &usize| predictor.call(*step).is_some_and(|call| call.status() == CallStatus::Ready);
+        let step = turn.calls().filter(|call| call.id() == id).map(|call| call.step()).find(is_ready);
+        step.is_some_and(|step| predictor.reject(step).is_ok())
     }
 }

@@ -1,114 +1,164 @@
 //! Thinking, text and refusals.
 
-use super::Assembler;
-use super::piece::{Piece, Seam, Stitcher};
+use super::builder::TurnBuilder;
 use crate::gate::Code;
+use crate::json::push_piece;
+use crate::stream::event::{Opaque, Prose};
+use crate::stream::payload::{Piece, Seam, Stitcher};
 use crate::stream::turn::StepKind;
 
-#[derive(Debug, Default)]
-pub(super) struct Prose {
-    text: Stitcher,
-    thinking: Stitcher,
-    refusal: Stitcher,
-    /// Signed thinking must go back to the provider block by block, so blocks are not merged.
-    thinking_block_began: bool,
+const OPENING_TAG: &str = "<think>";
+const CLOSING_TAG: &str = "</think>";
+
+/// Where the text stands towards a leading `<think>` block.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Tags {
+    /// After this much white space, an opening tag may still come.
+    Before(usize),
+    Inside,
+    #[default]
+    After,
 }
 
-impl Assembler {
-    pub fn text(&mut self, piece: Piece<'_>) {
-        self.effects += u64::from(!piece.is_empty());
-        let (text, seam) = self.prose.text.stitch(piece);
-        self.extend(StepKind::Text, &text, seam);
+#[derive(Debug, Default)]
+pub(in crate::stream) struct ProseWriter {
+    /// One for each kind of prose.
+    stitchers: [Stitcher; 3],
+    /// Signed thinking must go back to the provider block by block, so blocks are not merged.
+    thinking_block_began: bool,
+    tags: Tags,
+    /// Text that may be the start of a tag.
+    held: String,
+}
+
+impl ProseWriter {
+    pub fn read_think_tags(&mut self, think_tags: bool) {
+        self.tags = if think_tags { Tags::Before(0) } else { Tags::After };
     }
 
-    pub fn thinking(&mut self, piece: Piece<'_>) {
-        self.effects += u64::from(!piece.is_empty());
-        let (text, seam) = self.prose.thinking.stitch(piece);
-        self.extend(StepKind::Thinking, &text, seam);
+    pub(super) fn begin_thinking_block(&mut self) {
+        self.thinking_block_began = true;
     }
 
-    pub fn refusal(&mut self, piece: Piece<'_>) {
-        if piece.is_empty() {
-            return;
-        }
-        let (text, seam) = self.prose.refusal.stitch(piece);
-        self.note_seam(seam);
-        self.charge(text.len());
-        self.turn.refusal.push_str(&text);
+    #[inline]
+    pub(super) fn write(
+        &mut self,
+        prose: Prose,
+        piece: Piece<'_>,
+        buffer: &mut String,
+        builder: &mut TurnBuilder,
+    ) {
+        let (text, seam) = self.stitchers[prose as usize].stitch(piece, buffer);
+        self.add(prose, text, seam, builder);
     }
 
-    pub fn has_step(&self, kind: StepKind) -> bool {
-        self.turn.steps.iter().any(|step| step.kind == kind)
-    }
-
-    pub fn begin_thinking_block(&mut self) {
-        self.prose.thinking_block_began = true;
-    }
-
-    /// Adds to the signature of the thinking that is going on, which may have had no text.
-    pub fn sign_thinking(&mut self, signature: &str, item_id: Option<&str>) {
-        let step = self.current_step(StepKind::Thinking);
-        self.charge(signature.len() + item_id.map_or(0, str::len));
-        let step = &mut self.turn.steps[step];
-        step.item_id = item_id.map(str::to_owned);
-        if !signature.is_empty() {
-            step.signature.get_or_insert_default().push_str(signature);
-        }
-    }
-
-    pub fn redacted_thinking(&mut self, data: &str) {
-        let step = self.add_step(StepKind::RedactedThinking);
-        self.sign_step(step, data);
-    }
-
-    /// Signs the newest step, whatever its kind, unless that has a signature of its own.
-    pub fn sign_last_step(&mut self, signature: &str) {
-        match self.turn.steps.last() {
-            Some(last) if last.signature.is_none() => self.sign_step(last.index, signature),
-            _ => self.redacted_thinking(signature),
-        }
-    }
-
-    pub(super) fn sign_step(&mut self, step: usize, signature: &str) {
-        self.charge(signature.len());
-        self.turn.steps[step].signature = Some(signature.to_owned());
-    }
-
-    fn extend(&mut self, kind: StepKind, text: &str, seam: Seam) {
-        self.note_seam(seam);
-        if !text.is_empty() {
-            let step = self.current_step(kind);
-            self.note_content();
-            self.charge(text.len());
-            self.turn.steps[step].content.push_str(text);
-            self.turn.journal.touch(step);
-        }
-    }
-
-    fn current_step(&mut self, kind: StepKind) -> usize {
-        let new_block = kind == StepKind::Thinking && std::mem::take(&mut self.prose.thinking_block_began);
-        match self.turn.steps.last() {
-            Some(last) if last.kind == kind && !new_block => last.index,
-            _ => self.add_step(kind),
-        }
-    }
-
-    fn note_seam(&mut self, seam: Seam) {
+    #[inline]
+    fn add(&mut self, prose: Prose, text: &str, seam: Seam, builder: &mut TurnBuilder) {
         match seam {
             Seam::None => {}
-            Seam::Joined => self.warn(Code::SurrogateIrregular, "a surrogate pair was split over two events"),
+            Seam::Joined => {
+                builder.warn(Code::SurrogateIrregular, "a surrogate pair was split over two events")
+            }
             Seam::Broken => {
-                self.warn(Code::SurrogateIrregular, "half of a surrogate pair in the text became U+FFFD")
+                builder.warn(Code::SurrogateIrregular, "half of a surrogate pair in the text became U+FFFD")
+            }
+        }
+        builder.charge(text.len());
+        match prose {
+            Prose::Text if self.tags != Tags::After => self.split_at_tags(text, builder),
+            Prose::Text => self.extend(StepKind::Text, text, builder),
+            Prose::Thinking => self.extend(StepKind::Thinking, text, builder),
+            Prose::Refusal => builder.turn.refusal.push_str(text),
+        }
+    }
+
+    fn split_at_tags(&mut self, text: &str, builder: &mut TurnBuilder) {
+        let mut held = std::mem::take(&mut self.held) + text;
+        if let Tags::Before(spaces) = self.tags {
+            let rest = held[spaces..].trim_ascii_start();
+            self.tags = match rest.starts_with(OPENING_TAG) {
+                true => Tags::Inside,
+                false if OPENING_TAG.starts_with(rest) => Tags::Before(held.len() - rest.len()),
+                false => Tags::After,
+            };
+            if self.tags == Tags::Inside {
+                held.drain(..held.len() - rest.len() + OPENING_TAG.len());
+            }
+        }
+        if self.tags == Tags::Inside {
+            let closed = held.find(CLOSING_TAG);
+            let end = closed
+                .or(held.rfind('<').filter(|&at| CLOSING_TAG.starts_with(&held[at..])))
+                .unwrap_or(held.len());
+            self.extend(StepKind::Thinking, &held[..end], builder);
+            held.drain(..closed.map_or(end, |at| at + CLOSING_TAG.len()));
+            self.tags = if closed.is_some() { Tags::After } else { Tags::Inside };
+        }
+        if self.tags == Tags::After { self.extend(StepKind::Text, &held, builder) } else { self.held = held }
+    }
+
+    /// A call has come, so text that was held back is no leading tag.
+    #[inline]
+    pub(super) fn end_leading_text(&mut self, builder: &mut TurnBuilder) {
+        if matches!(self.tags, Tags::Before(_)) && !self.held.is_empty() {
+            self.release_held(builder);
+        }
+    }
+
+    fn release_held(&mut self, builder: &mut TurnBuilder) {
+        let kind =
+            if std::mem::take(&mut self.tags) == Tags::Inside { StepKind::Thinking } else { StepKind::Text };
+        let held = std::mem::take(&mut self.held);
+        self.extend(kind, &held, builder);
+    }
+
+    pub(super) fn keep(&mut self, opaque: Opaque<'_>, builder: &mut TurnBuilder) {
+        match (opaque, builder.turn.steps.last()) {
+            (Opaque::ReasoningContent, _) => builder.turn.has_reasoning_content = true,
+            (Opaque::StepSignature(signature), Some(last)) if last.signature.is_none() => {
+                builder.sign(last.index, signature)
+            }
+            (Opaque::StepSignature(data) | Opaque::RedactedThinking(data), _) => {
+                let step = builder.add_step(StepKind::RedactedThinking);
+                builder.sign(step, data);
+            }
+            (Opaque::ThinkingSignature { signature, item_id }, _) => {
+                let step = self.current_step(StepKind::Thinking, builder);
+                builder.charge(signature.len() + item_id.map_or(0, str::len));
+                let step = &mut builder.turn.steps[step];
+                step.item_id = item_id.map(str::to_owned);
+                if !signature.is_empty() {
+                    step.signature.get_or_insert_default().push_str(signature);
+                }
             }
         }
     }
 
-    pub(super) fn end_prose(&mut self) {
-        if self.prose.thinking.take_half() {
-            self.extend(StepKind::Thinking, "\u{fffd}", Seam::Broken);
+    #[inline]
+    fn extend(&mut self, kind: StepKind, text: &str, builder: &mut TurnBuilder) {
+        if !text.is_empty() {
+            let step = self.current_step(kind, builder);
+            builder.content += 1;
+            push_piece(&mut builder.turn.steps[step].content, text);
+            builder.turn.journal.touch(step);
         }
-        if self.prose.text.take_half() {
-            self.extend(StepKind::Text, "\u{fffd}", Seam::Broken);
+    }
+
+    #[inline]
+    fn current_step(&mut self, kind: StepKind, builder: &mut TurnBuilder) -> usize {
+        let new_block = kind == StepKind::Thinking && std::mem::take(&mut self.thinking_block_began);
+        match builder.turn.steps.last() {
+            Some(last) if last.kind == kind && !new_block => last.index,
+            _ => builder.add_step(kind),
         }
+    }
+
+    pub(super) fn end(&mut self, builder: &mut TurnBuilder) {
+        for prose in [Prose::Thinking, Prose::Text, Prose::Refusal] {
+            if self.stitchers[prose as usize].take_half() {
+                self.add(prose, "\u{fffd}", Seam::Broken, builder);
+            }
+        }
+        self.release_held(builder);
     }
 }

@@ -1,194 +1,200 @@
 //! Anthropic's Messages.
 
-use std::collections::HashMap;
+use std::collections::BTreeSet;
 
-use super::common::{read_error, read_usage};
-use super::field::{Field, wire};
-use super::repeat::Repeatable;
+use super::common::{read_common_usage, read_error, read_finish, read_name};
+use super::{Channel, Decode, Format, Repeatable};
 use crate::gate::Code;
-use crate::stream::assembly::{Assembler, CallRef, Needs, Progress};
+use crate::stream::event::{CallEvent, Caveat, Event, Key, NoArguments, Opaque, Prose, Sink};
+use crate::stream::payload::{Field, Label, Shape};
 use crate::stream::turn::StepKind;
-
-wire! {
-    struct Event { #[serde(rename = "type")] kind, index, delta, content_block, message, usage, error }
-    struct Message { id, stop_reason, usage, content: Option<Vec<Block<'a>>> }
-    struct Block { #[serde(rename = "type")] kind, id, name, input, text, thinking, signature, data }
-    struct Delta { text, thinking, signature, partial_json, stop_reason }
-}
 
 #[derive(Debug, Default)]
 pub(super) struct Anthropic {
-    /// The call at each block index; `None` for a block of an unknown type, whose deltas are its own.
-    blocks: HashMap<String, Option<CallRef>>,
-    /// The newest block, which nearly every delta is for.
-    newest: (Option<String>, Option<CallRef>),
+    /// The message's id, once it has started or its start has been missed.
+    message: Option<Option<Label>>,
+    /// The index that the next block should have.
+    next_index: u64,
+    /// Blocks of unknown types, whose deltas are their own.
+    unknown_blocks: BTreeSet<Label>,
 }
 
-impl Anthropic {
-    pub fn read<'a>(
+impl Format for Anthropic {
+    const HAS_A_REASON_FOR_CALLS: bool = true;
+
+    fn recognises(payload: Field<'_>) -> bool {
+        let [kind, content, role, error] = payload.optional(["type", "content", "role", "error"]);
+        match kind.tag() {
+            "message" => content.or(role).is_some(),
+            "error" => error.is_some(),
+            kind => is_part_of_a_message(kind.as_bytes()) || kind == "message_start",
+        }
+    }
+}
+
+#[inline]
+fn is_part_of_a_message(kind: &[u8]) -> bool {
+    kind.starts_with(b"content_block_") || matches!(kind, b"message_delta" | b"message_stop")
+}
+
+impl Decode for Anthropic {
+    fn read<'a>(
         &mut self,
-        payload: &'a str,
+        payload: Field<'a>,
         name: &[u8],
-        out: &mut Assembler,
-    ) -> serde_json::Result<Option<Repeatable<'a>>> {
-        let event: Event<'a> = serde_json::from_str(payload)?;
-        match event.kind.key().map_or(name, str::as_bytes) {
-            b"content_block_delta" => {
-                return Ok(self.read_delta(event.index.key(), &event.delta.read()?, out));
+        out: &mut dyn Sink,
+    ) -> Shape<Option<Repeatable<'a>>> {
+        let [kind, index, delta, block, message, usage, error] =
+            payload.fields(["type", "index", "delta", "content_block", "message", "usage", "error"])?;
+        let kind = if kind.is_some() { kind.tag().as_bytes() } else { name };
+        if self.message.is_none() && is_part_of_a_message(kind) {
+            self.message = Some(None);
+            out.emit(Event::Lost("the response has no message_start, so its beginning is missing"));
+        }
+        match kind {
+            b"content_block_delta" => return self.read_delta(index.label(), delta, out),
+            b"content_block_start" => {
+                self.reach(index.count(), 0, out);
+                self.read_block(index.label(), block, true, out)?;
             }
-            b"content_block_start" => self.start_block(event.index.key(), &event.content_block.read()?, out),
             b"content_block_stop" => {
-                self.call_at(event.index.key()).flatten().into_iter().for_each(|call| out.close_call(call))
+                self.reach(index.count(), 1, out);
+                out.call(Key::at(index.label()), CallEvent::Close);
             }
-            b"message_start" => self.read_message(&event.message.read()?, true, out),
+            b"message_start" => self.read_message(message, true, out)?,
             b"message_delta" => {
-                read_stop_reason(event.delta.read::<Delta<'_>>()?.stop_reason, out);
-                read_usage(event.usage, out);
+                read_ending(delta, out)?;
+                read_common_usage(usage, out);
             }
-            b"message_stop" => out.terminate(),
+            b"message_stop" => out.emit(Event::End),
             b"message" => {
-                self.read_message(&serde_json::from_str(payload)?, false, out);
-                out.terminate();
+                self.read_message(payload, false, out)?;
+                out.emit(Event::End);
             }
-            b"error" if !event.error.is_some() => {
-                out.fail(event.message.word().as_deref().unwrap_or(payload))
+            b"error" if !error.is_some() => {
+                out.emit(Event::Error(message.word().as_deref().unwrap_or(payload.json())))
             }
-            _ => read_error(event.error, out),
+            _ => read_error(error, out),
         }
         Ok(None)
     }
+}
 
-    fn read_message(&mut self, message: &Message<'_>, is_streamed: bool, out: &mut Assembler) {
-        let is_another = message.id.id().zip(out.turn.id()).is_some_and(|(id, first)| id != first);
-        if is_another && !out.turn.steps().is_empty() {
-            out.lose_event("another response began before this one had ended".to_owned());
+impl Anthropic {
+    /// An event of the block at `index`, of which `starts_due` start events should have come before.
+    fn reach(&mut self, index: Option<u64>, starts_due: u64, out: &mut dyn Sink) {
+        let Some(index) = index else { return };
+        if index.saturating_add(starts_due) > self.next_index {
+            out.emit(Event::Lost(&format!("the start of block {} is missing", self.next_index)));
         }
-        out.set_id(message.id.id());
-        read_usage(message.usage, out);
-        for (position, block) in message.content.iter().flatten().enumerate() {
-            let call = read_block(block, is_streamed, out);
-            call.into_iter().for_each(|call| out.close_call(call));
-            if !is_prose(block) {
-                self.remember(Some(&position.to_string()), call, out);
-            }
-        }
-        read_stop_reason(message.stop_reason, out);
+        self.next_index = self.next_index.max(index.saturating_add(1));
     }
 
-    fn start_block(&mut self, index: Option<&str>, block: &Block<'_>, out: &mut Assembler) {
-        let occupant = self.call_at(index).flatten();
-        let is_this = |call: &CallRef| block.id.id().is_some_and(|id| id == out.tool_call(*call).id());
-        if let Some(call) = occupant.filter(is_this) {
-            out.warn_call(call, Code::FramingIrregular, "the call's start event was repeated");
-            out.name_call(call, block.name.word().as_deref());
-            return read_input(call, block.input, true, out);
+    fn read_message(&mut self, message: Field<'_>, is_streamed: bool, out: &mut dyn Sink) -> Shape {
+        let [id, usage, content] = message.fields(["id", "usage", "content"])?;
+        let first_id = *self.message.get_or_insert(id.label());
+        if self.next_index > 0 && first_id.zip(id.label()).is_some_and(|(first, id)| first != id) {
+            out.emit(Event::Lost("another response began before this one had ended"));
         }
-        let call = read_block(block, true, out);
-        if let Some(call) = call.filter(|_| index.is_none() || occupant.is_some()) {
-            out.warn_call(call, Code::IndexIrregular, "the block's index is missing or reused");
+        id.id().into_iter().for_each(|id| out.emit(Event::Id(&id)));
+        read_common_usage(usage, out);
+        for (block, index) in content.items()?.zip(0..) {
+            self.reach(Some(index), 0, out);
+            self.read_block(Some(index), block, is_streamed, out)?;
+            out.call(Key::at(Some(index)), CallEvent::Close);
         }
-        if !is_prose(block) {
-            self.remember(index, call, out);
-        }
+        read_ending(message, out)
     }
 
-    fn remember(&mut self, index: Option<&str>, call: Option<CallRef>, out: &mut Assembler) {
-        self.newest = (index.map(str::to_owned), call);
-        if let Some(index) = index {
-            out.charge_entry(index.len());
-            self.blocks.insert(index.to_owned(), call);
-        }
-    }
-
-    fn call_at(&self, index: Option<&str>) -> Option<Option<CallRef>> {
-        match index {
-            Some(index) if self.newest.0.as_deref() != Some(index) => self.blocks.get(index).copied(),
-            _ => Some(self.newest.1),
-        }
-    }
-
-    fn read_delta<'a>(
+    fn read_block(
         &mut self,
-        index: Option<&str>,
-        delta: &Delta<'a>,
-        out: &mut Assembler,
-    ) -> Option<Repeatable<'a>> {
-        delta.text.piece().into_iter().for_each(|piece| out.text(piece));
-        delta.thinking.piece().into_iter().for_each(|piece| out.thinking(piece));
-        delta.signature.word().into_iter().for_each(|signature| out.sign_thinking(&signature, None));
-        let piece = delta.partial_json.arguments().filter(|piece| !piece.is_empty())?;
-        let call = match (self.call_at(index), self.newest.1) {
-            (Some(None), _) if index.is_some() => return None,
-            (Some(Some(call)), _) => call,
-            (_, Some(newest)) if out.progress(newest) == Progress::Blank => {
-                out.warn_call(
-                    newest,
-                    Code::IndexIrregular,
-                    "the deltas came under another index than the block",
-                );
-                newest
+        index: Option<Label>,
+        block: Field<'_>,
+        is_streamed: bool,
+        out: &mut dyn Sink,
+    ) -> Shape {
+        let [kind, text, thinking, signature, data] =
+            block.fields(["type", "text", "thinking", "signature", "data"])?;
+        index.map(|index| self.unknown_blocks.remove(&index));
+        match kind.tag() {
+            "tool_use" => read_call(index, block, StepKind::Call, is_streamed, out)?,
+            "server_tool_use" | "mcp_tool_use" => {
+                read_call(index, block, StepKind::ProviderCall, is_streamed, out)?
             }
-            // Its start was lost, so it has no name, and will be refused with its text kept.
-            _ => out.open_call(StepKind::Call, None)?,
-        };
-        if self.call_at(index) != Some(Some(call)) {
-            self.remember(index, Some(call), out);
+            "text" => drop(out.prose(Prose::Text, text)),
+            "thinking" => {
+                out.emit(Event::ThinkingBlock);
+                out.prose(Prose::Thinking, thinking);
+                read_signature(signature, out);
+            }
+            "redacted_thinking" => {
+                out.emit(Event::Opaque(Opaque::RedactedThinking(&data.word().unwrap_or_default())))
+            }
+            "fallback" => out.emit(Event::Fallback),
+            _ => {
+                self.unknown_blocks.extend(index);
+                out.emit(Event::Remembered(size_of::<Label>()));
+            }
         }
-        out.fragment(call, piece);
-        Some(Repeatable { call, fragment: delta.partial_json, noise: Default::default() })
+        Ok(())
     }
-}
 
-/// Arguments never belong to such a block, whatever index they come under.
-fn is_prose(block: &Block<'_>) -> bool {
-    matches!(block.kind.key(), Some("text" | "thinking" | "redacted_thinking"))
-}
-
-fn read_stop_reason(reason: Field<'_>, out: &mut Assembler) {
-    if let Some(reason) = reason.word() {
-        out.finish_reason(&reason, None);
-    }
-}
-
-fn read_block(block: &Block<'_>, is_streamed: bool, out: &mut Assembler) -> Option<CallRef> {
-    let kind = match block.kind.key()? {
-        "tool_use" => StepKind::Call,
-        "server_tool_use" | "mcp_tool_use" => StepKind::ProviderCall,
-        other => {
-            read_prose_block(other, block, out);
-            return None;
+    #[inline]
+    fn read_delta<'a>(
+        &self,
+        index: Option<Label>,
+        delta: Field<'a>,
+        out: &mut dyn Sink,
+    ) -> Shape<Option<Repeatable<'a>>> {
+        let [json, text, thinking, signature] =
+            delta.fields(["partial_json", "text", "thinking", "signature"])?;
+        let prose =
+            Repeatable::prose(Prose::Text, text, out).or(Repeatable::prose(Prose::Thinking, thinking, out));
+        read_signature(signature, out);
+        let piece = json.arguments();
+        if piece.is_empty() || index.is_some_and(|index| self.unknown_blocks.contains(&index)) {
+            return Ok(prose);
         }
-    };
-    let call = out.open_call(kind, block.id.id().as_deref())?;
-    out.name_call(call, block.name.word().as_deref());
-    read_input(call, block.input, is_streamed, out);
-    Some(call)
+        out.call(Key::at(index), CallEvent::Fragment(piece));
+        Ok(Some(Repeatable::new(Channel::Arguments, index, json)))
+    }
 }
 
-fn read_prose_block(kind: &str, block: &Block<'_>, out: &mut Assembler) {
-    match kind {
-        "text" => block.text.piece().into_iter().for_each(|piece| out.text(piece)),
-        "thinking" => {
-            out.begin_thinking_block();
-            block.thinking.piece().into_iter().for_each(|piece| out.thinking(piece));
-            block.signature.word().into_iter().for_each(|signature| out.sign_thinking(&signature, None));
+#[inline]
+fn read_signature(signature: Field<'_>, out: &mut dyn Sink) {
+    out.word(signature, |signature| Event::Opaque(Opaque::ThinkingSignature { signature, item_id: None }));
+}
+
+fn read_ending(ending: Field<'_>, out: &mut dyn Sink) -> Shape {
+    let [reason, details] = ending.fields(["stop_reason", "stop_details"])?;
+    out.prose(Prose::Refusal, details.get("explanation"));
+    read_finish(reason, out);
+    Ok(())
+}
+
+fn read_call(
+    index: Option<Label>,
+    block: Field<'_>,
+    kind: StepKind,
+    is_streamed: bool,
+    out: &mut dyn Sink,
+) -> Shape {
+    let [id, name, toolset, input] = block.fields(["id", "name", "toolset_name", "input"])?;
+    out.call(Key { index, id: id.id().as_deref(), name: None }, CallEvent::Open(kind));
+    read_name(Key::SAME, name, toolset, None, out);
+    if input.is_empty_object() || input.tag() == "{}" {
+        out.call(Key::SAME, CallEvent::NoArguments(NoArguments::SoFar));
+    } else if !input.arguments().is_empty() {
+        if is_streamed {
+            out.call(
+                Key::SAME,
+                CallEvent::Quirk(Code::ArgumentsWithoutDeltas, "the arguments came in the start event"),
+            );
         }
-        "redacted_thinking" => out.redacted_thinking(&block.data.word().unwrap_or_default()),
-        _ => {}
+        if input.is_object() {
+            out.call(Key::SAME, CallEvent::Caveat(Caveat::ClosedByServer));
+        }
+        out.call(Key::at(index), CallEvent::Fragment(input.arguments()));
     }
-}
-
-/// An empty `input` is how every call starts, so it says nothing until the response ends cleanly.
-fn read_input(call: CallRef, input: Field<'_>, is_streamed: bool, out: &mut Assembler) {
-    let Some(piece) = input.arguments().filter(|piece| !piece.is_empty()) else { return };
-    if piece.bytes().iter().filter(|byte| !byte.is_ascii_whitespace()).eq(b"{}") {
-        return out.expect_blank(call);
-    }
-    if is_streamed {
-        out.warn_call(call, Code::ArgumentsWithoutDeltas, "the arguments came in the start event");
-    }
-    if input.starts_with('{') {
-        out.demand(call, Needs::NoCutAtItsEnd);
-    }
-    out.fragment(call, piece);
+    Ok(())
 }

@@ -1,111 +1,110 @@
-//! What all dialects spell nearly alike: errors and usage. And telling the dialects apart.
+//! What all dialects spell nearly alike: errors, usage, finish reasons and names.
 
-use super::field::{Field, wire};
 use crate::gate::Code;
-use crate::stream::assembly::{Assembler, CallRef, Needs};
-use crate::stream::turn::Dialect;
+use crate::stream::event::{CallEvent, Caveat, Event, Key, Sink};
+use crate::stream::payload::Field;
 
-wire! {
-    pub(super) struct Probe {
-        #[serde(rename = "type")] kind,
-        object, choices, candidates, output, sequence_number, error, message, detail, content, role,
-        #[serde(alias = "usageMetadata")] usage_metadata,
-        #[serde(alias = "promptFeedback")] prompt_feedback,
-    }
-    struct ErrorBody { #[serde(rename = "type")] kind, message, code, status }
-    struct Tokens {
-        prompt_tokens, input_tokens, completion_tokens, output_tokens,
-        cache_read_input_tokens, cache_creation_input_tokens,
-        #[serde(alias = "promptTokenCount")] prompt_token_count,
-        #[serde(alias = "candidatesTokenCount")] candidates_token_count,
-        #[serde(alias = "thoughtsTokenCount")] thoughts_token_count,
-    }
-}
-
-impl Probe<'_> {
-    pub fn dialect(&self) -> Option<Dialect> {
-        let (kind, object) = (self.kind.word().unwrap_or_default(), self.object.word().unwrap_or_default());
-        let error: ErrorBody<'_> = self.error.read_or_default();
-        if self.choices.is_some() || object.starts_with("chat.completion") {
-            Some(Dialect::OpenAiChat)
-        } else if kind.starts_with("response.")
-            || object == "response"
-            || self.output.starts_with('[')
-            || (kind == "error" && self.sequence_number.is_some())
-        {
-            Some(Dialect::OpenAiResponses)
-        } else if kind.starts_with("message_")
-            || (kind == "message" && self.content.or(self.role).is_some())
-            || kind.starts_with("content_block_")
-            || (kind == "error" && self.error.is_some())
-        {
-            Some(Dialect::Anthropic)
-        } else if self.candidates.is_some()
-            || self.usage_metadata.or(self.prompt_feedback).is_some()
-            || error.status.starts_with('"')
-        {
-            Some(Dialect::Gemini)
-        } else {
-            None
-        }
-    }
-
-    /// The message of an object that is nothing but an error, in any of the shapes of HTTP servers.
-    pub fn bare_error(&self) -> Option<String> {
-        let is_plain = self.kind.word().is_none_or(|kind| kind.to_ascii_lowercase().contains("error"));
-        error_message(self.error).or_else(|| error_message(self.message.or(self.detail)).filter(|_| is_plain))
-    }
-
-    pub fn calls_itself_an_error(&self) -> bool {
-        self.error.is_some() || [self.kind, self.object].iter().any(|field| field.key() == Some("error"))
-    }
+/// The message of an object that is nothing but an error, in any of the shapes of HTTP servers.
+pub(in crate::stream) fn bare_error(payload: Field<'_>) -> Option<String> {
+    let [kind, error, message, detail] = payload.optional(["type", "error", "message", "detail"]);
+    let is_plain = kind.word().is_none_or(|kind| kind.to_ascii_lowercase().contains("error"));
+    error_message(error)
+        .or_else(|| error_message(message.or(detail)).filter(|_| is_plain && !message.is_object()))
 }
 
 /// `None` for the empty values that some servers put where no error is.
 pub(super) fn error_message(error: Field<'_>) -> Option<String> {
-    let raw = error.raw().filter(|raw| !matches!(*raw, "{}" | "[]" | "false" | "0" | "\"\""))?;
-    let body: ErrorBody<'_> =
-        if error.starts_with('{') { error.read_or_default() } else { ErrorBody::default() };
-    let Some(message) = body.message.word().or_else(|| error.word()) else {
-        let is_blank_form = body.message.raw() == Some("\"\"")
-            && [body.code, body.status, body.kind]
-                .iter()
-                .all(|field| field.key().is_none_or(|key| key == "0"));
-        return (!is_blank_form).then(|| raw.to_owned());
+    if matches!(error.tag(), "" | "{}" | "[]" | "false" | "0") {
+        return None;
+    }
+    let [message, code, status, kind] = error.optional(["message", "code", "status", "type"]);
+    let Some(text) = message.word().or_else(|| error.word()) else {
+        let is_blank_form =
+            message.is_string() && [code, status, kind].iter().all(|field| matches!(field.tag(), "" | "0"));
+        return (!is_blank_form).then(|| error.json().to_owned());
     };
-    Some(match [body.code, body.status, body.kind].into_iter().find_map(Field::word) {
-        Some(code) => format!("{message} ({code})"),
-        None => message.into_owned(),
+    Some(match [code, status, kind].into_iter().find_map(Field::word) {
+        Some(code) => format!("{text} ({code})"),
+        None => text.into_owned(),
     })
 }
 
-/// Notes arguments that a server has parsed, where text was due.
-pub(super) fn note_object(call: CallRef, arguments: Field<'_>, out: &mut Assembler) {
-    if arguments.starts_with('{') {
-        out.warn_call(call, Code::ArgumentsAsObject, "the arguments came as an object, not as text");
-        out.demand(call, Needs::NoCutAtItsEnd);
+#[inline]
+pub(super) fn read_error(error: Field<'_>, out: &mut dyn Sink) {
+    if error.is_some()
+        && let Some(message) = error_message(error)
+    {
+        out.emit(Event::Error(&message));
     }
 }
 
+/// A reason of another type than a string is a reason too, and one that is not known to be clean.
 #[inline]
-pub(super) fn read_error(error: Field<'_>, out: &mut Assembler) {
-    if let Some(message) = error_message(error) {
-        out.fail(&message);
-    }
+pub(super) fn finish_word(reason: Field<'_>) -> Option<&str> {
+    Some(reason.tag().trim_ascii()).filter(|word| !matches!(*word, "" | "null"))
 }
 
 #[inline]
-pub(super) fn read_usage(usage: Field<'_>, out: &mut Assembler) {
+pub(super) fn read_finish(reason: Field<'_>, out: &mut dyn Sink) {
+    if let Some(reason) = finish_word(reason) {
+        out.emit(Event::Finish { reason, message: None });
+    }
+}
+
+/// `input` and `output` name the counts that add up to each total, in camel case.
+pub(super) fn read_usage<const I: usize, const O: usize>(
+    usage: Field<'_>,
+    input: [&str; I],
+    output: [&str; O],
+    out: &mut dyn Sink,
+) {
+    let sum =
+        |counts: &[Field<'_>]| counts.iter().filter_map(|field| field.count()).reduce(u64::saturating_add);
     if usage.is_some() {
-        let tokens: Tokens<'_> = usage.read_or_default();
-        let sum = |fields: &[Field<'_>]| {
-            fields.iter().filter_map(|field| field.count()).reduce(u64::saturating_add)
-        };
-        // Only Anthropic counts cached tokens apart, and only Gemini its thinking.
-        let input = tokens.prompt_tokens.or(tokens.prompt_token_count).count().or_else(|| {
-            sum(&[tokens.input_tokens, tokens.cache_read_input_tokens, tokens.cache_creation_input_tokens])
-        });
-        let answer = tokens.completion_tokens.or(tokens.output_tokens).or(tokens.candidates_token_count);
-        out.set_usage(input, sum(&[answer, tokens.thoughts_token_count]));
+        let (input, output) = (sum(&usage.optional(input)), sum(&usage.optional(output)));
+        if input.or(output).is_some() {
+            out.emit(Event::Usage { input, output });
+        }
+    }
+}
+
+/// The counts of OpenAI and Anthropic, which gateways pass on in each other's formats.
+#[inline]
+pub(super) fn read_common_usage(usage: Field<'_>, out: &mut dyn Sink) {
+    if !usage.is_some() {
+    } else if usage.optional(["promptTokens", "completionTokens"]).iter().any(|count| count.is_some()) {
+        read_usage(usage, ["promptTokens"], ["completionTokens"], out);
+    } else {
+        read_usage(
+            usage,
+            ["inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"],
+            ["outputTokens"],
+            out,
+        );
+    }
+}
+
+pub(super) fn read_name(
+    key: Key<'_>,
+    name: Field<'_>,
+    namespace: Field<'_>,
+    id: Option<&str>,
+    out: &mut dyn Sink,
+) {
+    out.call(
+        key,
+        CallEvent::Name { name: name.word().as_deref(), namespace: namespace.word().as_deref(), id },
+    );
+}
+
+/// Notes arguments that a server has parsed, where text was due.
+#[inline]
+pub(super) fn note_object(key: Key<'_>, arguments: Field<'_>, out: &mut dyn Sink) {
+    if arguments.is_object() {
+        out.call(
+            key,
+            CallEvent::Quirk(Code::ArgumentsAsObject, "the arguments came as an object, not as text"),
+        );
+        out.call(key, CallEvent::Caveat(Caveat::ClosedByServer));
     }
 }

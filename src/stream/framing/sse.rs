@@ -79,6 +79,10 @@ impl Sse {
                 self.data.extend_from_slice(value);
                 self.data.push(b'\n');
             }
+            // llama.cpp reports a failure so.
+            Ok((_, (b"error", value))) if !value.is_empty() => {
+                sink(Frame { name: b"error", data: value, unterminated: false });
+            }
             Ok((_, (b"event", value))) => value.trim_ascii().clone_into(&mut self.name),
             // Skipping a `data` line that lost its first bytes would drop a delta in silence.
             Ok((_, (name, _))) if name.is_empty() || !b"data".ends_with(name) => {}

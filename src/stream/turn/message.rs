@@ -12,7 +12,7 @@ impl Turn {
     /// that holds one. Thinking that came as `reasoning_content` goes back with the calls, as
     /// DeepSeek demands; any other is only on the [`steps`](Self::steps).
     pub fn assistant_message(&self) -> Value {
-        let calls: Vec<Value> = self.steps_of(StepKind::Call).filter_map(call_entry).collect();
+        let calls: Vec<Value> = self.call_steps_of(StepKind::Call).filter_map(call_entry).collect();
         let text = Some(self.text()).filter(|text| !text.is_empty() || calls.is_empty());
         let mut message = json!({"role": "assistant", "content": text});
         if !calls.is_empty() {
@@ -35,6 +35,9 @@ fn call_entry(step: &Step) -> Option<Value> {
     let name = if call.name().is_empty() { "unnamed" } else { call.name() };
     let function = json!({"name": name, "arguments": if is_object { call.arguments_text() } else { "{}" }});
     let mut entry = json!({"id": call.id(), "type": "function", "function": function});
+    if let Some(namespace) = call.namespace() {
+        entry["namespace"] = namespace.into();
+    }
     if let Some(signature) = step.signature() {
         entry["extra_content"] = json!({"google": {"thought_signature": signature}});
     }

@@ -8,22 +8,9 @@ use serde::Serialize;
 
 pub use step::{Step, StepKind, ToolCall};
 
+use super::dialect::Dialect;
 use crate::gate::{Issue, Issues, named};
 use crate::journal::{Journal, Version};
-
-named! {
-    /// A provider's wire format.
-    Dialect {
-        /// OpenAI's chat completions, and their imitators.
-        OpenAiChat = "openai-chat",
-        /// OpenAI's Responses.
-        OpenAiResponses = "openai-responses",
-        /// Anthropic's Messages.
-        Anthropic = "anthropic",
-        /// Gemini and Vertex.
-        Gemini = "gemini",
-    }
-}
 
 named! {
     /// Why a response ended, in the same words for every dialect.
@@ -60,6 +47,12 @@ impl Usage {
     pub fn output_tokens(self) -> u64 {
         self.output_tokens
     }
+
+    /// Providers send running totals, and a later one may leave the cached tokens out.
+    pub(super) fn update(&mut self, input: Option<u64>, output: Option<u64>) {
+        self.input_tokens = self.input_tokens.max(input.unwrap_or(0));
+        self.output_tokens = output.filter(|&count| count > 0).unwrap_or(self.output_tokens);
+    }
 }
 
 impl std::ops::Add for Usage {
@@ -81,6 +74,8 @@ pub struct Turn {
     pub(super) dialect: Option<Dialect>,
     pub(super) id: Option<String>,
     pub(super) steps: Vec<Step>,
+    /// The steps that are calls: in the order of their arrival, and at the end in the provider's.
+    pub(super) call_steps: Vec<usize>,
     pub(super) refusal: String,
     /// The server uses that field for thinking, and so takes it back.
     pub(super) has_reasoning_content: bool,
@@ -101,6 +96,7 @@ impl Turn {
             dialect: None,
             id: None,
             steps: Vec::new(),
+            call_steps: Vec::new(),
             refusal: String::new(),
             has_reasoning_content: false,
             usage: None,
@@ -129,14 +125,14 @@ impl Turn {
         &self.steps
     }
 
-    /// The calls that are the client's to run, valid or not.
+    /// The calls that are the client's to run, valid or not, in the provider's order.
     pub fn calls(&self) -> impl Iterator<Item = &ToolCall> {
-        self.steps_of(StepKind::Call).filter_map(Step::call)
+        self.call_steps_of(StepKind::Call).filter_map(Step::call)
     }
 
     /// The calls that the provider runs itself. They are never predicted or checked against tools.
     pub fn provider_calls(&self) -> impl Iterator<Item = &ToolCall> {
-        self.steps_of(StepKind::ProviderCall).filter_map(Step::call)
+        self.call_steps_of(StepKind::ProviderCall).filter_map(Step::call)
     }
 
     /// All text steps, joined.
@@ -189,6 +185,10 @@ impl Turn {
 
     fn steps_of(&self, kind: StepKind) -> impl Iterator<Item = &Step> {
         self.steps.iter().filter(move |step| step.kind == kind)
+    }
+
+    fn call_steps_of(&self, kind: StepKind) -> impl Iterator<Item = &Step> {
+        self.call_steps.iter().map(|&step| &self.steps[step]).filter(move |step| step.kind == kind)
     }
 
     pub(crate) fn is_final(&self) -> bool {

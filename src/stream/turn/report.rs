@@ -27,6 +27,8 @@ struct CallReport<'a> {
     index: usize,
     id: &'a str,
     name: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    namespace: Option<&'a str>,
     arguments: &'a str,
     valid: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -38,6 +40,7 @@ fn call_report(step: &Step) -> Option<CallReport<'_>> {
         index: call.index(),
         id: call.id(),
         name: call.name(),
+        namespace: call.namespace(),
         arguments: call.arguments_text(),
         valid: call.arguments().is_some(),
         signature: step.signature(),
@@ -54,8 +57,8 @@ impl Serialize for Turn {
             text: self.text(),
             thinking: self.thinking(),
             refusal: self.refusal(),
-            calls: self.steps_of(StepKind::Call).filter_map(call_report).collect(),
-            provider_calls: self.steps_of(StepKind::ProviderCall).filter_map(call_report).collect(),
+            calls: self.call_steps_of(StepKind::Call).filter_map(call_report).collect(),
+            provider_calls: self.call_steps_of(StepKind::ProviderCall).filter_map(call_report).collect(),
             unsupported: self.steps_of(StepKind::Unsupported).map(Step::content).collect(),
             usage: self.usage,
             issues: &self.issues,

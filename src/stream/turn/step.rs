@@ -3,6 +3,7 @@
 use crate::gate::{Issue, Issues, named};
 use crate::json::{Document, Partial};
 use crate::predict::CallStatus;
+use crate::stream::assembly::Draft;
 
 named! {
     /// What a [`Step`] is.
@@ -34,6 +35,10 @@ pub struct Step {
 }
 
 impl Step {
+    pub(in crate::stream) fn new(index: usize, kind: StepKind) -> Self {
+        Self { index, kind, content: String::new(), signature: None, item_id: None, call: None }
+    }
+
     /// Its place in the turn, from 0.
     pub fn index(&self) -> usize {
         self.index
@@ -77,6 +82,7 @@ pub struct ToolCall {
     pub(in crate::stream) step: usize,
     pub(in crate::stream) id: String,
     pub(in crate::stream) name: String,
+    pub(in crate::stream) namespace: Option<String>,
     pub(in crate::stream) raw: String,
     /// What to run it with, where that is not the raw text.
     pub(in crate::stream) strict_text: Option<String>,
@@ -84,6 +90,7 @@ pub struct ToolCall {
     pub(in crate::stream) status: CallStatus,
     pub(in crate::stream) issues: Issues,
     pub(in crate::stream) verdict: Option<Issue>,
+    pub(in crate::stream) draft: Draft,
     pub(crate) name_is_settled: bool,
     /// How many raw texts came before this one.
     pub(crate) generation: u32,
@@ -98,12 +105,14 @@ impl ToolCall {
             step,
             id,
             name: String::new(),
+            namespace: None,
             raw: String::new(),
             strict_text: None,
             value: None,
             status: CallStatus::Streaming,
             issues: Issues::default(),
             verdict: None,
+            draft: Draft::default(),
             name_is_settled: false,
             generation: 0,
             open_len: 0,
@@ -115,7 +124,8 @@ impl ToolCall {
         self.step
     }
 
-    /// Its place among the turn's calls of its kind, from 0, whatever index the provider sent.
+    /// Its place among the turn's calls of its kind, from 0, whatever index the provider sent. In a
+    /// stream that was joined midway, the final list of calls may still move it.
     pub fn index(&self) -> usize {
         self.index
     }
@@ -128,6 +138,11 @@ impl ToolCall {
     /// The tool's name; empty if none came.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The Responses namespace or the Anthropic toolset of its tool, if the provider gave one.
+    pub fn namespace(&self) -> Option<&str> {
+        self.namespace.as_deref()
     }
 
     /// How far it has come.

@@ -3,7 +3,7 @@
 //! A client appends argument deltas and never retracts them. So the delta that closes the object
 //! waits for the verdict: a client holds whole JSON, and sees the call end, only if it may be run.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde_json::json;
 
@@ -30,14 +30,14 @@ struct Announced {
 pub(super) struct Calls {
     /// How often each id has been used.
     pub used_ids: HashMap<String, usize>,
-    /// This response's calls, by their index.
-    announced: Vec<Option<Announced>>,
+    /// This response's calls, by their step.
+    announced: BTreeMap<usize, Announced>,
     refused: Vec<String>,
 }
 
 impl Calls {
     pub fn begin_response(&mut self, events: &mut Events) {
-        for call in std::mem::take(&mut self.announced).into_iter().flatten().filter(|call| !call.has_ended) {
+        for call in std::mem::take(&mut self.announced).into_values().filter(|call| !call.has_ended) {
             call.send_result(
                 json!({"success": false, "error": "the response was abandoned"}).to_string(),
                 events,
@@ -50,10 +50,7 @@ impl Calls {
         if !call.name_is_settled && call.status() == CallStatus::Streaming {
             return;
         }
-        if self.announced.len() <= call.index() {
-            self.announced.resize(call.index() + 1, None);
-        }
-        let announced = self.announced[call.index()].get_or_insert_with(|| {
+        let announced = self.announced.entry(call.step()).or_insert_with(|| {
             let announced = Announced {
                 id: unique_id(&mut self.used_ids, call.id()),
                 name: call.name().to_owned(),
@@ -76,7 +73,7 @@ impl Calls {
     }
 
     pub fn end(&mut self, call: &ToolCall, events: &mut Events) {
-        let Some(announced) = self.announced[call.index()].as_mut().filter(|announced| !announced.has_ended)
+        let Some(announced) = self.announced.get_mut(&call.step()).filter(|announced| !announced.has_ended)
         else {
             return;
         };
@@ -104,7 +101,7 @@ impl Calls {
 
     pub fn answer(&mut self, id: &str, content: String, events: &mut Events) {
         if let Some(call) =
-            self.announced.iter_mut().flatten().find(|call| call.awaits_result_as.as_deref() == Some(id))
+            self.announced.values_mut().find(|call| call.awaits_result_as.as_deref() == Some(id))
         {
             call.awaits_result_as = None;
             call.send_result(content, events);

@@ -3,8 +3,8 @@
 use nom::branch::alt;
 use nom::bytes::complete::{is_not, take};
 use nom::character::complete::{char, space0, usize};
-use nom::combinator::{all_consuming, map, map_opt, recognize};
-use nom::multi::{many0_count, many1};
+use nom::combinator::{map, map_opt, recognize};
+use nom::multi::{many_m_n, many0_count};
 use nom::sequence::{delimited, preceded};
 use nom::{IResult, Parser as _};
 
@@ -14,7 +14,8 @@ pub(super) enum Selector {
     Index(usize),
 }
 
-pub(super) fn parse(path: &str) -> Option<Vec<Selector>> {
+/// At most `most` selectors are read.
+pub(super) fn parse(path: &str, most: usize) -> Option<Vec<Selector>> {
     let dotted = map(preceded(char('.'), is_not(".[")), |key: &str| Selector::Key(key.to_owned()));
     let inside = alt((
         map(usize, Selector::Index),
@@ -22,8 +23,11 @@ pub(super) fn parse(path: &str) -> Option<Vec<Selector>> {
     ));
     let bracketed = delimited((char('['), space0), inside, (space0, char(']')));
     let parsed: IResult<&str, _> =
-        all_consuming(preceded(char('$'), many1(alt((dotted, bracketed))))).parse(path);
-    parsed.ok().map(|(_, selectors)| selectors)
+        preceded(char('$'), many_m_n(1, most, alt((dotted, bracketed)))).parse(path);
+    parsed
+        .ok()
+        .filter(|(rest, selectors)| rest.is_empty() || selectors.len() == most)
+        .map(|(_, selectors)| selectors)
 }
 
 fn quoted<'a>(

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::fmt;
 
+use super::escaped;
 use super::json_path::Selector;
-use super::writer::escaped;
 use crate::json::{Kind, Partial};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) enum Tree {
     #[default]
     Unset,

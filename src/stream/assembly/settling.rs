@@ -1,0 +1,184 @@
+//! Giving calls their verdicts: ready to run, or refused.
+
+use super::ambiguity::doubts;
+use super::builder::{CallMut, Order, Text, TurnBuilder};
+use super::ending::{Ending, Stop};
+use super::release::{Sequel, release};
+use crate::gate::{Cause, Code, Issue, Issues};
+use crate::json::{Document, Kind, Leniency};
+use crate::predict::{CallStatus, PredictError};
+use crate::stream::event::NoArguments;
+use crate::stream::turn::StepKind;
+
+fn streaming_calls(builder: &TurnBuilder) -> Vec<usize> {
+    builder
+        .turn
+        .call_steps
+        .iter()
+        .copied()
+        .filter(|&step| builder.call(step).status == CallStatus::Streaming)
+        .collect()
+}
+
+pub(super) fn settle_all(builder: &mut TurnBuilder, ending: &Ending) {
+    for step in streaming_calls(builder) {
+        let mut call = builder.call_mut(step);
+        // The caller cancelled because of the verdict, so that says more than the cut does.
+        if let Some(verdict) =
+            call.record().verdict.clone().filter(|_| *ending == Ending::Interrupted(Some(Stop::Cancelled)))
+        {
+            call.draft().fault = Some(verdict);
+        }
+        call.settle_name();
+        call.end_joining(ending);
+    }
+    for (step, detail) in doubts(builder) {
+        builder.call_mut(step).draft().doubt(detail);
+    }
+    let last_call = builder.turn.call_steps.last().map(|&step| (step, builder.text(step)));
+    follow_the_providers_order(builder);
+    for step in streaming_calls(builder) {
+        let sequel = match last_call.filter(|(last, _)| step < *last && builder.order != Order::Interleaved) {
+            Some((_, Text::EmptyObject)) => Sequel::Placeholders,
+            Some(_) => Sequel::LaterCall,
+            None if step + 1 < builder.turn.steps.len() => Sequel::OtherSteps,
+            None => Sequel::Nothing,
+        };
+        let released = release(&builder.call(step).draft, builder.text(step), sequel, ending);
+        let mut call = builder.call_mut(step);
+        let outcome = released.map_err(Issues::from).and_then(|()| call.validate(ending));
+        call.settle(outcome);
+    }
+}
+
+pub(super) fn withdraw_all(builder: &mut TurnBuilder) {
+    let issue =
+        Issue::new(Code::CallWithdrawn, "the model declined after this call, and a fallback took over");
+    for step in streaming_calls(builder) {
+        let mut call = builder.call_mut(step);
+        if call.is_client_run() {
+            call.settle_name();
+            call.draft().fault = Some(issue.clone());
+            call.settle(Err(issue.clone().into()));
+        }
+    }
+}
+
+/// In a stream that was joined midway, the final list has calls before those that streamed.
+fn follow_the_providers_order(builder: &mut TurnBuilder) {
+    let mut position = None;
+    let with_position = |&step: &usize| {
+        position = builder.call(step).draft.position.or(position);
+        (position, step)
+    };
+    let mut order: Vec<_> = builder.turn.call_steps.iter().map(with_position).collect();
+    if order.is_sorted() {
+        return;
+    }
+    order.sort_unstable();
+    builder.turn.call_steps = order.iter().map(|&(_, step)| step).collect();
+    let mut counts = [0, 0];
+    for (_, step) in order {
+        let count = &mut counts[usize::from(builder.turn.steps[step].kind == StepKind::Call)];
+        builder.call_mut(step).record_mut().index = std::mem::replace(count, *count + 1);
+        builder.predictor.move_to_top(step);
+    }
+}
+
+impl CallMut<'_> {
+    fn validate(&mut self, ending: &Ending) -> Result<Document, Issues> {
+        let is_blank = self.builder.text(self.step) == Text::Blank;
+        let outcome = if self.is_client_run() { self.commit() } else { self.read_provider_call(is_blank) };
+        if outcome.is_ok() && is_blank && self.draft().no_arguments == NoArguments::Unsaid {
+            self.draft().warn(Code::ArgumentsBlank, "empty, blank or null arguments were read as {}");
+        }
+        let with_cause = |issue: &Issue| match (issue.cause(), issue.offset(), ending.cause()) {
+            (Some(Cause::CutOff), Some(len), (cause, by)) => {
+                issue.clone().because(cause, format!("{by} after {len} bytes"))
+            }
+            _ => issue.clone(),
+        };
+        outcome.map_err(|issues| issues.iter().map(with_cause).collect())
+    }
+
+    fn commit(&mut self) -> Result<Document, Issues> {
+        let committed = self.builder.predictor.finish(self.step).map_err(|error| match error {
+            PredictError::Refused(issues) => issues,
+            misuse => Issue::new(Code::CallWithdrawn, misuse.to_string()).into(),
+        })?;
+        let revised = Issue::new(Code::PredictionRevised, "the final arguments differ from what was shown");
+        let warnings = &mut self.draft().warnings;
+        warnings.extend(leniency_warnings(committed.leniencies()));
+        warnings.extend(committed.revised_at().map(|path| revised.at(path)));
+        Ok(committed.into_document())
+    }
+
+    fn read_provider_call(&self, is_blank: bool) -> Result<Document, Issues> {
+        let parsed = if is_blank { "{}".parse() } else { self.parser().clone().into_document() };
+        let document = parsed.map_err(|error| Issue::from_json(&error))?;
+        match document.value().kind() {
+            Kind::Object => Ok(document),
+            other => Err(Issue::not_an_object(other).into()),
+        }
+    }
+
+    fn settle(&mut self, outcome: Result<Document, Issues>) {
+        let is_client_run = self.is_client_run();
+        let is_lenient =
+            self.draft().has_warning(Code::LeniencyUsed) || (!is_client_run && self.builder.options.lenient);
+        let mut warnings = std::mem::take(&mut self.draft().warnings);
+        let mut issues = outcome.as_ref().err().map(|issues| issues.to_vec()).unwrap_or_default();
+        if self.builder.strict {
+            issues.append(&mut warnings);
+        }
+        let value = outcome.ok().filter(|_| issues.is_empty());
+        let strict_text =
+            value.as_ref().and_then(|value| match self.builder.predicted(self.step).raw_arguments() {
+                text if is_lenient
+                    || crate::predict::is_blank(text)
+                    || value.value().text_has_repeated_keys() =>
+                {
+                    Some(value.to_string())
+                }
+                text => (text != self.record().raw).then(|| text.to_owned()),
+            });
+        if value.is_none() {
+            let _ = self.builder.predictor.reject(self.step);
+        }
+        let record = self.record_mut();
+        let (name, index) = (Some(record.name.clone()).filter(|name| !name.is_empty()), record.index);
+        let place =
+            |issue: Issue| if is_client_run { issue.numbered(index) } else { issue }.in_call(name.as_deref());
+        record.status = if value.is_some() { CallStatus::Ready } else { CallStatus::Refused };
+        (record.value, record.strict_text, record.verdict, record.draft.paths) =
+            (value, strict_text, None, None);
+        record.issues = issues.into_iter().map(place).collect();
+        for issue in record.issues.clone().iter().cloned() {
+            // Nothing of the client's hangs on a call that the provider runs.
+            if is_client_run {
+                self.builder.turn.issues.push(issue)
+            } else {
+                self.builder.report_warning(issue)
+            }
+        }
+        self.builder.turn.warnings.extend(warnings.into_iter().map(place));
+    }
+}
+
+/// One warning for each kind, which counts its uses and places the first few.
+fn leniency_warnings(uses: &[Leniency]) -> Vec<Issue> {
+    const PLACED: usize = 20;
+    let mut kinds = Vec::new();
+    uses.iter().for_each(|used| kinds.extend((!kinds.contains(&used.kind())).then_some(used.kind())));
+    let warning = |kind| {
+        let mut offsets =
+            uses.iter().filter(|used| used.kind() == kind).map(|used| used.offset().to_string());
+        let placed = offsets.by_ref().take(PLACED).collect::<Vec<_>>().join(", ");
+        let more = Some(offsets.count()).filter(|&more| more > 0).map(|more| format!(" and {more} more"));
+        Issue::new(
+            Code::LeniencyUsed,
+            format!("accepted {kind} at byte {placed}{}", more.unwrap_or_default()),
+        )
+    };
+    kinds.into_iter().map(warning).collect()
+}

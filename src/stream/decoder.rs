@@ -1,0 +1,255 @@
+//! From payloads to events: finding the dialect, and saying what could not be read.
+
+use serde::de::IgnoredAny;
+
+use super::dialect::{Decode, Dialect, bare_error};
+use super::event::{Event, Opaque, Sink};
+use super::framing::Frame;
+use super::payload::{Field, Index, Unindexed, WrongShape};
+use super::template::Templates;
+use crate::gate::Code;
+use crate::json::clip;
+
+/// How much of a body is kept, to quote if it turns out to be no response at all.
+const PREVIEW_BYTES: usize = 600;
+
+#[derive(Debug, Default)]
+pub(super) struct Decoder {
+    pub named_dialect: Option<Dialect>,
+    pub choice: u64,
+    max_values: usize,
+    stage: Stage,
+    index: Index,
+    templates: Templates,
+    payloads: usize,
+    /// How many payloads fitted a template.
+    pub repeats: usize,
+}
+
+#[derive(Debug)]
+enum Stage {
+    Detecting(Undetected),
+    Reading(Box<dyn Decode>),
+}
+
+impl Default for Stage {
+    fn default() -> Self {
+        Self::Detecting(Undetected::default())
+    }
+}
+
+/// What is known of a body in which no payload has been of a known dialect.
+#[derive(Debug, Default)]
+struct Undetected {
+    preview: Vec<u8>,
+    /// The payloads that were no error and not cut off.
+    foreign: usize,
+    /// What the first of them said, if it has the shape of an HTTP server's error.
+    message: Option<String>,
+}
+
+/// Counts a payload's events, since only one that is nothing but a delta can become a template.
+struct Counted<'a, S>(&'a mut S, usize);
+
+impl<S: Sink> Sink for Counted<'_, S> {
+    #[inline]
+    fn emit(&mut self, event: Event<'_>) {
+        self.1 += usize::from(!matches!(
+            event,
+            Event::Id(_) | Event::Remembered(_) | Event::Opaque(Opaque::ReasoningContent)
+        ));
+        self.0.emit(event);
+    }
+
+    fn end_payload(&mut self) {
+        self.0.end_payload();
+    }
+}
+
+impl Decoder {
+    pub fn new(max_values: usize) -> Self {
+        Self { max_values, ..Self::default() }
+    }
+
+    #[inline]
+    pub fn note_body(&mut self, bytes: &[u8]) {
+        if let Stage::Detecting(Undetected { preview, .. }) = &mut self.stage {
+            preview.extend(bytes.iter().take(PREVIEW_BYTES - preview.len()));
+        }
+    }
+
+    #[inline]
+    pub fn read(&mut self, frame: Frame<'_>, out: &mut impl Sink) {
+        let frame = Frame { data: frame.data.trim_ascii(), ..frame };
+        if frame.data.is_empty() {
+            return;
+        }
+        self.payloads += 1;
+        if let (Stage::Reading(dialect), Some(delta)) = (&mut self.stage, self.templates.apply(frame)) {
+            self.repeats += 1;
+            dialect.delta(delta, out);
+        } else if let Err(fault) = self.decode(frame, out) {
+            self.templates.forget();
+            self.recover(frame, fault, out);
+            return out.end_payload();
+        }
+        if frame.unterminated {
+            out.emit(Event::Quirk(Code::FramingIrregular, "the last event had no blank line after it"));
+        }
+        out.end_payload();
+    }
+
+    /// The error says what is wrong with a payload that is JSON.
+    fn decode(&mut self, frame: Frame<'_>, out: &mut impl Sink) -> Result<(), Option<WrongShape>> {
+        if frame.data == b"[DONE]" {
+            self.report_if_nothing_was_read(out);
+            out.emit(Event::End);
+            return Ok(());
+        }
+        let text = std::str::from_utf8(frame.data).map_err(|_| None)?;
+        let payload = match self.index.read(text, self.max_values) {
+            Ok(payload) => payload,
+            Err(Unindexed::NotJson) => return Err(None),
+            Err(Unindexed::TooManyValues) => {
+                let limit = self.max_values;
+                out.emit(Event::OverLimit(&format!(
+                    "an event is over the limit of {limit} values (max_values)"
+                )));
+                return Ok(());
+            }
+        };
+        let root =
+            Some(payload.root()).filter(|root| root.is_object()).ok_or(WrongShape("it is no object"))?;
+        if let Stage::Detecting(undetected) = &mut self.stage {
+            match Dialect::detect(root) {
+                Some(detected) => {
+                    let dialect = self.named_dialect.unwrap_or(detected);
+                    out.emit(Event::Began { dialect, fingerprint: fingerprint(text) });
+                    // Errors look alike in all dialects.
+                    if dialect != detected && !calls_itself_an_error(root) {
+                        let number = self.payloads;
+                        out.emit(Event::Lost(&format!(
+                            "event {number} is in the dialect {detected}, not {dialect}"
+                        )));
+                    }
+                    self.stage = Stage::Reading(dialect.decoder(self.choice));
+                }
+                None => undetected.read(root, out),
+            }
+        }
+        if frame.name == b"error" {
+            out.emit(Event::Error(bare_error(root).as_deref().unwrap_or(text)));
+        }
+        if let Stage::Reading(dialect) = &mut self.stage {
+            let mut out = Counted(out, 0);
+            match dialect.read(root, frame.name, &mut out)? {
+                Some(delta) if out.1 == 1 && delta.text.is_string() => self.templates.learn(frame, &delta),
+                _ => self.templates.forget(),
+            }
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn recover(&mut self, frame: Frame<'_>, shape: Option<WrongShape>, out: &mut impl Sink) {
+        let text = String::from_utf8_lossy(frame.data);
+        let syntax = serde_json::from_slice::<IgnoredAny>(frame.data).err();
+        let is_cut =
+            syntax.as_ref().is_some_and(serde_json::Error::is_eof) || b"[DONE]".starts_with(frame.data);
+        let lines = || frame.data.split(|&byte| byte == b'\n');
+        let is_event = |line: &[u8]| {
+            line == b"[DONE]"
+                || (line.starts_with(b"{") && serde_json::from_slice::<IgnoredAny>(line).is_ok())
+        };
+        if lines().nth(1).is_some() && lines().next().is_some_and(is_event) {
+            out.emit(Event::Quirk(Code::FramingIrregular, "events came with no blank line between them"));
+            let count = lines().count();
+            self.payloads -= 1;
+            for (index, data) in lines().enumerate() {
+                self.read(
+                    Frame { name: b"", data, unterminated: frame.unterminated && index + 1 == count },
+                    out,
+                );
+            }
+        } else if frame.name == b"error" {
+            out.emit(Event::Error(&text));
+        } else if frame.unterminated && is_cut {
+            out.emit(Event::Torn);
+        } else if may_carry_content(frame.name) {
+            let fault = syntax.map_or_else(
+                || shape.map_or("it is not UTF-8", |shape| shape.0).to_owned(),
+                |error| error.to_string(),
+            );
+            out.emit(Event::Lost(&format!(
+                "event {} is unreadable ({fault}): {}",
+                self.payloads,
+                clip(&text, 120)
+            )));
+        }
+    }
+
+    /// The body is over.
+    pub fn finish(&mut self, out: &mut impl Sink) {
+        // A body that stops within its first event is only cut off.
+        let is_cut_stream = |undetected: &Undetected| {
+            let preview = undetected.preview();
+            let begins_so = |start: &&str| preview.starts_with(start) || start.starts_with(&*preview);
+            undetected.foreign == 0 && ["data:", "event:", ":", "{", "["].iter().any(begins_so)
+        };
+        if !matches!(&self.stage, Stage::Detecting(undetected) if is_cut_stream(undetected)) {
+            self.report_if_nothing_was_read(out);
+        }
+    }
+
+    fn report_if_nothing_was_read(&self, out: &mut impl Sink) {
+        let Stage::Detecting(undetected) = &self.stage else { return };
+        let preview = undetected.preview();
+        match (&undetected.message, &undetected.preview[..]) {
+            (Some(message), _) if undetected.foreign == 1 => out.emit(Event::Error(message)),
+            _ if preview.starts_with('<') => {
+                out.emit(Event::Error(&format!("the body is a web page: {}", clip(&preview, 300))));
+            }
+            (_, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) => {
+                out.emit(Event::NothingRead("the body is UTF-16, and a stream must be UTF-8"));
+            }
+            _ => out.emit(Event::NothingRead(&format!(
+                "the body has no event of a known dialect; it began: {}",
+                clip(&preview, 300)
+            ))),
+        }
+    }
+}
+
+impl Undetected {
+    fn read(&mut self, root: Field<'_>, out: &mut impl Sink) {
+        self.foreign += 1;
+        match bare_error(root) {
+            Some(message) if calls_itself_an_error(root) => out.emit(Event::Error(&message)),
+            message => self.message = message,
+        }
+    }
+
+    fn preview(&self) -> String {
+        String::from_utf8_lossy(&self.preview).trim_start_matches('\u{feff}').trim().to_owned()
+    }
+}
+
+fn calls_itself_an_error(root: Field<'_>) -> bool {
+    let [error, kind, object] = root.optional(["error", "type", "object"]);
+    error.is_some() || kind.tag() == "error" || object.tag() == "error"
+}
+
+/// FNV-1a, since the same bytes must give the same ids in every release.
+fn fingerprint(payload: &str) -> u64 {
+    payload
+        .bytes()
+        .fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
+
+/// Other names belong to pings and vendors' extras, whose data need not be JSON.
+fn may_carry_content(name: &[u8]) -> bool {
+    name.is_empty()
+        || [&b"message"[..], b"content", b"response", b"data", b"chat", b"chunk", b"completion"]
+            .iter()
+            .any(|start| name.starts_with(start))
+}

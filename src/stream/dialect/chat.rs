@@ -1,0 +1,270 @@
+//! OpenAI's chat completions, and their imitators.
+
+use super::common::{finish_word, note_object, read_common_usage, read_error, read_finish, read_name};
+use super::{Channel, Decode, Format, Repeatable};
+use crate::stream::event::{CallEvent, Event, Key, Opaque, Prose, Sink};
+use crate::stream::payload::{Field, Items, Label, Shape};
+
+#[derive(Debug, Default)]
+pub(super) struct Chat {
+    choice: u64,
+    /// A delta has had content, so a whole message only repeats it.
+    has_streamed: bool,
+    has_reasoning_content: bool,
+    /// The custom calls so far, and the index of the one that is streaming.
+    custom_calls: (u64, Option<Option<Label>>),
+}
+
+impl Format for Chat {
+    const HAS_A_REASON_FOR_CALLS: bool = true;
+
+    fn recognises(payload: Field<'_>) -> bool {
+        let [choices, object] = payload.optional(["choices", "object"]);
+        let has = |name| choices.optional_items().any(|choice| choice.get(name).is_some());
+        // The older completions have choices too.
+        let is_text_completion =
+            (object.tag() == "text_completion" || has("text")) && !has("delta") && !has("message");
+        object.tag().starts_with("chat.completion") || (choices.is_some() && !is_text_completion)
+    }
+
+    fn new(choice: u64) -> Self {
+        Self { choice, ..Self::default() }
+    }
+}
+
+impl Decode for Chat {
+    fn read<'a>(
+        &mut self,
+        payload: Field<'a>,
+        _: &[u8],
+        out: &mut dyn Sink,
+    ) -> Shape<Option<Repeatable<'a>>> {
+        let [id, object, created, choices, obfuscation, usage, groq, kind, error, message, code] = payload
+            .fields([
+                "id",
+                "object",
+                "created",
+                "choices",
+                "obfuscation",
+                "usage",
+                "x_groq",
+                "type",
+                "error",
+                "message",
+                "code",
+            ])?;
+        id.id().into_iter().for_each(|id| out.emit(Event::Id(&id)));
+        read_common_usage(if groq.is_some() { usage.or(groq.get("usage")) } else { usage }, out);
+        let mut repeatable = None;
+        for choice in choices.items()? {
+            repeatable = repeatable.or(self.read_choice(choice, object.tag() == "chat.completion", out)?);
+        }
+        let is_flat_error = object.tag() == "error"
+            || kind.tag() == "error"
+            || (!choices.is_some() && code.count().is_some_and(|status| status >= 400));
+        read_error(if is_flat_error { error.or(message).or(payload) } else { error }, out);
+        if groq.is_some() {
+            read_error(groq.get("error"), out);
+        }
+        Ok(repeatable.map(|delta| Repeatable { noise: [created, obfuscation], ..delta }))
+    }
+}
+
+impl Chat {
+    #[inline]
+    fn read_choice<'a>(
+        &mut self,
+        choice: Field<'a>,
+        is_whole: bool,
+        out: &mut dyn Sink,
+    ) -> Shape<Option<Repeatable<'a>>> {
+        let [index, delta, reason, native_reason, message, error] =
+            choice.fields(["index", "delta", "finish_reason", "native_finish_reason", "message", "error"])?;
+        if index.count().unwrap_or(0) != self.choice {
+            out.emit(Event::OtherChoice);
+            return Ok(None);
+        }
+        let (prose, (entries, index)) = self.read_prose(delta, out)?;
+        let mut fragment = None;
+        for entry in entries {
+            fragment = self.read_entry(index, entry, out)?.or(fragment);
+        }
+        self.has_streamed |= prose.is_some() || fragment.is_some();
+        // Beside a fragment, a message may be a copy of that fragment alone.
+        let has_fragment = fragment.is_some_and(|fragment| !fragment.text.arguments().is_empty());
+        if message.is_some()
+            && (!delta.is_some() || (message.is_object() && finish_word(reason).is_some() && !has_fragment))
+        {
+            self.read_message(message, out)?;
+        }
+        read_error(error, out);
+        read_finish(reason, out);
+        finish_word(native_reason).into_iter().for_each(|reason| out.emit(Event::NativeFinish(reason)));
+        if is_whole && !self.has_streamed && !delta.is_some() && message.is_some() {
+            out.emit(Event::End);
+        }
+        Ok(fragment.or(prose).filter(|_| !message.is_some()))
+    }
+
+    #[inline]
+    fn read_entry<'a>(
+        &mut self,
+        index: Option<Label>,
+        entry: Field<'a>,
+        out: &mut dyn Sink,
+    ) -> Shape<Option<Repeatable<'a>>> {
+        let entry = Entry::read(entry)?;
+        let index = entry.index.label().or(index);
+        if self.read_custom(&entry, index, out) {
+            return Ok(None);
+        }
+        let (id, name) = (entry.id.id(), entry.name.word());
+        out.call(
+            Key { index, id: id.as_deref(), name: name.as_deref() },
+            CallEvent::Fragment(entry.arguments.arguments()),
+        );
+        entry.annotate(out);
+        let delta = Repeatable::new(Channel::Arguments, index, entry.arguments);
+        Ok(Some(Repeatable { call_id: entry.id, call_name: entry.name, ..delta }))
+    }
+
+    /// In a whole message each entry is a call of its own, or the final form of one that streamed.
+    fn read_message(&mut self, message: Field<'_>, out: &mut dyn Sink) -> Shape {
+        let calls = if self.has_streamed {
+            calls_of(message.fields(["tool_calls", "function_call"])?)?
+        } else {
+            self.read_prose(message, out)?.1
+        };
+        for (position, entry) in calls.0.enumerate() {
+            let entry = Entry::read(entry)?;
+            self.custom_calls.1 = None;
+            if !self.read_custom(&entry, None, out)
+                && (entry.id.id().is_some() || entry.name.or(entry.arguments).is_some())
+            {
+                out.call(Key { id: entry.id.id().as_deref(), ..Key::SAME }, CallEvent::Restated(position));
+                read_name(Key::SAME, entry.name, message.absent(), None, out);
+                entry.annotate(out);
+                out.call(Key::SAME, CallEvent::FinalText(entry.arguments.arguments()));
+            }
+        }
+        Ok(())
+    }
+
+    /// A custom tool takes free text. Says whether the entry is one of those.
+    #[inline]
+    fn read_custom(&mut self, entry: &Entry<'_>, index: Option<Label>, out: &mut dyn Sink) -> bool {
+        let Entry { custom, id, .. } = entry;
+        if !custom.is_some() || custom.optional(["name", "input"]).iter().all(|field| field.tag().is_empty())
+        {
+            return false;
+        }
+        let continues = self.custom_calls.1.replace(index) == Some(index);
+        self.custom_calls.0 += u64::from(!continues);
+        let id = if id.is_some() { id.json() } else { "null" };
+        let json = format!(r#"{{"type":"custom","id":{id},"custom":{}}}"#, custom.json());
+        out.emit(Event::Unsupported { key: self.custom_calls.0, kind: "custom", json: &json, continues });
+        true
+    }
+
+    /// Emits the prose of a delta or a message, and gives its calls.
+    #[inline]
+    fn read_prose<'a>(
+        &mut self,
+        delta: Field<'a>,
+        out: &mut dyn Sink,
+    ) -> Shape<(Option<Repeatable<'a>>, Calls<'a>)> {
+        let [content, listed, reasoning_content, reasoning, details, refusal, audio, legacy] =
+            delta.fields([
+                "content",
+                "tool_calls",
+                "reasoning_content",
+                "reasoning",
+                "reasoning_details",
+                "refusal",
+                "audio",
+                "function_call",
+            ])?;
+        if reasoning_content.is_some() && !std::mem::replace(&mut self.has_reasoning_content, true) {
+            out.emit(Event::Opaque(Opaque::ReasoningContent));
+        }
+        // Gateways repeat the same thinking in several of these fields.
+        let mut thinking = Repeatable::prose(Prose::Thinking, reasoning_content, out)
+            .or_else(|| Repeatable::prose(Prose::Thinking, reasoning, out));
+        let details_repeat_it = thinking.is_some();
+        for detail in details.optional_items() {
+            let [text, summary, signature, data] = detail.optional(["text", "summary", "signature", "data"]);
+            if !details_repeat_it {
+                thinking = Repeatable::prose(Prose::Thinking, text.or(summary), out).or(thinking);
+            }
+            if let Some(signature) = signature.word() {
+                out.emit(Event::Opaque(Opaque::ThinkingSignature { signature: &signature, item_id: None }));
+                out.emit(Event::ThinkingBlock);
+            }
+            out.word(data, |data| Event::Opaque(Opaque::RedactedThinking(data)));
+        }
+        let mut text = Repeatable::prose(Prose::Text, content, out);
+        for part in content.optional_items() {
+            text = read_part(part, Prose::Text, out).or(text);
+        }
+        if audio.is_some() && text.is_none() {
+            text = Repeatable::prose(Prose::Text, audio.get("transcript"), out);
+        }
+        let refusal = Repeatable::prose(Prose::Refusal, refusal, out);
+        Ok((text.or(thinking).or(refusal), calls_of([listed, legacy])?))
+    }
+}
+
+/// The entries, and the index that they have unless they say otherwise.
+type Calls<'a> = (Items<'a>, Option<Label>);
+
+/// The old form has one call, with no index.
+#[inline]
+fn calls_of([listed, legacy]: [Field<'_>; 2]) -> Shape<Calls<'_>> {
+    let is_legacy = !legacy.tag().is_empty() && listed.items()?.next().is_none();
+    Ok(if is_legacy { (legacy.alone(), Some(0)) } else { (listed.items()?, None) })
+}
+
+/// A part of `content`, where thinking may be a list of parts in turn.
+fn read_part<'a>(part: Field<'a>, prose: Prose, out: &mut dyn Sink) -> Option<Repeatable<'a>> {
+    let [kind, text, thinking, refusal] = part.optional(["type", "text", "thinking", "refusal"]);
+    out.prose(Prose::Refusal, refusal);
+    if prose == Prose::Thinking || !matches!(kind.tag(), "thinking" | "reasoning") {
+        return Repeatable::prose(prose, text, out);
+    }
+    let nested = thinking
+        .or(text)
+        .optional_items()
+        .fold(None, |last, part| read_part(part, Prose::Thinking, out).or(last));
+    nested.or_else(|| Repeatable::prose(Prose::Thinking, thinking.or(text), out))
+}
+
+/// One entry of `tool_calls`.
+struct Entry<'a> {
+    index: Field<'a>,
+    id: Field<'a>,
+    name: Field<'a>,
+    arguments: Field<'a>,
+    custom: Field<'a>,
+    extra: Field<'a>,
+}
+
+impl<'a> Entry<'a> {
+    #[inline]
+    fn read(entry: Field<'a>) -> Shape<Self> {
+        let [index, function, id, custom, extra] =
+            entry.fields(["index", "function", "id", "custom", "extra_content"])?;
+        // Some servers put the name and the arguments on the entry itself.
+        let [arguments, name] = function.or(entry).fields(["arguments", "name"])?;
+        Ok(Self { index, id, name, arguments, custom, extra })
+    }
+
+    #[inline]
+    fn annotate(&self, out: &mut dyn Sink) {
+        note_object(Key::SAME, self.arguments, out);
+        if self.extra.is_some() {
+            let [google, vertex] =
+                self.extra.optional(["google", "vertex"]).map(|extra| extra.get("thoughtSignature"));
+            out.word(google.or(vertex), |signature| Event::Call(Key::SAME, CallEvent::Signature(signature)));
+        }
+    }
+}

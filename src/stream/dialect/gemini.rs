@@ -1,0 +1,305 @@
+//! Gemini and Vertex.
+
+use std::collections::BTreeSet;
+
+use super::common::{finish_word, read_error, read_name, read_usage};
+use super::{Channel, Decode, Delta, Format, Repeatable};
+use crate::gate::Code;
+use crate::stream::event::{CallEvent, Caveat, Event, Key, Leaf, NoArguments, Opaque, Prose, Sink};
+use crate::stream::payload::{Field, Label, Piece, Shape};
+use crate::stream::turn::StepKind;
+
+/// Parts have no index, so this counts the calls itself. Only one is open at a time.
+#[derive(Debug, Default)]
+pub(super) struct Gemini {
+    choice: u64,
+    calls: u64,
+    open: Option<Call>,
+    last_closed: Option<Call>,
+    /// The ids of calls that were still open when another began.
+    left_open: BTreeSet<Label>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Call {
+    key: Key<'static>,
+    id: Option<Label>,
+    name: Option<Label>,
+    arguments: Arguments,
+    /// Its first part had arguments, or a later one had no name, so a name may begin another call.
+    name_may_mark_a_start: bool,
+}
+
+/// How a call's arguments have come so far.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Arguments {
+    None,
+    Whole,
+    /// By paths, of which the last had this string or no string.
+    ByPaths(Option<Label>),
+    /// The last piece of the string at this path promised another.
+    InString(Option<Label>),
+}
+
+impl Format for Gemini {
+    const HAS_A_REASON_FOR_CALLS: bool = false;
+
+    fn recognises(payload: Field<'_>) -> bool {
+        let [candidates, usage, feedback, error] =
+            payload.optional(["candidates", "usageMetadata", "promptFeedback", "error"]);
+        candidates.or(usage).or(feedback).is_some() || error.get("status").is_string()
+    }
+
+    fn new(choice: u64) -> Self {
+        Self { choice, ..Self::default() }
+    }
+}
+
+impl Decode for Gemini {
+    fn read<'a>(
+        &mut self,
+        payload: Field<'a>,
+        _: &[u8],
+        out: &mut dyn Sink,
+    ) -> Shape<Option<Repeatable<'a>>> {
+        let [candidates, usage, created, id, feedback, error] = payload.proto_fields([
+            "candidates",
+            "usageMetadata",
+            "createTime",
+            "responseId",
+            "promptFeedback",
+            "error",
+        ])?;
+        id.id().into_iter().for_each(|id| out.emit(Event::Id(&id)));
+        read_usage(usage, ["promptTokenCount"], ["candidatesTokenCount", "thoughtsTokenCount"], out);
+        let mut repeatable = None;
+        for candidate in candidates.items()? {
+            repeatable = repeatable.or(self.read_candidate(candidate, out)?);
+        }
+        if let Some(reason) = feedback.get("blockReason").word() {
+            out.emit(Event::Error(&format!("the prompt was blocked: {reason}")));
+        }
+        read_error(error, out);
+        Ok(repeatable.map(|delta| Repeatable { noise: [created, created.absent()], ..delta }))
+    }
+
+    fn delta(&mut self, delta: Delta<'_>, out: &mut dyn Sink) {
+        let value = Leaf::String { piece: delta.text, continues: true };
+        match delta.channel {
+            Channel::Arguments => out.call(delta.key, CallEvent::ValueAt { path: None, value }),
+            Channel::Prose(_) => out.emit(delta.event()),
+        }
+    }
+}
+
+impl Gemini {
+    #[inline]
+    fn read_candidate<'a>(
+        &mut self,
+        candidate: Field<'a>,
+        out: &mut dyn Sink,
+    ) -> Shape<Option<Repeatable<'a>>> {
+        let [content, index, reason, message] =
+            candidate.proto_fields(["content", "index", "finishReason", "finishMessage"])?;
+        if index.count().unwrap_or(0) != self.choice {
+            out.emit(Event::OtherChoice);
+            return Ok(None);
+        }
+        // Protobuf's JSON may spell an enum by its number.
+        let reason = match finish_word(reason) {
+            Some("0" | "FINISH_REASON_UNSPECIFIED") => None,
+            Some("1") => Some("STOP"),
+            Some("2") => Some("MAX_TOKENS"),
+            Some("3") => Some("SAFETY"),
+            word => word,
+        };
+        let [parts] = content.fields(["parts"])?;
+        // The chunk that cuts a call leaves `willContinue` out too, which is then no end of the call.
+        let cut_call = match reason {
+            Some(reason) if !reason.eq_ignore_ascii_case("stop") => {
+                parts.items()?.map(|part| part.get("functionCall")).filter(|call| call.is_some()).last()
+            }
+            _ => None,
+        };
+        let mut repeatable = None;
+        for part in parts.items()? {
+            let [function, text, thought, signature] =
+                part.proto_fields(["functionCall", "text", "thought", "thoughtSignature"])?;
+            repeatable =
+                Repeatable::prose(if thought.is_true() { Prose::Thinking } else { Prose::Text }, text, out);
+            let is_cut = cut_call.is_some_and(|call| call.span() == function.span());
+            match self.read_call(function, is_cut, out)? {
+                Some((key, piece)) => {
+                    repeatable = piece;
+                    out.word(signature, |signature| Event::Call(key, CallEvent::Signature(signature)));
+                }
+                None => out.word(signature, |signature| Event::Opaque(Opaque::StepSignature(signature))),
+            }
+        }
+        if let Some(reason) = reason {
+            out.emit(Event::Finish { reason, message: message.word().as_deref() });
+        }
+        Ok(repeatable)
+    }
+
+    #[inline]
+    fn read_call<'a>(
+        &mut self,
+        function: Field<'a>,
+        is_cut: bool,
+        out: &mut dyn Sink,
+    ) -> Shape<Option<(Key<'static>, Option<Repeatable<'a>>)>> {
+        let [partial_args, continues, name, id, args] =
+            function.proto_fields(["partialArgs", "willContinue", "name", "id", "args"])?;
+        let part = Part {
+            id,
+            name,
+            args,
+            first_entry: partial_args.items()?.next(),
+            continues: continues.is_true(),
+        };
+        let Some(mut call) = function.is_some().then(|| self.resume_or_open(&part, out)).flatten() else {
+            return Ok(None);
+        };
+        let mut repeatable = None;
+        for entry in partial_args.items()? {
+            repeatable = call.read_entry(entry, out)?;
+        }
+        if args.is_some() && !args.is_empty_object() {
+            let is_second = std::mem::replace(&mut call.arguments, Arguments::Whole) == Arguments::Whole;
+            out.call(
+                call.key,
+                if is_second { CallEvent::SecondFinalText } else { CallEvent::FinalText }(args.arguments()),
+            );
+        }
+        match call.arguments {
+            _ if part.continues => self.open = Some(call),
+            Arguments::ByPaths(_) | Arguments::InString(_) if is_cut => {}
+            arguments => {
+                if arguments == Arguments::None && args.is_some() {
+                    out.call(call.key, CallEvent::FinalText(Piece::Plain("{}")));
+                }
+                out.call(call.key, CallEvent::NoArguments(NoArguments::Stated));
+                out.call(call.key, CallEvent::Close);
+                self.last_closed = Some(call);
+            }
+        }
+        Ok(Some((call.key, repeatable.filter(|_| part.continues))))
+    }
+
+    #[inline]
+    fn resume_or_open(&mut self, part: &Part<'_>, out: &mut dyn Sink) -> Option<Call> {
+        let (id, name) = (part.id.label(), part.name.word().and(part.name.label()));
+        let unclosed = match self.open.take() {
+            Some(open) if name.is_none() => {
+                if id != open.id && id.is_some_and(|id| self.left_open.contains(&id)) {
+                    out.call(
+                        open.key,
+                        CallEvent::Ambiguous("a part of an earlier call came in the middle of it"),
+                    );
+                }
+                return Some(Call { name_may_mark_a_start: true, ..open });
+            }
+            Some(open) if open.is_named_again_by(part) => {
+                out.call(
+                    open.key,
+                    CallEvent::Quirk(Code::NameIrregular, "the tool's name was repeated or came late"),
+                );
+                read_name(open.key, part.name, part.name.absent(), None, out);
+                return Some(Call { name, ..open });
+            }
+            unclosed => unclosed,
+        };
+        let has_content = part.args.is_some() || part.first_entry.is_some();
+        if name.is_none() && !has_content {
+            return None;
+        }
+        let key = Key::at(Some(self.calls));
+        self.calls += 1;
+        out.call(Key { id: part.id.id().as_deref(), ..key }, CallEvent::Open(StepKind::Call));
+        read_name(key, part.name, part.name.absent(), None, out);
+        if let Some(unclosed) = unclosed {
+            out.call(unclosed.key, CallEvent::Caveat(Caveat::MarkedIncomplete));
+            self.left_open.extend(unclosed.id);
+            if id.is_none() && name == unclosed.name {
+                out.call(
+                    key,
+                    CallEvent::Ambiguous("it may be the rest of an unfinished call of the same name"),
+                );
+            }
+        }
+        if let Some(closed) =
+            self.last_closed.take().filter(|closed| name.is_none() && (id.is_none() || id == closed.id))
+        {
+            out.call(
+                closed.key,
+                CallEvent::Ambiguous(
+                    "arguments without a name came after its end, and may be the rest of it",
+                ),
+            );
+        }
+        Some(Call { key, id, name, arguments: Arguments::None, name_may_mark_a_start: has_content })
+    }
+}
+
+/// One `functionCall`.
+struct Part<'a> {
+    id: Field<'a>,
+    name: Field<'a>,
+    args: Field<'a>,
+    first_entry: Option<Field<'a>>,
+    continues: bool,
+}
+
+impl Call {
+    /// With no id, a part that has a name and also goes on with the arguments is no call's first.
+    fn is_named_again_by(&self, part: &Part<'_>) -> bool {
+        let goes_on = match part.first_entry.map(|entry| entry.get("jsonPath").label()) {
+            Some(path) => {
+                !self.name_may_mark_a_start && (path.is_none() || self.arguments != Arguments::ByPaths(path))
+            }
+            None => {
+                !(part.continues || part.args.is_some() || matches!(self.arguments, Arguments::InString(_)))
+            }
+        };
+        self.name.is_none()
+            || part.id.label().map_or(goes_on && part.name.label() == self.name, |id| Some(id) == self.id)
+    }
+
+    #[inline]
+    fn read_entry<'a>(&mut self, entry: Field<'a>, out: &mut dyn Sink) -> Shape<Option<Repeatable<'a>>> {
+        let [path, string, continues, number, boolean, null] = entry.proto_fields([
+            "jsonPath",
+            "stringValue",
+            "willContinue",
+            "numberValue",
+            "boolValue",
+            "nullValue",
+        ])?;
+        let string_of = |piece| Leaf::String { piece, continues: continues.is_true() };
+        let value = match (string.piece(), number.or(boolean), self.arguments) {
+            (_, _, Arguments::Whole) => Err("partialArgs came after whole args"),
+            (Some(piece), ..) => Ok(string_of(piece)),
+            (_, literal, _) if literal.is_some() => Ok(Leaf::Literal(literal.tag())),
+            // Protobuf's JSON writes the null value as `null`, and may leave an empty string out.
+            _ if !null.json().is_empty()
+                && (null.is_some() || self.arguments != Arguments::InString(path.label())) =>
+            {
+                Ok(Leaf::Literal("null"))
+            }
+            (.., Arguments::InString(_)) => Ok(string_of(Piece::Plain(""))),
+            _ => Err("an entry of partialArgs has no value"),
+        };
+        let Ok(value) = value.map_err(|fault| out.call(self.key, CallEvent::Ambiguous(fault))) else {
+            return Ok(None);
+        };
+        out.call(self.key, CallEvent::ValueAt { path: Some(&path.word().unwrap_or_default()), value });
+        self.arguments = match value {
+            Leaf::String { continues: true, .. } => Arguments::InString(path.label()),
+            Leaf::String { .. } => Arguments::ByPaths(path.label()),
+            Leaf::Literal(_) => Arguments::ByPaths(None),
+        };
+        let is_in_string = matches!(self.arguments, Arguments::InString(_));
+        Ok(is_in_string.then(|| Repeatable::new(Channel::Arguments, self.key.index, string)))
+    }
+}

@@ -1,0 +1,517 @@
+//! OpenAI's Responses.
+//!
+//! Ids may rotate and an index may be missing or reused, so this keeps a table of the output items,
+//! and a call's key is its place in that table.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::common::{error_message, note_object, read_common_usage, read_error, read_name};
+use super::{Channel, Decode, Delta, Format, Repeatable};
+use crate::gate::Code;
+use crate::stream::event::{CallEvent, Caveat, Event, Key, Opaque, Prose, Sink};
+use crate::stream::payload::{Field, Label, Piece, Shape};
+use crate::stream::turn::StepKind;
+
+/// The last that was heard of an item.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Stage {
+    #[default]
+    Added,
+    Growing,
+    Done,
+    /// In the `output` of the whole response.
+    Listed,
+}
+
+/// What an event says of which item it is about.
+#[derive(Clone, Copy, Debug, Default)]
+struct Labels {
+    index: Option<Label>,
+    id: Option<Label>,
+    call_id: Option<Label>,
+    kind: Option<Label>,
+}
+
+#[derive(Debug, Default)]
+struct Item {
+    labels: Labels,
+    stage: Stage,
+    is_call: bool,
+    has_own_index: bool,
+    /// How much of each kind of prose it has given.
+    prose: [usize; 3],
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Responses {
+    items: Vec<Item>,
+    by_index: BTreeMap<Label, usize>,
+    /// `None` where several items share an id.
+    by_id: BTreeMap<Label, Option<usize>>,
+    by_call_id: BTreeMap<Label, usize>,
+    /// The parts that have had text, by their item.
+    parts: BTreeSet<(usize, Prose, bool, u64)>,
+    last_sequence: u64,
+    last_item: Option<usize>,
+    /// Once events have gone missing: where no final text has made up for it, by item or between items.
+    gaps: Option<BTreeSet<Option<usize>>>,
+}
+
+impl Format for Responses {
+    const HAS_A_REASON_FOR_CALLS: bool = false;
+
+    fn recognises(payload: Field<'_>) -> bool {
+        let [kind, object, output, sequence] =
+            payload.optional(["type", "object", "output", "sequence_number"]);
+        kind.tag().starts_with("response.")
+            || object.tag() == "response"
+            || (output.is_array() && output.optional_items().all(|item| item.get("type").is_some()))
+            || (kind.tag() == "error" && sequence.is_some())
+    }
+}
+
+impl Decode for Responses {
+    fn read<'a>(
+        &mut self,
+        payload: Field<'a>,
+        name: &[u8],
+        out: &mut dyn Sink,
+    ) -> Shape<Option<Repeatable<'a>>> {
+        let [kind, sequence, id, index, delta, obfuscation, content_index, summary_index] =
+            payload.fields([
+                "type",
+                "sequence_number",
+                "item_id",
+                "output_index",
+                "delta",
+                "obfuscation",
+                "content_index",
+                "summary_index",
+            ])?;
+        let labels = Labels { index: index.label(), id: id.label(), ..Labels::default() };
+        let found = self.find(labels).filter(|_| index.or(id).is_some());
+        self.count(sequence.count(), found, out);
+        let kind = if kind.is_some() { kind.tag().as_bytes() } else { name };
+        let kind = kind.strip_prefix(b"response.").unwrap_or(kind);
+        let Some((channel, runner)) = channel_of(kind) else {
+            return self.read_other(kind, labels.index, payload, out).map(|()| None);
+        };
+        let at = found.or_else(|| self.find(labels)).unwrap_or_else(|| self.add(labels, out));
+        let (key, is_delta) = (Key::at(Some(at as Label)), kind.ends_with(b".delta"));
+        self.last_item = Some(at);
+        let text = match channel {
+            Channel::Arguments => {
+                self.open_call(at, runner, None, out);
+                if !is_delta {
+                    let [name, namespace, arguments] = payload.fields(["name", "namespace", "arguments"])?;
+                    read_name(key, name, namespace, None, out);
+                    self.read_final_arguments(at, arguments, CallEvent::FinalText, true, out);
+                }
+                delta
+            }
+            Channel::Prose(prose) => {
+                let text = if is_delta { delta } else { payload.get("text").or(payload.get("refusal")) };
+                let part = (
+                    at,
+                    prose,
+                    summary_index.is_some(),
+                    summary_index.or(content_index).count().unwrap_or(0),
+                );
+                let is_new = !text.tag().is_empty() && self.parts.insert(part);
+                if is_new {
+                    out.emit(Event::Remembered(size_of_val(&part)));
+                }
+                // A done event repeats its deltas, so it counts only where there were none.
+                if text.is_string() && (is_delta || is_new) { text } else { text.absent() }
+            }
+        };
+        if text.arguments().is_empty() {
+            return Ok(None);
+        }
+        self.grow(at, Delta { channel, key, text: text.arguments(), sequence: None }, out);
+        let repeatable = Repeatable::new(channel, key.index, text);
+        Ok(is_delta.then_some(Repeatable {
+            sequence,
+            noise: [obfuscation.absent(), obfuscation],
+            ..repeatable
+        }))
+    }
+
+    fn delta(&mut self, delta: Delta<'_>, out: &mut dyn Sink) {
+        let at = delta.key.index.unwrap_or_default() as usize;
+        self.count(delta.sequence, Some(at), out);
+        self.last_item = Some(at);
+        self.grow(at, delta, out);
+    }
+}
+
+/// What a delta or a done event of this type is about, and who runs it if that is a call.
+#[inline]
+fn channel_of(kind: &[u8]) -> Option<(Channel, StepKind)> {
+    let prose = match kind.strip_suffix(b".delta").or_else(|| kind.strip_suffix(b".done"))? {
+        b"function_call_arguments" => return Some((Channel::Arguments, StepKind::Call)),
+        b"mcp_call_arguments" => return Some((Channel::Arguments, StepKind::ProviderCall)),
+        b"output_text" | b"audio.transcript" | b"audio_transcript" | b"output_audio_transcript" => {
+            Prose::Text
+        }
+        b"reasoning_summary_text" | b"reasoning_text" | b"reasoning" => Prose::Thinking,
+        b"refusal" => Prose::Refusal,
+        _ => return None,
+    };
+    Some((Channel::Prose(prose), StepKind::Text))
+}
+
+/// The events and their contents.
+impl Responses {
+    /// Follows `sequence_number`, which starts at 0 or 1. An event without one still takes one up.
+    #[inline]
+    fn count(&mut self, sequence: Option<u64>, item: Option<usize>, out: &mut dyn Sink) {
+        let due = self.last_sequence.saturating_add(1);
+        self.last_sequence = sequence.unwrap_or(due);
+        if self.last_sequence > due {
+            self.gaps.get_or_insert_default().insert(item.filter(|_| item == self.last_item));
+            out.emit(Event::Gap(&format!(
+                "events are missing before sequence_number {}",
+                self.last_sequence
+            )));
+        }
+    }
+
+    fn mend(&mut self, is_mended: impl Fn(Option<usize>) -> bool, out: &mut dyn Sink) {
+        if let Some(gaps) = self.gaps.as_mut().filter(|gaps| !gaps.is_empty()) {
+            gaps.retain(|&gap| !is_mended(gap));
+            if gaps.is_empty() {
+                out.emit(Event::Mended);
+            }
+        }
+    }
+
+    #[inline]
+    fn grow(&mut self, at: usize, delta: Delta<'_>, out: &mut dyn Sink) {
+        let item = &mut self.items[at];
+        item.stage = item.stage.max(Stage::Growing);
+        if let Channel::Prose(prose) = delta.channel {
+            item.prose[prose as usize] += delta.text.units();
+        }
+        out.emit(delta.event());
+    }
+
+    fn read_other(
+        &mut self,
+        kind: &[u8],
+        index: Option<Label>,
+        payload: Field<'_>,
+        out: &mut dyn Sink,
+    ) -> Shape {
+        let [item, response, error, message, output, own_type] =
+            payload.fields(["item", "response", "error", "message", "output", "type"])?;
+        match kind {
+            b"output_item.added" => {
+                let at = self.find_added(labels_of(item, index)?, out);
+                self.read_item(at, item, Stage::Added, true, out)?;
+            }
+            b"output_item.done" => {
+                let at = self.find_done(labels_of(item, index)?, out);
+                self.read_item(at, item, Stage::Done, true, out)?;
+            }
+            b"created" | b"queued" | b"in_progress" => {
+                response.get("id").id().into_iter().for_each(|id| out.emit(Event::Id(&id)))
+            }
+            b"completed" | b"done" => self.read_response(response, Some("completed"), out)?,
+            b"incomplete" => self.read_response(response, Some("incomplete"), out)?,
+            b"failed" => self.read_response(response, Some("failed"), out)?,
+            b"cancelled" => self.read_response(response, Some("cancelled"), out)?,
+            b"error" => {
+                out.emit(Event::Error(error_message(error.or(message)).as_deref().unwrap_or(payload.json())))
+            }
+            _ if own_type.is_some() => {}
+            _ if output.is_array() => self.read_response(payload, None, out)?,
+            _ => read_error(error, out),
+        }
+        Ok(())
+    }
+
+    fn read_response(&mut self, response: Field<'_>, event: Option<&str>, out: &mut dyn Sink) -> Shape {
+        let [id, status, error, usage, details, output] =
+            response.fields(["id", "status", "error", "usage", "incomplete_details", "output"])?;
+        id.id().into_iter().for_each(|id| out.emit(Event::Id(&id)));
+        read_common_usage(usage, out);
+        let listed = output
+            .items()?
+            .zip(0..)
+            .map(|(item, position)| labels_of(item, Some(position)))
+            .collect::<Shape<Vec<_>>>()?;
+        let streamed = [0, 1, 2].map(|prose| self.items.iter().any(|item| item.prose[prose] > 0));
+        for (position, (item, found)) in output.items()?.zip(self.find_listed(&listed, out)).enumerate() {
+            let at = found.unwrap_or_else(|| self.add(Labels { index: None, ..listed[position] }, out));
+            self.items[at].has_own_index |= found.is_none();
+            self.read_item_prose(at, item, Stage::Listed, streamed, out);
+            self.read_item(at, item, Stage::Listed, event.is_some(), out)?;
+            out.call(Key::at(Some(at as Label)), CallEvent::Listed(position));
+        }
+        self.mend(|_| !listed.is_empty(), out);
+        read_error(error, out);
+        // Either of the event and the status may be the one that admits a failure.
+        let status = Some(status.tag()).filter(|status| !matches!(*status, "" | "in_progress" | "queued"));
+        if let Some(status) = status.filter(|status| *status != "completed").or(event).or(status) {
+            out.emit(Event::Finish {
+                reason: details.get("reason").word().as_deref().unwrap_or(status),
+                message: None,
+            });
+            out.emit(Event::NativeFinish(status));
+            out.emit(Event::End);
+        }
+        Ok(())
+    }
+
+    fn read_item(
+        &mut self,
+        at: usize,
+        item: Field<'_>,
+        stage: Stage,
+        is_streamed: bool,
+        out: &mut dyn Sink,
+    ) -> Shape {
+        let [kind, id, call_id, name, namespace, arguments, status] =
+            item.fields(["type", "id", "call_id", "name", "namespace", "arguments", "status"])?;
+        let key = Key::at(Some(at as Label));
+        self.relabel(at, labels_of(item, None)?);
+        self.last_item = Some(at);
+        match kind.tag() {
+            kind @ ("function_call" | "mcp_call") => {
+                let id = call_id.id().or_else(|| id.id());
+                self.open_call(
+                    at,
+                    if kind == "mcp_call" { StepKind::ProviderCall } else { StepKind::Call },
+                    id.as_deref(),
+                    out,
+                );
+                read_name(key, name, namespace, id.as_deref(), out);
+                note_object(key, arguments, out);
+                match (self.items[at].stage, stage) {
+                    (_, Stage::Added) => out.call(key, CallEvent::Fragment(arguments.arguments())),
+                    (Stage::Done, Stage::Done) => {
+                        self.read_final_arguments(at, arguments, CallEvent::SecondFinalText, true, out)
+                    }
+                    _ => self.read_final_arguments(at, arguments, CallEvent::FinalText, is_streamed, out),
+                }
+                match status.tag() {
+                    _ if stage == Stage::Added => {}
+                    "" | "completed" => {}
+                    "incomplete" => out.call(key, CallEvent::Caveat(Caveat::MarkedIncomplete)),
+                    _ if kind == "mcp_call" => {}
+                    "in_progress" => out.call(key, CallEvent::Caveat(Caveat::MarkedInProgress)),
+                    _ => out.call(key, CallEvent::Caveat(Caveat::MarkedIncomplete)),
+                }
+            }
+            "reasoning" if stage == Stage::Added => out.emit(Event::ThinkingBlock),
+            kind if is_client_run(item) => {
+                out.emit(Event::Unsupported { key: at as Label, kind, json: item.json(), continues: false })
+            }
+            _ if stage == Stage::Done => self.read_item_prose(at, item, stage, [false; 3], out),
+            _ => {}
+        }
+        self.items[at].stage = self.items[at].stage.max(stage);
+        Ok(())
+    }
+
+    fn open_call(&mut self, at: usize, kind: StepKind, id: Option<&str>, out: &mut dyn Sink) {
+        if !std::mem::replace(&mut self.items[at].is_call, true) {
+            out.call(Key { index: Some(at as Label), id, name: None }, CallEvent::Open(kind));
+            if !self.items[at].has_own_index {
+                out.call(
+                    Key::SAME,
+                    CallEvent::Quirk(Code::IndexIrregular, "the item's index is missing or reused"),
+                );
+            }
+        }
+    }
+
+    fn read_final_arguments<'a>(
+        &mut self,
+        at: usize,
+        arguments: Field<'a>,
+        event: fn(Piece<'a>) -> CallEvent<'a>,
+        is_streamed: bool,
+        out: &mut dyn Sink,
+    ) {
+        let (key, text) = (Key::at(Some(at as Label)), arguments.arguments());
+        if is_streamed && !text.is_empty() && self.items[at].stage == Stage::Added {
+            out.call(
+                key,
+                CallEvent::Quirk(Code::ArgumentsWithoutDeltas, "the arguments came only in a done event"),
+            );
+        }
+        out.call(key, event(text));
+        self.mend(|gap| gap == Some(at) && !text.is_empty(), out);
+    }
+
+    /// A finished item gives the prose that has not streamed. The final list cannot always be matched
+    /// to the stream, so it gives none of a kind that is in `streamed_elsewhere`.
+    fn read_item_prose(
+        &mut self,
+        at: usize,
+        item: Field<'_>,
+        stage: Stage,
+        streamed_elsewhere: [bool; 3],
+        out: &mut dyn Sink,
+    ) {
+        let [kind, id, summary, content, encrypted] =
+            item.optional(["type", "id", "summary", "content", "encrypted_content"]);
+        let usual = match kind.tag() {
+            "message" => Prose::Text,
+            "reasoning" => Prose::Thinking,
+            _ => return,
+        };
+        let is_first_sight = self.items[at].stage < Stage::Done;
+        if usual == Prose::Thinking && stage == Stage::Listed && is_first_sight {
+            out.emit(Event::ThinkingBlock);
+        }
+        let (before, mut whole) = (self.items[at].prose, [0; 3]);
+        for part in summary.optional_items().chain(content.optional_items()) {
+            let [kind, text, refusal] = part.optional(["type", "text", "refusal"]);
+            let prose = if kind.tag() == "refusal" { Prose::Refusal } else { usual };
+            let units = text.or(refusal).piece().map_or(0, |piece| piece.units());
+            whole[prose as usize] += units;
+            if before[prose as usize] == 0
+                && !streamed_elsewhere[prose as usize]
+                && out.prose(prose, text.or(refusal))
+            {
+                self.items[at].prose[prose as usize] += units;
+            }
+        }
+        // Text that has been shown cannot be mended in its middle.
+        if self.gaps.is_some()
+            && is_first_sight
+            && whole.iter().zip(self.items[at].prose).any(|(whole, given)| given < *whole)
+        {
+            out.emit(Event::Lost("events are missing, and with them a part of the text or the thinking"));
+        }
+        self.mend(|gap| gap == Some(at), out);
+        if usual == Prose::Thinking && is_first_sight {
+            let (signature, id) = (encrypted.word().unwrap_or_default(), id.id());
+            out.emit(Event::Opaque(Opaque::ThinkingSignature {
+                signature: &signature,
+                item_id: id.as_deref(),
+            }));
+        }
+    }
+}
+
+/// The table of items.
+impl Responses {
+    fn add(&mut self, labels: Labels, out: &mut dyn Sink) -> usize {
+        let at = self.items.len();
+        let has_own_index = labels.index.is_some_and(|index| self.by_index.insert(index, at).is_none());
+        self.items.push(Item {
+            labels: Labels { index: labels.index, ..Labels::default() },
+            has_own_index,
+            ..Item::default()
+        });
+        self.relabel(at, labels);
+        out.emit(Event::Remembered(size_of::<Item>()));
+        at
+    }
+
+    /// Takes the labels that the item has not had yet.
+    fn relabel(&mut self, at: usize, labels: Labels) {
+        let known = &mut self.items[at].labels;
+        known.kind = labels.kind.or(known.kind);
+        if let (None, Some(id)) = (known.id, labels.id) {
+            known.id = Some(id);
+            self.by_id.entry(id).and_modify(|shared| *shared = None).or_insert(Some(at));
+        }
+        if let (None, Some(call_id)) = (known.call_id, labels.call_id) {
+            known.call_id = Some(call_id);
+            self.by_call_id.insert(call_id, at);
+        }
+    }
+
+    #[inline]
+    fn find(&self, labels: Labels) -> Option<usize> {
+        let last = self.items.len().checked_sub(1)?;
+        if (self.items[last].labels.index, self.items[last].labels.id) == (labels.index, labels.id) {
+            return Some(last);
+        }
+        let by_id = labels.id.and_then(|id| *self.by_id.get(&id)?);
+        by_id.or_else(|| labels.index.map_or(Some(last), |index| self.by_index.get(&index).copied()))
+    }
+
+    fn find_added(&mut self, labels: Labels, out: &mut dyn Sink) -> usize {
+        let is_repeated = |&at: &usize| {
+            let Item { labels: known, stage, .. } = self.items[at];
+            labels.call_id.is_some()
+                && known.call_id == labels.call_id
+                && (known.id == labels.id || stage == Stage::Added)
+        };
+        let occupant = labels.index.and_then(|index| self.by_index.get(&index).copied());
+        occupant.filter(is_repeated).unwrap_or_else(|| self.add(labels, out))
+    }
+
+    fn find_done(&mut self, labels: Labels, out: &mut dyn Sink) -> usize {
+        let located = self.find(labels);
+        let is_open = |at: usize| self.items[at].stage < Stage::Done;
+        let by_call_id = labels.call_id.and_then(|call_id| self.by_call_id.get(&call_id).copied());
+        let found = located
+            .filter(|&at| self.items[at].labels.call_id == labels.call_id)
+            .or(by_call_id
+                .filter(|&at| located.is_some() || self.items[at].labels.index.is_none() || is_open(at)))
+            // Without an index of its own, only its call id tells a new item from the last one.
+            .or(located.filter(|&at| {
+                (labels.index.is_some() && is_open(at)) || self.items[at].labels.call_id.is_none()
+            }));
+        found.unwrap_or_else(|| self.add(labels, out))
+    }
+
+    /// The streamed item that each entry of the final list is. Either may lack items of the other, so
+    /// all entries are matched by their ids before any is matched by its place.
+    fn find_listed(&self, listed: &[Labels], out: &mut dyn Sink) -> Vec<Option<usize>> {
+        let (mut found, mut taken) = (vec![None; listed.len()], vec![false; self.items.len()]);
+        let mut calls = (0..self.items.len()).filter(|&at| self.items[at].is_call);
+        for pass in 0..5 {
+            for (entry, found) in listed.iter().zip(&mut found).filter(|(_, found)| found.is_none()) {
+                let fits = |&at: &usize| {
+                    !taken[at] && self.items[at].labels.kind.is_none_or(|kind| Some(kind) == entry.kind)
+                };
+                let in_place = entry.index.and_then(|position| self.by_index.get(&position).copied());
+                *found = match pass {
+                    0 => in_place.filter(|&at| {
+                        entry.call_id.is_some() && self.items[at].labels.call_id == entry.call_id
+                    }),
+                    1 => entry.call_id.and_then(|call_id| self.by_call_id.get(&call_id).copied()),
+                    2 => entry.id.and_then(|id| *self.by_id.get(&id)?),
+                    3 => in_place,
+                    // A call under new ids and at a new place is still a streamed one: it must not run twice.
+                    _ => entry.call_id.and_then(|_| calls.find(fits)),
+                }
+                .filter(fits);
+                let Some(at) = *found else { continue };
+                taken[at] = true;
+                if pass >= 3 && self.gaps.is_some() && self.items[at].labels.call_id.is_some() {
+                    let doubt =
+                        "events are missing, and the final list has a call with another id in its place";
+                    out.call(Key::at(Some(at as Label)), CallEvent::Ambiguous(doubt));
+                }
+            }
+        }
+        found
+    }
+}
+
+fn labels_of(item: Field<'_>, index: Option<Label>) -> Shape<Labels> {
+    let [id, call_id, kind] = item.fields(["id", "call_id", "type"])?.map(Field::label);
+    Ok(Labels { index, id, call_id, kind })
+}
+
+/// A `call_id` is what the client must answer with, unless the provider answers it itself.
+fn is_client_run(item: Field<'_>) -> bool {
+    let [kind, call_id, execution, environment] =
+        item.optional(["type", "call_id", "execution", "environment"]);
+    match kind.tag() {
+        "mcp_approval_request" => true,
+        "program" | "clock_call" => false,
+        kind if kind.ends_with("_output") => false,
+        _ if execution.is_some() => execution.tag() == "client",
+        _ => call_id.is_some() && !environment.get("type").tag().starts_with("container"),
+    }
+}

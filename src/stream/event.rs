@@ -1,0 +1,190 @@
+//! What a payload says, in the same words for every dialect. Events borrow from their payload.
+
+use super::dialect::Dialect;
+use super::payload::{Field, Label, Piece};
+use super::turn::StepKind;
+use crate::gate::Code;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Event<'a> {
+    /// The first payload of a known dialect, with a hash of it for calls that come without an id.
+    Began {
+        dialect: Dialect,
+        fingerprint: u64,
+    },
+    /// The response's id.
+    Id(&'a str),
+    Prose(Prose, Piece<'a>),
+    /// The next thinking is a block of its own.
+    ThinkingBlock,
+    Opaque(Opaque<'a>),
+    Call(Key<'a>, CallEvent<'a>),
+    /// An item for the client that is no function call. `continues` adds to the one at `key`.
+    Unsupported {
+        key: Label,
+        kind: &'a str,
+        json: &'a str,
+        continues: bool,
+    },
+    /// The model declined and another takes over, so the calls so far are void.
+    Fallback,
+    /// Running totals.
+    Usage {
+        input: Option<u64>,
+        output: Option<u64>,
+    },
+    Finish {
+        reason: &'a str,
+        message: Option<&'a str>,
+    },
+    /// A second word for how it ended, such as the one that a gateway was given.
+    NativeFinish(&'a str),
+    /// A choice came that is not the one to read.
+    OtherChoice,
+    /// The dialect's last event.
+    End,
+    Error(&'a str),
+    /// Something is missing or unreadable. It may have held any part of any open call.
+    Lost(&'a str),
+    /// As `Lost`, but the turn is whole after all if `Mended` follows.
+    Gap(&'a str),
+    Mended,
+    /// The body stopped in the middle of a payload.
+    Torn,
+    /// The body had no event of a known dialect.
+    NothingRead(&'a str),
+    Quirk(Code, &'static str),
+    OverLimit(&'a str),
+    /// The dialect's own tables have grown by this many bytes.
+    Remembered(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Prose {
+    Text,
+    Thinking,
+    Refusal,
+}
+
+/// What the provider wants back in the next request.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Opaque<'a> {
+    /// More of the signature of the current thinking, which may have had no text.
+    ThinkingSignature {
+        signature: &'a str,
+        item_id: Option<&'a str>,
+    },
+    RedactedThinking(&'a str),
+    /// The signature of the newest step, whatever its kind.
+    StepSignature(&'a str),
+    /// The server uses the field `reasoning_content`, and so takes it back.
+    ReasoningContent,
+}
+
+/// What the provider says of which call is meant. Any part may be missing, reused or wrong.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Key<'a> {
+    pub index: Option<Label>,
+    pub id: Option<&'a str>,
+    /// Where fragments carry the name, that may be all that marks a new call.
+    pub name: Option<&'a str>,
+}
+
+impl Key<'_> {
+    /// The key that says nothing, and so means the call that the payload has been speaking of.
+    pub const SAME: Self = Self::at(None);
+
+    pub const fn at(index: Option<Label>) -> Self {
+        Self { index, id: None, name: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum CallEvent<'a> {
+    /// A start event, of a [`StepKind::Call`] or a [`StepKind::ProviderCall`].
+    Open(StepKind),
+    Name {
+        name: Option<&'a str>,
+        namespace: Option<&'a str>,
+        id: Option<&'a str>,
+    },
+    /// More argument text. Where calls have no start event, it may begin one.
+    Fragment(Piece<'a>),
+    /// A value of the arguments, by its path. With no path, it is more of the last string.
+    ValueAt {
+        path: Option<&'a str>,
+        value: Leaf<'a>,
+    },
+    /// A whole call in a closing message, at this place in its list: a streamed call, or a new one.
+    Restated(usize),
+    /// The provider's own full text, which closes the call and outranks its fragments.
+    FinalText(Piece<'a>),
+    /// A final text in a place where one has come already, so it must not contradict that.
+    SecondFinalText(Piece<'a>),
+    Close,
+    /// Its place in the provider's final list of the response.
+    Listed(usize),
+    Signature(&'a str),
+    NoArguments(NoArguments),
+    Caveat(Caveat),
+    Quirk(Code, &'static str),
+    Ambiguous(&'static str),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Leaf<'a> {
+    String { piece: Piece<'a>, continues: bool },
+    Literal(&'a str),
+}
+
+/// What a call with no argument text has said about that.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum NoArguments {
+    #[default]
+    Unsaid,
+    /// It began as every call does, with none so far.
+    SoFar,
+    /// Leaving them out is how the dialect spells `{}`.
+    Stated,
+}
+
+/// Why a call may have been cut although its text looks whole, from the least reason to the most.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Caveat {
+    #[default]
+    None,
+    /// The model did not write the closing brackets itself.
+    ClosedByServer,
+    MarkedInProgress,
+    MarkedIncomplete,
+}
+
+/// Where events go.
+pub(super) trait Sink {
+    fn emit(&mut self, event: Event<'_>);
+
+    /// All of a payload's events have come.
+    fn end_payload(&mut self);
+}
+
+impl dyn Sink + '_ {
+    #[inline]
+    pub fn call(&mut self, key: Key<'_>, event: CallEvent<'_>) {
+        self.emit(Event::Call(key, event));
+    }
+
+    /// Says whether the field held any text.
+    #[inline]
+    pub fn prose(&mut self, prose: Prose, field: Field<'_>) -> bool {
+        let piece = field.piece().filter(|piece| !piece.is_empty());
+        piece.map(|piece| self.emit(Event::Prose(prose, piece))).is_some()
+    }
+
+    /// Emits an event for a field that holds a word.
+    #[inline]
+    pub fn word(&mut self, field: Field<'_>, event: impl FnOnce(&str) -> Event<'_>) {
+        if let Some(word) = field.word() {
+            self.emit(event(&word));
+        }
+    }
+}

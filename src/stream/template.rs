@@ -1,0 +1,154 @@
+//! The fast path: a payload that is an earlier one, byte for byte, but for its piece of text.
+//!
+//! A long call or answer is thousands of such payloads. Once one has been decoded in full, and was
+//! nothing but a delta, the next is compared with it instead. Any surprise falls back to decoding.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::dialect::{Channel, Delta, Repeatable};
+use super::event::Key;
+use super::framing::Frame;
+use super::payload::{Label, Piece, string_end};
+
+/// These bound the templates' memory at a few megabytes. Real deltas are under 1 KB.
+const LONGEST_PAYLOAD: usize = 2048;
+const MOST_TEMPLATES: usize = 2048;
+/// Calls that take turns come in the order in which they were first seen, so few need trying.
+const TRIES: usize = 4;
+
+#[derive(Clone, Copy, Debug)]
+enum Hole {
+    Text,
+    Sequence,
+    Noise,
+}
+
+#[derive(Debug, Default)]
+struct Template {
+    name: Vec<u8>,
+    payload: Vec<u8>,
+    holes: SmallVec<[(Range<usize>, Hole); 4]>,
+    channel: Channel,
+    index: Option<Label>,
+    call_id: String,
+    call_name: String,
+}
+
+/// One template for each call, and one each for text and thinking.
+#[derive(Debug, Default)]
+pub(super) struct Templates {
+    /// Those beyond `places.len()` only keep their buffers.
+    templates: Vec<Template>,
+    places: BTreeMap<(Channel, Option<Label>), usize>,
+    last_used: usize,
+}
+
+/// Anthropic pads each event with a varying number of spaces before its last brace.
+#[inline]
+fn without_last_brace(payload: &[u8]) -> Option<&[u8]> {
+    payload.strip_suffix(b"}").map(<[u8]>::trim_ascii_end)
+}
+
+impl Templates {
+    /// Any payload but a delta may change what the dialect makes of the next.
+    #[inline]
+    pub fn forget(&mut self) {
+        self.places.clear();
+        self.last_used = 0;
+    }
+
+    /// `delta` must come from `frame`.
+    pub fn learn(&mut self, frame: Frame<'_>, delta: &Repeatable<'_>) {
+        let payload = without_last_brace(frame.data).unwrap_or_default();
+        if payload.len() + frame.name.len() > LONGEST_PAYLOAD || self.places.len() == MOST_TEMPLATES {
+            return self.forget();
+        }
+        let vacant = self.places.len();
+        self.last_used = *self.places.entry((delta.channel, delta.index)).or_insert(vacant);
+        if self.last_used == self.templates.len() {
+            self.templates.push(Template::default());
+        }
+        let template = &mut self.templates[self.last_used];
+        let [first, second] = delta.noise;
+        let holes = [
+            (first, Hole::Noise),
+            (delta.sequence, Hole::Sequence),
+            (delta.text, Hole::Text),
+            (second, Hole::Noise),
+        ];
+        template.holes.clear();
+        template
+            .holes
+            .extend(holes.iter().filter(|hole| hole.0.is_some()).map(|hole| (hole.0.span(), hole.1)));
+        template.holes.sort_unstable_by_key(|(span, _)| span.start);
+        frame.name.clone_into(&mut template.name);
+        payload.clone_into(&mut template.payload);
+        (template.channel, template.index) = (delta.channel, delta.index);
+        for (kept, word) in
+            [(&mut template.call_id, delta.call_id.id()), (&mut template.call_name, delta.call_name.word())]
+        {
+            kept.clear();
+            kept.extend(word);
+        }
+    }
+
+    #[inline]
+    pub fn apply<'a>(&'a mut self, frame: Frame<'a>) -> Option<Delta<'a>> {
+        let (payload, known) = (without_last_brace(frame.data)?, self.places.len());
+        let mut place = self.last_used;
+        for _ in 0..known.min(TRIES) {
+            if let Some(delta) = self.templates[place].apply(frame.name, payload) {
+                self.last_used = place;
+                return Some(delta);
+            }
+            place = if place + 1 == known { 0 } else { place + 1 };
+        }
+        None
+    }
+}
+
+impl Template {
+    #[inline]
+    fn apply<'a>(&'a self, name: &[u8], mut rest: &'a [u8]) -> Option<Delta<'a>> {
+        // glibc's AVX-512 `memcmp` takes a hundred nanoseconds on the dangling pointer of an empty name.
+        if !(name.is_empty() && self.name.is_empty()) && name != self.name {
+            return None;
+        }
+        let (mut text, mut sequence, mut matched) = (None, None, 0);
+        for (span, hole) in &self.holes {
+            rest = rest.strip_prefix(self.payload.get(matched..span.start)?)?;
+            let len = match (hole, rest) {
+                (Hole::Text, [b'"', ..]) => {
+                    let (end, has_escapes) = string_end(rest, 1)?;
+                    text = Some(Piece::new(std::str::from_utf8(&rest[1..end - 1]).ok()?, has_escapes));
+                    end
+                }
+                (Hole::Noise, [b'"', ..]) => {
+                    string_end(rest, 1).filter(|(end, _)| rest[..*end].is_ascii())?.0
+                }
+                (Hole::Noise, [b'1'..=b'9', ..]) => whole_number(rest).1,
+                (Hole::Sequence, [b'1'..=b'9', ..]) => {
+                    let (number, len) = whole_number(rest);
+                    sequence = Some(number);
+                    len
+                }
+                _ => return None,
+            };
+            (rest, matched) = (&rest[len..], span.end);
+        }
+        let word = |kept: &'a String| Some(kept.as_str()).filter(|kept| !kept.is_empty());
+        let key = Key { index: self.index, id: word(&self.call_id), name: word(&self.call_name) };
+        let text = text.filter(|text| !text.is_empty() && Some(rest) == self.payload.get(matched..))?;
+        Some(Delta { channel: self.channel, key, text, sequence })
+    }
+}
+
+/// The number that the bytes start with, and its length. It stops at the digits that always fit.
+#[inline]
+fn whole_number(bytes: &[u8]) -> (u64, usize) {
+    let digits = bytes.iter().take(19).take_while(|byte| byte.is_ascii_digit());
+    digits.fold((0, 0), |(number, len), digit| (number * 10 + u64::from(digit - b'0'), len + 1))
+}
