@@ -262,7 +262,7 @@ impl<'s> Compiler<'s> {
             });
         }
         for (property, position) in shape.properties.iter().zip(0..=u8::MAX) {
-            shape.shortcuts[cheap_key_hash(property.key.as_bytes())] = position;
+            shape.property_by_hash[cheap_key_hash(property.key.as_bytes())] = position;
         }
         shape.required = required.len();
         shape.other_properties = self.place(all.iter().filter_map(|keywords| others(keywords)).collect());

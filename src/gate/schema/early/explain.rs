@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::compile::Rules;
-use super::shape::{Misfit, Shape, Types};
+use super::shape::{Mismatch, Shape, Types};
 use super::walk::Walk;
 use crate::gate::schema::violations::{describe, forbidden_key, missing_key, not_among, wrong_type};
 use crate::gate::{Code, Issue};
@@ -13,7 +13,7 @@ impl Walk {
     /// Why no candidate of the innermost frame takes its `count`th child, of which the kind and the
     /// value may be known.
     #[cold]
-    pub(super) fn explain_arrival(
+    pub(super) fn explain_rejected_child(
         &self,
         rules: &Rules,
         root: Option<Partial<'_>>,
@@ -31,9 +31,9 @@ impl Walk {
                 .map(|shape| shape.child(segment).0)
                 .collect();
             if places.is_empty() {
-                let misfits = shapes()
+                let mismatches = shapes()
                     .filter_map(|shape| Some((shape, shape.check_count(parent.kind(), count, false).err()?)));
-                return misfit(&misfits.collect::<Vec<_>>(), path, parent.kind(), Some(parent));
+                return mismatch(&mismatches.collect::<Vec<_>>(), path, parent.kind(), Some(parent));
             }
             match segment {
                 Segment::Key(key)
@@ -49,7 +49,7 @@ impl Walk {
         }
         let (kind, value) = child.unwrap_or((Kind::Null, None));
         let shapes = places.into_iter().flat_map(|place| rules.alternatives(place));
-        misfit(
+        mismatch(
             &shapes.filter_map(|shape| Some((shape, shape.check_kind(kind).err()?))).collect::<Vec<_>>(),
             path,
             kind,
@@ -60,8 +60,8 @@ impl Walk {
 
 /// Why a value fits none of its shapes. `value` is `None` for a number that has only begun.
 #[cold]
-pub(super) fn misfit(
-    misfits: &[(&Shape, Misfit)],
+pub(super) fn mismatch(
+    mismatches: &[(&Shape, Mismatch)],
     path: String,
     kind: Kind,
     value: Option<Partial<'_>>,
@@ -82,23 +82,23 @@ pub(super) fn misfit(
         _ => "characters",
     };
     let violation = |detail: String| Issue::new(Code::SchemaViolation, detail);
-    let types: Vec<String> = misfits.iter().flat_map(|(shape, _)| shape.types.names()).collect();
-    let issue = match misfits.iter().find(|(_, misfit)| !matches!(misfit, Misfit::Type)) {
-        None | Some((_, Misfit::Type)) if types.is_empty() => {
+    let types: Vec<String> = mismatches.iter().flat_map(|(shape, _)| shape.types.names()).collect();
+    let issue = match mismatches.iter().find(|(_, mismatch)| !matches!(mismatch, Mismatch::Type)) {
+        None | Some((_, Mismatch::Type)) if types.is_empty() => {
             violation("no value is allowed here".to_owned())
         }
-        None | Some((_, Misfit::Type)) => wrong_type(&types, &found),
-        Some((_, Misfit::NotAMember)) => {
-            not_among(misfits.iter().flat_map(|(shape, _)| shape.members.iter().flatten()), &found)
+        None | Some((_, Mismatch::Type)) => wrong_type(&types, &found),
+        Some((_, Mismatch::NotAMember)) => {
+            not_among(mismatches.iter().flat_map(|(shape, _)| shape.members.iter().flatten()), &found)
         }
-        Some((_, Misfit::TooLarge(max))) => violation(format!("expected at most {max} {unit}, got more")),
-        Some((_, Misfit::TooSmall(min))) => violation(format!("expected at least {min} {unit}, got fewer")),
-        Some((_, Misfit::Beyond(bound))) => {
+        Some((_, Mismatch::TooLarge(max))) => violation(format!("expected at most {max} {unit}, got more")),
+        Some((_, Mismatch::TooSmall(min))) => violation(format!("expected at least {min} {unit}, got fewer")),
+        Some((_, Mismatch::Beyond(bound))) => {
             let relation = [["at least", "more than"], ["at most", "less than"]][usize::from(bound.is_upper)]
                 [usize::from(bound.is_exclusive)];
             violation(format!("expected {relation} {}, got {found}", bound.limit))
         }
-        Some((shape, Misfit::MissingKey)) => {
+        Some((shape, Mismatch::MissingKey)) => {
             let missing = shape
                 .properties
                 .iter()

@@ -3,7 +3,7 @@
 
 mod compile;
 mod explain;
-mod lane;
+mod fast_path;
 mod shape;
 mod walk;
 
@@ -13,7 +13,7 @@ pub(super) use compile::Rules;
 
 use crate::gate::Issue;
 use crate::json::{Milestone, Parser};
-use walk::{Rest, Walk};
+use walk::{Position, Walk};
 
 /// Reports a violation of a [`Schema`](crate::Schema) at the delta that makes it certain.
 ///
@@ -26,9 +26,9 @@ pub struct SchemaWatch {
     walk: Walk,
     seen: Milestone,
     /// The events that cannot bring a verdict. Most deltas hold no other, and so cost one comparison.
-    ignored: u64,
+    ignored_events: u64,
     /// The parser's decoded length beyond which the open string needs another look.
-    quiet_until: usize,
+    recheck_after: usize,
     verdict: Option<Box<Issue>>,
 }
 
@@ -38,8 +38,8 @@ impl SchemaWatch {
             rules,
             walk: Walk::default(),
             seen: Milestone::default(),
-            ignored: 0,
-            quiet_until: 0,
+            ignored_events: 0,
+            recheck_after: 0,
             verdict: None,
         }
     }
@@ -48,7 +48,7 @@ impl SchemaWatch {
     #[inline]
     pub fn update(&mut self, parser: &Parser) -> Option<&Issue> {
         let now = parser.milestone();
-        if self.seen.differs_from(now, self.ignored) | (parser.decoded_len() > self.quiet_until) {
+        if self.seen.differs_from(now, self.ignored_events) | (parser.decoded_len() > self.recheck_after) {
             self.advance(parser, now);
         }
         self.verdict.as_deref()
@@ -58,19 +58,22 @@ impl SchemaWatch {
         if !std::mem::replace(&mut self.seen, now).is_of_the_same_text_as(now) {
             (self.walk, self.verdict) = (Walk::default(), None);
         }
-        (self.ignored, self.quiet_until) = (u64::MAX, usize::MAX);
+        (self.ignored_events, self.recheck_after) = (u64::MAX, usize::MAX);
         if self.verdict.is_some() || parser.lets_keys_repeat() {
             return;
         }
         match self.walk.advance(&self.rules, parser) {
-            Ok(Rest::InScalar { slack }) => {
-                (self.ignored, self.quiet_until) = (0, parser.decoded_len().saturating_add(slack))
+            Ok(Position::InScalar { safe_bytes }) => {
+                (self.ignored_events, self.recheck_after) =
+                    (0, parser.decoded_len().saturating_add(safe_bytes))
             }
-            Ok(Rest::InString { slack }) => {
-                (self.ignored, self.quiet_until) =
-                    (Milestone::SCALAR_ENDED, parser.decoded_len().saturating_add(slack))
+            Ok(Position::InString { safe_bytes }) => {
+                (self.ignored_events, self.recheck_after) =
+                    (Milestone::SCALAR_ENDED, parser.decoded_len().saturating_add(safe_bytes))
             }
-            Ok(Rest::BetweenValues { harmless }) => self.ignored = harmless | Milestone::SCALAR_ENDED,
+            Ok(Position::BetweenValues { ignored_events }) => {
+                self.ignored_events = ignored_events | Milestone::SCALAR_ENDED
+            }
             Err(verdict) => self.verdict = Some(verdict),
         }
     }

@@ -98,7 +98,7 @@ impl Property {
 
 /// Why a value does not fit a shape.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Misfit {
+pub(super) enum Mismatch {
     Type,
     NotAMember,
     TooLarge(usize),
@@ -117,10 +117,10 @@ impl Size {
     pub const ANY: Self = Self { min: 0, max: usize::MAX };
 
     #[inline]
-    fn check(self, size: usize, is_complete: bool) -> Result<(), Misfit> {
+    fn check(self, size: usize, is_complete: bool) -> Result<(), Mismatch> {
         match size {
-            _ if size > self.max => Err(Misfit::TooLarge(self.max)),
-            _ if size < self.min && is_complete => Err(Misfit::TooSmall(self.min)),
+            _ if size > self.max => Err(Mismatch::TooLarge(self.max)),
+            _ if size < self.min && is_complete => Err(Mismatch::TooSmall(self.min)),
             _ => Ok(()),
         }
     }
@@ -196,7 +196,7 @@ pub(super) struct Shape {
     /// Sorted by key.
     pub properties: Vec<Property>,
     /// For each cheap hash of a key, a property that has it.
-    pub shortcuts: [u8; 64],
+    pub property_by_hash: [u8; 64],
     pub required: usize,
     pub other_properties: PlaceId,
     pub prefix_items: Vec<PlaceId>,
@@ -219,7 +219,7 @@ impl Shape {
             keys: Size::ANY,
             bounds: Vec::new(),
             properties: Vec::new(),
-            shortcuts: [0; 64],
+            property_by_hash: [0; 64],
             required: 0,
             other_properties: ANYTHING,
             prefix_items: Vec::new(),
@@ -231,7 +231,7 @@ impl Shape {
     pub fn property(&self, key: &str) -> Option<&Property> {
         let likeliest = self
             .properties
-            .get(usize::from(self.shortcuts[cheap_key_hash(key.as_bytes())]))
+            .get(usize::from(self.property_by_hash[cheap_key_hash(key.as_bytes())]))
             .filter(|known| known.has_key(key));
         likeliest.or_else(|| {
             self.properties.get(self.properties.binary_search_by(|known| known.key.as_str().cmp(key)).ok()?)
@@ -255,16 +255,16 @@ impl Shape {
     }
 
     #[inline]
-    pub fn check_kind(&self, kind: Kind) -> Result<(), Misfit> {
+    pub fn check_kind(&self, kind: Kind) -> Result<(), Mismatch> {
         match Types::of(kind) {
             types if self.possible_types.meets(types) => Ok(()),
-            types if self.types.meets(types) => Err(Misfit::NotAMember),
-            _ => Err(Misfit::Type),
+            types if self.types.meets(types) => Err(Mismatch::NotAMember),
+            _ => Err(Mismatch::Type),
         }
     }
 
     /// Checks a string, a number or a literal as far as it has come. `characters` is a string's length.
-    pub fn check_scalar(&self, value: Partial<'_>, characters: usize) -> Result<(), Misfit> {
+    pub fn check_scalar(&self, value: Partial<'_>, characters: usize) -> Result<(), Mismatch> {
         if let Some(text) = value.as_str() {
             let nearest = self.strings.get(self.strings.partition_point(|member| member.as_str() < text));
             let is_possible = nearest.is_some_and(|member| {
@@ -273,37 +273,37 @@ impl Shape {
             return if is_possible || self.members.is_none() {
                 self.characters.check(characters, value.is_complete())
             } else {
-                Err(Misfit::NotAMember)
+                Err(Mismatch::NotAMember)
             };
         }
         match (value.as_number_str(), value.as_bool(), &self.members) {
             (Some(literal), ..) => self.check_number(value, literal),
             (_, Some(flag), Some(members)) if !members.contains(&Value::Bool(flag)) => {
-                Err(Misfit::NotAMember)
+                Err(Mismatch::NotAMember)
             }
             _ => Ok(()),
         }
     }
 
     /// Rounding keeps order, so what is beyond a bound as an `f64` is beyond it exactly too.
-    fn check_number(&self, value: Partial<'_>, literal: &str) -> Result<(), Misfit> {
+    fn check_number(&self, value: Partial<'_>, literal: &str) -> Result<(), Mismatch> {
         let Some(number) = value.as_f64() else { return Ok(()) };
         if !self.types.meets(Types::FRACTION) && number.fract() != 0.0 {
-            return Err(Misfit::Type);
+            return Err(Mismatch::Type);
         }
         if self
             .members
             .as_ref()
             .is_some_and(|members| members.iter().all(|member| member.as_f64() != Some(number)))
         {
-            return Err(Misfit::NotAMember);
+            return Err(Mismatch::NotAMember);
         }
         let is_exact = literal.len() <= EXACT_DIGITS && !literal.contains(['e', 'E']);
         let is_beyond = |bound: &&Bound| match number == bound.limit {
             true => bound.is_exclusive && bound.is_exact && is_exact,
             false => (number > bound.limit) == bound.is_upper,
         };
-        self.bounds.iter().find(is_beyond).map_or(Ok(()), |bound| Err(Misfit::Beyond(*bound)))
+        self.bounds.iter().find(is_beyond).map_or(Ok(()), |bound| Err(Mismatch::Beyond(*bound)))
     }
 
     /// The bytes up to which an open string cannot stop fitting, since a character takes one or more.
@@ -313,15 +313,15 @@ impl Shape {
     }
 
     #[inline]
-    pub fn check_end(&self, container: Kind, children: usize, required_seen: usize) -> Result<(), Misfit> {
+    pub fn check_end(&self, container: Kind, children: usize, required_seen: usize) -> Result<(), Mismatch> {
         match container == Kind::Object && required_seen < self.required {
-            true => Err(Misfit::MissingKey),
+            true => Err(Mismatch::MissingKey),
             false => self.check_count(container, children, true),
         }
     }
 
     #[inline]
-    pub fn check_count(&self, kind: Kind, children: usize, is_complete: bool) -> Result<(), Misfit> {
+    pub fn check_count(&self, kind: Kind, children: usize, is_complete: bool) -> Result<(), Mismatch> {
         if kind == Kind::Array { self.elements } else { self.keys }.check(children, is_complete)
     }
 }

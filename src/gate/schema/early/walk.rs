@@ -38,13 +38,13 @@ impl Frame {
 }
 
 /// Where the walk has caught up with the parser.
-pub(super) enum Rest {
+pub(super) enum Position {
     /// With the bytes that it can gain without harm.
-    InScalar { slack: usize },
+    InScalar { safe_bytes: usize },
     /// As `InScalar`, where the string's end is harmless too.
-    InString { slack: usize },
+    InString { safe_bytes: usize },
     /// With the events of a [`Milestone`] that cannot bring a verdict.
-    BetweenValues { harmless: u64 },
+    BetweenValues { ignored_events: u64 },
 }
 
 type Verdict<T = ()> = Result<T, Box<Issue>>;
@@ -58,29 +58,29 @@ pub(super) struct Walk {
     pub skipping: Option<NodeId>,
     /// A parent and its coming child, with where that belongs under the parent's only candidate, so that
     /// a key is looked up once.
-    pub foreseen: Option<([NodeId; 2], (PlaceId, bool))>,
+    pub next_child: Option<([NodeId; 2], (PlaceId, bool))>,
 }
 
 impl Walk {
     #[inline]
-    pub fn advance(&mut self, rules: &Rules, parser: &Parser) -> Verdict<Rest> {
-        self.hurry(rules, parser).map_or_else(|| self.advance_in_full(rules, parser), Ok)
+    pub fn advance(&mut self, rules: &Rules, parser: &Parser) -> Verdict<Position> {
+        self.advance_fast(rules, parser).map_or_else(|| self.advance_in_full(rules, parser), Ok)
     }
 
     #[inline(never)]
-    fn advance_in_full(&mut self, rules: &Rules, parser: &Parser) -> Verdict<Rest> {
-        let rest = parser.value().map_or(Ok(None), |root| self.catch_up(rules, root))?;
-        rest.map_or_else(|| self.foresee(rules, parser), Ok)
+    fn advance_in_full(&mut self, rules: &Rules, parser: &Parser) -> Verdict<Position> {
+        let position = parser.value().map_or(Ok(None), |root| self.catch_up(rules, root))?;
+        position.map_or_else(|| self.check_pending(rules, parser), Ok)
     }
 
     #[inline]
-    fn catch_up(&mut self, rules: &Rules, root: Partial<'_>) -> Verdict<Option<Rest>> {
+    fn catch_up(&mut self, rules: &Rules, root: Partial<'_>) -> Verdict<Option<Position>> {
         let nodes = root.end();
         loop {
             if let Some(skipped) = self.skipping.map(|node| root.with_id(node)) {
                 if !skipped.is_complete() {
-                    return Ok(Some(Rest::BetweenValues {
-                        harmless: Milestone::VALUE_PENDING | Milestone::NUMBER_PENDING,
+                    return Ok(Some(Position::BetweenValues {
+                        ignored_events: Milestone::VALUE_PENDING | Milestone::NUMBER_PENDING,
                     }));
                 }
                 (self.skipping, self.next) = (None, skipped.end());
@@ -94,7 +94,7 @@ impl Walk {
                 Some(open) if !matches!(open.kind(), Kind::Array | Kind::Object) => {
                     self.check_open(rules, root, open)?;
                     let safe_len = self.shapes(rules).map(Shape::safe_string_len).max().unwrap_or(0);
-                    return Ok(Some(Rest::InScalar { slack: safe_len.saturating_sub(open.len()) }));
+                    return Ok(Some(Position::InScalar { safe_bytes: safe_len.saturating_sub(open.len()) }));
                 }
                 _ => return Ok(None),
             }
@@ -114,24 +114,24 @@ impl Walk {
         let (kind, start) = (value.kind(), self.candidates.len());
         let segment = || root.path_to(value).last();
         let parents = match self.frames.last_mut() {
-            None => u64::from(admit(&mut self.candidates, rules, rules.root, value, 0)),
+            None => u64::from(add_candidates(&mut self.candidates, rules, rules.root, value, 0)),
             Some(frame) => {
                 frame.count += 1;
-                let foreseen = self
-                    .foreseen
+                let next_child = self
+                    .next_child
                     .filter(|(nodes, _)| *nodes == [frame.node, self.next])
                     .map(|(_, child)| child);
                 let mut parents = 0;
                 for at in frame.start..start {
                     let shape = &rules.shapes[self.candidates[at].shape as usize];
-                    let Some((place, is_required)) = foreseen.or_else(|| Some(shape.child(segment()?)))
+                    let Some((place, is_required)) = next_child.or_else(|| Some(shape.child(segment()?)))
                     else {
                         continue;
                     };
                     self.candidates[at].required_seen += usize::from(is_required);
                     let parent = at - frame.start;
                     let fits = shape.has_room(frame.kind, frame.count)
-                        && admit(&mut self.candidates, rules, place, value, parent);
+                        && add_candidates(&mut self.candidates, rules, place, value, parent);
                     parents |= u64::from(fits) << parent;
                 }
                 parents
@@ -139,7 +139,13 @@ impl Walk {
         };
         if parents == 0 {
             let count = self.frames.last().map_or(0, |frame| frame.count);
-            return Err(self.explain_arrival(rules, Some(root), segment(), count, Some((kind, Some(value)))));
+            return Err(self.explain_rejected_child(
+                rules,
+                Some(root),
+                segment(),
+                count,
+                Some((kind, Some(value))),
+            ));
         }
         self.next += 1;
         if self.candidates.len() > start
@@ -187,7 +193,7 @@ impl Walk {
                 Kind::Object | Kind::Array => shape.check_end(kind, count, candidate.required_seen),
                 _ => shape.check_scalar(value, count),
             };
-            checked.map_err(|misfit| (shape, misfit))
+            checked.map_err(|mismatch| (shape, mismatch))
         };
         let own = &self.candidates[start..];
         let fitting = own
@@ -195,8 +201,8 @@ impl Walk {
             .enumerate()
             .fold(0, |fitting, (at, candidate)| fitting | u64::from(check(candidate).is_ok()) << at);
         if fitting == 0 {
-            let misfits: Vec<_> = own.iter().filter_map(|candidate| check(candidate).err()).collect();
-            return Err(explain::misfit(&misfits, root.path_to(value).to_string(), kind, Some(value)));
+            let mismatches: Vec<_> = own.iter().filter_map(|candidate| check(candidate).err()).collect();
+            return Err(explain::mismatch(&mismatches, root.path_to(value).to_string(), kind, Some(value)));
         }
         self.keep(fitting);
         Ok(())
@@ -231,7 +237,7 @@ impl Walk {
 
     /// Checks a child that is certain to come but is not on the tape yet.
     #[inline]
-    fn foresee(&mut self, rules: &Rules, parser: &Parser) -> Verdict<Rest> {
+    fn check_pending(&mut self, rules: &Rules, parser: &Parser) -> Verdict<Position> {
         let (pending, frame) = (parser.pending(), self.frames.last().copied());
         let count = frame.map_or(0, |frame| frame.count);
         let segment = match frame {
@@ -246,25 +252,25 @@ impl Walk {
                 let mut types = 0;
                 for shape in own.iter().map(|candidate| &rules.shapes[candidate.shape as usize]) {
                     let child = shape.child(segment);
-                    self.foreseen = (own.len() == 1).then_some(([frame.node, self.next], child));
+                    self.next_child = (own.len() == 1).then_some(([frame.node, self.next], child));
                     types |= possible(child.0).0 * u8::from(shape.has_room(frame.kind, count + 1));
                 }
                 Types(types)
             }
-            (Some(_), None) => return Ok(Rest::BetweenValues { harmless: 0 }),
+            (Some(_), None) => return Ok(Position::BetweenValues { ignored_events: 0 }),
         };
         let (takes_any, takes_a_number) = (types.meets(Types::ALL), types.meets(Types::of(Kind::Number)));
         match pending {
             Some(pending) if !takes_any || (pending.is_number && !takes_a_number) => Err(self
-                .explain_arrival(
+                .explain_rejected_child(
                     rules,
                     parser.value(),
                     segment,
                     count + 1,
                     pending.is_number.then_some((Kind::Number, None)),
                 )),
-            _ => Ok(Rest::BetweenValues {
-                harmless: (u64::from(takes_any) * Milestone::VALUE_PENDING)
+            _ => Ok(Position::BetweenValues {
+                ignored_events: (u64::from(takes_any) * Milestone::VALUE_PENDING)
                     | (u64::from(takes_a_number) * Milestone::NUMBER_PENDING),
             }),
         }
@@ -274,7 +280,7 @@ impl Walk {
 /// Adds a candidate for each alternative that a value may have under one parent, and says whether
 /// there is any. Where one is sure to take the value, the parent survives and none is needed.
 #[inline(always)]
-fn admit(
+fn add_candidates(
     candidates: &mut Vec<Candidate>,
     rules: &Rules,
     place: PlaceId,

@@ -4,13 +4,13 @@
 
 use super::compile::Rules;
 use super::shape::{Place, Types};
-use super::walk::{Candidate, Frame, Rest, Walk};
+use super::walk::{Candidate, Frame, Position, Walk};
 use crate::json::{Kind, Milestone, Parser, Partial, Segment};
 
 impl Walk {
     /// `None` leaves the rest to the full walk.
     #[inline]
-    pub(super) fn hurry(&mut self, rules: &Rules, parser: &Parser) -> Option<Rest> {
+    pub(super) fn advance_fast(&mut self, rules: &Rules, parser: &Parser) -> Option<Position> {
         let root = parser.value().filter(|_| self.skipping.is_none())?;
         loop {
             let frame = self.frames.last_mut()?;
@@ -25,28 +25,28 @@ impl Walk {
                 continue;
             }
             let has_appeared = self.next < root.end();
-            let child = match self.foreseen {
+            let child = match self.next_child {
                 _ if frame.kind == Kind::Array => shape.child(Segment::Index(frame.count)),
                 Some((nodes, child)) if nodes == [frame.node, self.next] => child,
                 _ => {
                     let key =
                         if has_appeared { Some(root.with_id(self.next).key()) } else { parser.pending_key() };
-                    let Some(key) = key else { return Some(Rest::BetweenValues { harmless: 0 }) };
-                    self.foreseen.insert(([frame.node, self.next], shape.child(Segment::Key(key)))).1
+                    let Some(key) = key else { return Some(Position::BetweenValues { ignored_events: 0 }) };
+                    self.next_child.insert(([frame.node, self.next], shape.child(Segment::Key(key)))).1
                 }
             };
             let place = &rules.places[child.0 as usize];
             if !shape.has_room(frame.kind, frame.count + 1) {
                 return None;
             } else if !has_appeared {
-                return place.awaits(parser);
+                return place.accepts_pending(parser);
             }
             let value = root.with_id(self.next);
             let opened = match value.kind() {
                 kind @ (Kind::Array | Kind::Object) => Some(place.only_shape(kind)?),
                 _ if place.surely_takes(value) => None,
                 Kind::String if value.len() < place.plain_string_len && !value.is_complete() => {
-                    return Some(Rest::InString { slack: place.plain_string_len - value.len() });
+                    return Some(Position::InString { safe_bytes: place.plain_string_len - value.len() });
                 }
                 _ => place.takes_finished(rules, value).then_some(None)?,
             };
@@ -63,11 +63,12 @@ impl Walk {
 
 impl Place {
     #[inline]
-    fn awaits(&self, parser: &Parser) -> Option<Rest> {
+    fn accepts_pending(&self, parser: &Parser) -> Option<Position> {
         let takes_a_number = self.possible.meets(Types::of(Kind::Number));
-        let harmless = Milestone::VALUE_PENDING | (u64::from(takes_a_number) * Milestone::NUMBER_PENDING);
+        let ignored_events =
+            Milestone::VALUE_PENDING | (u64::from(takes_a_number) * Milestone::NUMBER_PENDING);
         (self.possible.meets(Types::ALL) & (takes_a_number | !parser.is_in_a_number()))
-            .then_some(Rest::BetweenValues { harmless })
+            .then_some(Position::BetweenValues { ignored_events })
     }
 
     fn takes_finished(&self, rules: &Rules, value: Partial<'_>) -> bool {
