@@ -4,6 +4,8 @@
 mod support;
 
 mod any_stream;
+#[cfg(feature = "schema")]
+mod declarations;
 mod depth;
 mod dialects;
 mod doubts;

@@ -2,7 +2,6 @@
 
 mod declarations;
 mod early;
-mod gemini;
 mod tools;
 mod violations;
 

@@ -1,12 +1,14 @@
 //! The tools that a request declared.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::str::FromStr;
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Schema, SchemaError, SchemaWatch, declarations, read_json};
+use super::declarations::{self, Declaration, Origin};
+use super::{Schema, SchemaError, SchemaWatch, read_json};
 use crate::gate::{Code, Issue, Issues, Judge, ToolName, Watch};
 use crate::json::{Kind, Parser, Partial, clip};
 
@@ -26,69 +28,155 @@ use crate::json::{Kind, Parser, Partial, clip};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug, Default)]
-pub struct Tools(Arc<BTreeMap<String, Option<Schema>>>);
+pub struct Tools(Arc<Catalog>);
+
+#[derive(Debug, Default)]
+struct Catalog {
+    by_name: BTreeMap<String, Vec<Tool>>,
+    broken: Vec<SchemaError>,
+}
+
+#[derive(Debug)]
+struct Tool {
+    namespace: Option<String>,
+    schema: Result<Option<Schema>, SchemaError>,
+}
 
 impl Tools {
-    /// Reads a `{name: schema}` map; the `tools` of OpenAI chat, Responses, Anthropic, Gemini or
-    /// AG-UI; an MCP `tools/list` result; or a whole request body. A tool without a schema is
-    /// declared and unchecked.
+    /// Reads a map from names to schemas or to declarations; the `tools` of a provider or a framework;
+    /// an MCP `tools/list` result; or a whole request body. A tool without a schema is declared and
+    /// unchecked.
     ///
     /// # Errors
     ///
-    /// If the shape is none of these, a schema is broken, or a name has two different schemas.
+    /// If the shape is none of these, a schema is broken or stands where none is read, or a tool has
+    /// two different schemas.
     pub fn new(declaration: &Value) -> Result<Self, SchemaError> {
-        let mut schemas = BTreeMap::new();
-        for (name, schema) in declarations::read(declaration)? {
-            if schemas.get(&name).is_some_and(|earlier| *earlier != schema) {
-                return Err(SchemaError::new("it is declared twice, with different schemas").in_tool(&name));
-            }
-            schemas.insert(name, schema);
-        }
-        let compile =
-            |(name, schema): (String, Option<Value>)| match schema.as_ref().map(Schema::new).transpose() {
-                Ok(schema) => Ok((name, schema)),
-                Err(error) => Err(error.in_tool(&name)),
-            };
-        Ok(Self(Arc::new(schemas.into_iter().map(compile).collect::<Result<_, _>>()?)))
+        let tools = Self::skipping_broken(declaration)?;
+        tools.broken().first().cloned().map_or(Ok(tools), Err)
     }
 
-    /// The tools' names, sorted.
+    /// As [`new`](Self::new), but a broken declaration costs only its own tool, whose calls are
+    /// refused with [`Code::ToolBroken`].
+    ///
+    /// # Errors
+    ///
+    /// If the tools cannot be found at all.
+    pub fn skipping_broken(declaration: &Value) -> Result<Self, SchemaError> {
+        let declared = declarations::read(declaration)?;
+        let mut catalog = Catalog { by_name: BTreeMap::new(), broken: declared.nameless };
+        for Declaration { namespace, name, schema, .. } in one_for_each_tool(declared.named) {
+            let compiled = schema.and_then(|schema| schema.as_ref().map(Schema::new).transpose());
+            let schema = compiled.map_err(|error| error.in_tool(&name));
+            catalog.broken.extend(schema.as_ref().err().cloned());
+            catalog.by_name.entry(name).or_default().push(Tool { namespace, schema });
+        }
+        Ok(Self(Arc::new(catalog)))
+    }
+
+    /// What [`skipping_broken`](Self::skipping_broken) skipped, and why.
+    pub fn broken(&self) -> &[SchemaError] {
+        &self.0.broken
+    }
+
+    /// The tools' names, sorted, without their namespaces.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.keys().map(String::as_str)
+        self.0.by_name.keys().map(String::as_str)
     }
 
     /// The final verdict on one finished call that came by another way than a predictor or a reader.
+    /// It finds a tool in a namespace too, if no other has that name.
     ///
     /// # Errors
     ///
     /// With every issue.
     pub fn check(&self, tool: &str, arguments: Partial<'_>) -> Result<(), Issues> {
+        self.check_call(ToolName { namespace: None, name: tool }, arguments)
+    }
+
+    /// As [`check`](Self::check), for a call that names a Responses namespace or an Anthropic toolset.
+    ///
+    /// # Errors
+    ///
+    /// With every issue.
+    pub fn check_in(&self, namespace: &str, tool: &str, arguments: Partial<'_>) -> Result<(), Issues> {
+        self.check_call(ToolName { namespace: Some(namespace), name: tool }, arguments)
+    }
+
+    fn check_call(&self, tool: ToolName<'_>, arguments: Partial<'_>) -> Result<(), Issues> {
         let issues = match arguments.kind() {
             _ if !arguments.is_complete() => vec![Issue::unfinished()],
-            Kind::Object => self.judge(ToolName { namespace: None, name: tool }, arguments, false),
+            Kind::Object => self.judge(tool, arguments, false),
             other => vec![Issue::not_an_object(other)],
         };
         if issues.is_empty() {
             Ok(())
         } else {
-            Err(issues.into_iter().map(|issue| issue.in_call(Some(tool))).collect())
+            Err(issues.into_iter().map(|issue| issue.in_call(Some(tool.name))).collect())
         }
     }
 
-    fn schema(&self, tool: &str) -> Result<Option<&Schema>, Box<Issue>> {
-        self.0.get(tool).map(Option::as_ref).ok_or_else(|| {
-            let known = if self.0.is_empty() {
-                "none".to_owned()
-            } else {
-                self.names().take(100).collect::<Vec<_>>().join(", ")
-            };
-            Issue::new(
-                Code::UnknownFunction,
-                format!("there is no such tool; the tools are: {}", clip(&known, 400)),
-            )
-            .into()
+    fn schema(&self, called: ToolName<'_>) -> Result<Option<&Schema>, Box<Issue>> {
+        let tool = self.find(called).ok_or_else(|| self.unknown(called))?;
+        tool.schema.as_ref().map(Option::as_ref).map_err(|error| {
+            let detail = format!("the call cannot be checked against {}", clip(&error.to_string(), 400));
+            Issue::new(Code::ToolBroken, detail).into()
         })
     }
+
+    fn find(&self, called: ToolName<'_>) -> Option<&Tool> {
+        let tools = self.0.by_name.get(called.name)?;
+        let within = |namespace| tools.iter().find(|tool| tool.namespace.as_deref() == namespace);
+        within(called.namespace).or_else(|| match (called.namespace, &tools[..]) {
+            (None, [only]) => Some(only),
+            // Responses calls a function that tool search loaded in a namespace of the function's name.
+            (Some(namespace), _) if namespace == called.name => within(None),
+            _ => None,
+        })
+    }
+
+    fn unknown(&self, called: ToolName<'_>) -> Issue {
+        let problem = match called.namespace {
+            Some(namespace) => format!("there is no such tool in the namespace \"{}\"", clip(namespace, 80)),
+            None if self.declares(called.name) => {
+                "several namespaces have this tool, and the call names none".to_owned()
+            }
+            None => "there is no such tool".to_owned(),
+        };
+        let qualified = self.0.by_name.iter().flat_map(|(name, tools)| {
+            tools.iter().map(move |tool| {
+                tool.namespace
+                    .as_ref()
+                    .map_or_else(|| name.clone(), |namespace| format!("{namespace}.{name}"))
+            })
+        });
+        let known = qualified.take(100).collect::<Vec<_>>().join(", ");
+        let known = if known.is_empty() { "none" } else { &known };
+        Issue::new(Code::UnknownFunction, format!("{problem}; the tools are: {}", clip(known, 400)))
+    }
+}
+
+/// Settles the tools that are declared more than once, and sorts them by name.
+fn one_for_each_tool(mut declarations: Vec<Declaration>) -> impl Iterator<Item = Declaration> {
+    declarations.sort_by_key(|declaration| declaration.origin);
+    let mut settled = BTreeMap::new();
+    for later in declarations {
+        let earlier = match settled.entry((later.name.clone(), later.namespace.clone())) {
+            Entry::Occupied(earlier) => earlier.into_mut(),
+            Entry::Vacant(first) => {
+                first.insert(later);
+                continue;
+            }
+        };
+        if (earlier.origin, later.origin) == (Origin::Listed, Origin::Listed) {
+            if earlier.schema != later.schema {
+                earlier.schema = Err(SchemaError::new("it is declared twice, with different schemas"));
+            }
+        } else if later.origin == Origin::Listed || later.schema != Ok(None) {
+            *earlier = later;
+        }
+    }
+    settled.into_values()
 }
 
 impl FromStr for Tools {
@@ -101,16 +189,16 @@ impl FromStr for Tools {
 
 impl Judge for Tools {
     fn declares(&self, name: &str) -> bool {
-        self.0.contains_key(name)
+        self.0.by_name.contains_key(name)
     }
 
     fn watch(&self, tool: ToolName<'_>) -> Result<Option<Box<dyn Watch>>, Box<Issue>> {
-        Ok(self.schema(tool.name)?.map(|schema| Box::new(schema.watch()) as Box<dyn Watch>))
+        Ok(self.schema(tool)?.map(|schema| Box::new(schema.watch()) as Box<dyn Watch>))
     }
 
     fn judge(&self, tool: ToolName<'_>, arguments: Partial<'_>, blank: bool) -> Vec<Issue> {
-        match self.schema(tool.name).map(|schema| schema.map(|schema| schema.check(arguments))) {
-            Err(unknown) => vec![*unknown],
+        match self.schema(tool).map(|schema| schema.map(|schema| schema.check(arguments))) {
+            Err(unusable) => vec![*unusable],
             Ok(Some(Err(issues))) if blank => {
                 let needs: Vec<&str> = issues.iter().take(20).map(Issue::detail).collect();
                 vec![

@@ -1,6 +1,6 @@
 //! Gemini's OpenAPI-style schemas as JSON Schema.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 /// Protobuf's JSON writes these 64-bit integers as strings.
 const COUNTS: [&str; 6] =
@@ -20,13 +20,7 @@ pub(super) fn to_json_schema(schema: &Value) -> Value {
             .flatten()
             .for_each(|member| *member = as_number(member));
     }
-    if converted.remove("nullable") != Some(Value::Bool(true)) {
-        return Value::Object(converted);
-    }
-    let definitions = converted.remove("$defs");
-    let mut nullable = json!({"anyOf": [converted, {"type": "null"}]});
-    definitions.into_iter().for_each(|definitions| nullable["$defs"] = definitions);
-    nullable
+    Value::Object(converted)
 }
 
 fn convert_field(key: String, value: &Value) -> Option<(String, Value)> {
