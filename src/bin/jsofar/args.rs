@@ -1,12 +1,13 @@
 //! The flags, and the library settings that they stand for.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use jsofar::{Dialect, DuplicateKeys, Mapping, Options, Reader};
+use jsofar::{Dialect, Document, DuplicateKeys, Mapping, Options, Reader, Tools};
 
-use crate::failure::Outcome;
+use crate::failure::{Failure, Outcome};
 use crate::files;
+use crate::output::diagnose;
 
 /// Show a tool call's arguments while a model writes them, and run the call only if it is whole and
 /// valid.
@@ -141,6 +142,9 @@ pub struct StreamArgs {
     /// The declared tools: a map of names to schemas, a `tools` list, or a whole request body
     #[arg(long, value_name = "FILE")]
     tools: Option<PathBuf>,
+    /// Refuse only the calls of a tool whose declaration is broken, instead of stopping
+    #[arg(long)]
+    skip_broken_tools: bool,
     /// Refuse a turn that has another number of calls
     #[arg(long, value_name = "N")]
     expected_calls: Option<usize>,
@@ -158,6 +162,9 @@ pub struct StreamArgs {
     /// All the text that a turn retains [default: 64 MiB]
     #[arg(long, value_name = "BYTES", help_heading = "Limits")]
     max_turn_bytes: Option<usize>,
+    /// The JSON values in one event, and in all the calls of a turn [default: 4000000]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    max_values: Option<usize>,
 }
 
 impl StreamArgs {
@@ -166,6 +173,7 @@ impl StreamArgs {
         let options = self.max_event_bytes.map_or(options, |bytes| options.max_event_bytes(bytes));
         let options = self.max_calls.map_or(options, |calls| options.max_calls(calls));
         let options = self.max_turn_bytes.map_or(options, |bytes| options.max_turn_bytes(bytes));
+        let options = self.max_values.map_or(options, |values| options.max_values(values));
         let mut reader = Reader::with_options(options).with_choice(self.choice).with_strict(self.strict);
         if let Some(dialect) = self.dialect {
             reader = reader.with_dialect(match dialect {
@@ -176,12 +184,25 @@ impl StreamArgs {
             });
         }
         if let Some(path) = &self.tools {
-            reader = reader.with_tools(files::read(path, str::parse)?);
+            reader = reader.with_tools(self.read_tools(path)?);
         }
         if let Some(count) = self.expected_calls {
             reader = reader.with_expected_calls(count);
         }
         Ok(reader)
+    }
+
+    fn read_tools(&self, path: &Path) -> Outcome<Tools> {
+        if !self.skip_broken_tools {
+            return files::read(path, str::parse);
+        }
+        let declaration = files::read(path, str::parse::<Document>)?.value().to_value();
+        let tools =
+            Tools::skipping_broken(&declaration).map_err(|error| Failure::about(path.display(), error))?;
+        for error in tools.broken() {
+            diagnose(format_args!("warning: {}: {error}", path.display()));
+        }
+        Ok(tools)
     }
 }
 
