@@ -111,12 +111,7 @@ fn files_may_come_in_any_encoding_that_editors_save() {
     let text = "\u{feff}{\r\n\"é\": 1.50\r\n}";
     let wide =
         |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<u8>>();
-    for bytes in [
-        text.as_bytes().to_vec(),
-        wide(text, u16::to_le_bytes),
-        wide(text, u16::to_be_bytes),
-        wide(&text[3..], u16::to_le_bytes),
-    ] {
+    for bytes in [text.as_bytes().to_vec(), wide(text, u16::to_le_bytes), wide(text, u16::to_be_bytes)] {
         save("state.json", bytes);
         assert_eq!(
             run("predict --state state.json", sse(&[chat_finish("stop")])),
@@ -128,6 +123,35 @@ fn files_may_come_in_any_encoding_that_editors_save() {
         run("predict --state state.json", "").2,
         "error: state.json: byte 2 is not UTF-8; save the file as UTF-8\n"
     );
+}
+
+#[test]
+fn damaged_text_is_refused_with_its_cause() {
+    save("damaged.json", b"\xff\xfe\"\0\x00\xd8\"\0");
+    assert_eq!(
+        run("gate --tools damaged.json", "").2,
+        "error: damaged.json: byte 4 is not UTF-16LE; save the file as UTF-8\n"
+    );
+    let (code, _, error) = run("parse --emit final --chunk 1", b"\xef\xbb\xbf[\"\xff\"]");
+    assert!(code == 1 && error.contains("UTF-8") && error.contains("byte 5"), "{error}");
+}
+
+#[test]
+fn a_broken_tool_can_be_skipped() {
+    save("half-broken.json", r#"{"f": {}, "g": {"type": "dict"}}"#);
+    for command in ["gate", "predict"] {
+        let call = |name: &str, flags: &str| {
+            run(
+                &format!("{command} --tools half-broken.json{flags}"),
+                sse(&chat_events(name, "{}", 1, End::Clean)),
+            )
+        };
+        assert_eq!(call("f", "").0, 2);
+        let (code, _, errors) = call("f", " --skip-broken-tools");
+        assert!(code == 0 && errors.starts_with("warning: half-broken.json: tool \"g\": "), "{errors}");
+        let (code, output, errors) = call("g", " --skip-broken-tools");
+        assert!(code == 1 && (output + &errors).contains("TOOL_BROKEN"));
+    }
 }
 
 #[test]

@@ -4,10 +4,11 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
+use encoding_rs::{Encoding, UTF_8};
+
 use crate::args::InputArgs;
 use crate::failure::{Failure, Outcome};
-
-const BOM: &[u8] = b"\xef\xbb\xbf";
+use crate::output::diagnose;
 
 pub struct Input {
     name: String,
@@ -34,22 +35,33 @@ impl Input {
         })
     }
 
-    /// Reads a byte order mark as three spaces, so that offsets stay those of the file.
+    /// Reads UTF-8's byte order mark as spaces, so that offsets stay those of the file, and refuses any
+    /// other. The parser itself checks the rest.
     pub fn blank_out_bom(mut self) -> Outcome<Self> {
-        let mut head = Vec::new();
-        while head.len() < BOM.len() && BOM.starts_with(&head) {
-            let read = self.source.by_ref().take(1).read_to_end(&mut head);
-            if read.map_err(|error| Failure::about(&self.name, error))? == 0 {
-                break;
+        let mut head = self.read_head().map_err(|error| Failure::about(&self.name, error))?;
+        match Encoding::for_bom(&head) {
+            Some((encoding, _)) if encoding == UTF_8 => head.fill(b' '),
+            Some((encoding, _)) => {
+                diagnose(format_args!("error: the input is {}, and must be UTF-8", encoding.name()));
+                return Err(Failure::Refused);
             }
+            None => {}
         }
-        let mut head = if head == BOM { b"   ".to_vec() } else { head };
         head.extend(self.source.buffer());
         let rest = self.source.into_inner();
         Ok(Self {
             source: BufReader::with_capacity(1 << 16, Box::new(io::Cursor::new(head).chain(rest))),
             ..self
         })
+    }
+
+    /// Enough bytes for a byte order mark. JSON starts with ASCII, and so is never kept waiting.
+    fn read_head(&mut self) -> io::Result<Vec<u8>> {
+        let mut head = Vec::new();
+        if self.source.fill_buf()?.first().is_some_and(|byte| !byte.is_ascii()) {
+            self.source.by_ref().take(3).read_to_end(&mut head)?;
+        }
+        Ok(head)
     }
 
     /// `--chunk` bytes, or else whatever has arrived; `None` at the end.

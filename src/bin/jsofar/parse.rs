@@ -97,13 +97,7 @@ impl Recent {
     }
 
     fn diagnose(&self, error: &Error) {
-        let is_wide = self.start == 0
-            && error.offset() < 3
-            && matches!(self.bytes[..], [0xff | 0xfe | 0, ..] | [_, 0, ..]);
         match error.kind() {
-            _ if is_wide => {
-                diagnose(format_args!("error: the input looks like UTF-16, and must be UTF-8: {error}"))
-            }
             ErrorKind::DepthLimit | ErrorKind::SizeLimit => {
                 diagnose(format_args!("error: LIMIT_EXCEEDED: {error}"))
             }
