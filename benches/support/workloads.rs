@@ -62,7 +62,8 @@ pub fn anthropic_payloads(pieces: &[&str]) -> Vec<String> {
         )
     };
     let end = r#"{"type":"message_delta","delta":{"stop_reason":"tool_use"}}"#;
-    [start.to_owned()].into_iter().chain(pieces.iter().map(delta)).chain([end.to_owned()]).collect()
+    let head = [r#"{"type":"message_start","message":{"id":"msg_01"}}"#, start].map(str::to_owned);
+    head.into_iter().chain(pieces.iter().map(delta)).chain([end.to_owned()]).collect()
 }
 
 /// The payloads of a Responses stream that sends the pieces, with its counter and its padding.
@@ -94,7 +95,7 @@ pub fn gemini_payloads(pieces: &[&str]) -> Vec<String> {
     let calls = [json!({"name": "write", "willContinue": true})]
         .into_iter()
         .chain(pieces.iter().map(delta))
-        .chain([json!({})]);
+        .chain([json!({"partialArgs": [{"jsonPath": "$.content", "stringValue": ""}]})]);
     calls.map(chunk).chain([r#"{"candidates":[{"finishReason":"STOP"}]}"#.to_owned()]).collect()
 }
 

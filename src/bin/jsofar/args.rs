@@ -148,6 +148,9 @@ pub struct StreamArgs {
     /// Refuse a turn that has another number of calls
     #[arg(long, value_name = "N")]
     expected_calls: Option<usize>,
+    /// Read a `<think>` block at the start of the text as thinking
+    #[arg(long)]
+    think_tags: bool,
     /// Turn warnings into issues
     #[arg(long)]
     strict: bool,
@@ -174,7 +177,10 @@ impl StreamArgs {
         let options = self.max_calls.map_or(options, |calls| options.max_calls(calls));
         let options = self.max_turn_bytes.map_or(options, |bytes| options.max_turn_bytes(bytes));
         let options = self.max_values.map_or(options, |values| options.max_values(values));
-        let mut reader = Reader::with_options(options).with_choice(self.choice).with_strict(self.strict);
+        let mut reader = Reader::with_options(options)
+            .with_choice(self.choice)
+            .with_strict(self.strict)
+            .with_think_tags(self.think_tags);
         if let Some(dialect) = self.dialect {
             reader = reader.with_dialect(match dialect {
                 DialectArg::OpenaiChat => Dialect::OpenAiChat,

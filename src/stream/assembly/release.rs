@@ -52,10 +52,11 @@ pub(super) fn release(call: &Draft, text: Text, sequel: Sequel, ending: &Ending)
         (_, Text::Blank) if !is_over => {
             Err(ending.cut_off(Code::ArgumentsNotJson, "before any arguments came").at(""))
         }
-        _ if !is_over => {
-            Err(ending.cut_off(Code::StreamIncomplete, "before the arguments were known to be over"))
-        }
         (_, Text::CutOrMalformed) => Ok(()),
-        _ => ending.disownment().map_or(Ok(()), Err),
+        _ => match ending.disownment() {
+            None if is_over => Ok(()),
+            None => Err(ending.cut_off(Code::StreamIncomplete, "before the arguments were known to be over")),
+            Some(disownment) => Err(disownment),
+        },
     }
 }
