@@ -30,6 +30,7 @@ pub struct Options {
     pub(crate) max_calls: usize,
     pub(crate) max_turn_bytes: usize,
     pub(crate) max_values: usize,
+    pub(crate) max_tree_bytes: usize,
     pub(crate) duplicate_keys: DuplicateKeys,
     pub(crate) lenient: bool,
 }
@@ -49,7 +50,8 @@ impl Options {
             max_event_bytes: 32 * MIB,
             max_calls: 1024,
             max_turn_bytes: 64 * MIB,
-            max_values: 4_000_000,
+            max_values: 3_000_000,
+            max_tree_bytes: 64 * MIB,
             duplicate_keys: DuplicateKeys::Reject,
             lenient: false,
         }
@@ -99,10 +101,18 @@ impl Options {
     }
 
     /// The JSON values in one event, and in all the calls of one turn or predictor. A value takes
-    /// more memory than its text, so this bounds memory. The default is 4,000,000.
+    /// more memory than its text, so this bounds memory. The default is 3,000,000.
     #[must_use]
     pub const fn max_values(mut self, values: usize) -> Self {
         self.max_values = values;
+        self
+    }
+
+    /// The memory that a call may take as the `serde_json::Value` that a schema is checked against. The
+    /// default is 64 MiB, which holds about 100,000 small objects or a million numbers.
+    #[must_use]
+    pub const fn max_tree_bytes(mut self, bytes: usize) -> Self {
+        self.max_tree_bytes = bytes;
         self
     }
 

@@ -4,6 +4,7 @@ use std::fmt::Debug;
 
 use super::issue::Issue;
 use crate::json::{Parser, Partial};
+use crate::options::Options;
 
 /// A tool as a call names it.
 #[derive(Clone, Copy, Debug)]
@@ -22,7 +23,7 @@ pub(crate) trait Judge: Debug + Send + Sync {
     fn watch(&self, tool: ToolName<'_>) -> Result<Option<Box<dyn Watch>>, Box<Issue>>;
 
     /// Every issue with a finished call. `blank` says that `{}` stands for no text at all.
-    fn judge(&self, tool: ToolName<'_>, arguments: Partial<'_>, blank: bool) -> Vec<Issue>;
+    fn judge(&self, tool: ToolName<'_>, arguments: Partial<'_>, blank: bool, options: Options) -> Vec<Issue>;
 }
 
 pub(crate) trait Watch: Debug + Send + Sync {

@@ -1,5 +1,6 @@
 //! One JSON text, a delta at a time. Nothing here knows about models.
 
+mod agreement;
 mod ascii;
 mod changes;
 mod document;
@@ -25,6 +26,7 @@ pub use prefix::{NotAPrefix, check_prefix};
 pub use tape::Kind;
 pub use typed::TypeError;
 
+pub(crate) use agreement::agrees_with_serde_json;
 pub(crate) use error::{Printable, clip};
 #[cfg(feature = "schema")]
 pub(crate) use members::cheap_key_hash;

@@ -98,6 +98,18 @@ impl<'a> Partial<'a> {
             + (self.end() - self.id) as usize * BYTES_AROUND_A_NODE
     }
 
+    /// About the memory that [`to_value`](Self::to_value) would take, at the cost of the size.
+    #[cfg(feature = "schema")]
+    pub(crate) fn tree_bytes(self) -> usize {
+        // A map keeps up to eleven members in a block of this size.
+        const MAP_BLOCK: usize = 640;
+        let own = |id| match self.with_id(id) {
+            object if object.kind() == Kind::Object => object.len().div_ceil(5) * MAP_BLOCK,
+            _ => 0,
+        };
+        self.weight() + (self.id..self.end()).map(|id| 2 * size_of::<Value>() + own(id)).sum::<usize>()
+    }
+
     /// Which type of value this is.
     #[inline]
     pub fn kind(self) -> Kind {

@@ -76,74 +76,14 @@ fn difference(earlier: &Value, later: &Value, may_grow: bool) -> Option<String> 
     }
 }
 
-impl Partial<'_> {
-    /// serde_json reads an object with one of its private keys as something else.
-    pub(crate) fn may_hold_serde_marker(self) -> bool {
-        memchr::memmem::find(self.tape.text.as_bytes(), b"$serde_json::private::").is_some()
-    }
-}
-
-/// A final value to hold shown values against: serde_json's reading, or a separate parse of ours.
-pub(crate) trait Final: Copy {
-    fn string(&self) -> Option<&str>;
-    fn equals_scalar(self, shown: Partial<'_>) -> bool;
-    fn container(self) -> Option<(Kind, usize)>;
-    fn member(self, key: &str) -> Option<Self>;
-    fn each_element(self) -> impl Iterator<Item = Self>;
-}
-
-impl Final for &Value {
-    fn string(&self) -> Option<&str> {
-        self.as_str()
-    }
-
-    fn equals_scalar(self, shown: Partial<'_>) -> bool {
-        *self == shown.to_value()
-    }
-
-    fn container(self) -> Option<(Kind, usize)> {
-        match self {
-            Value::Array(elements) => Some((Kind::Array, elements.len())),
-            Value::Object(members) => Some((Kind::Object, members.len())),
-            _ => None,
+fn is_same_scalar(a: Partial<'_>, b: Partial<'_>) -> bool {
+    // Beyond this many digits, two different numbers can round to one float.
+    const EXACT_DIGITS: usize = 15;
+    match (a.as_number_str(), b.as_number_str()) {
+        (Some(x), Some(y)) => {
+            x == y || (x.len().max(y.len()) <= EXACT_DIGITS && a.to_number() == b.to_number())
         }
-    }
-
-    fn member(self, key: &str) -> Option<Self> {
-        self.get(key)
-    }
-
-    fn each_element(self) -> impl Iterator<Item = Self> {
-        self.as_array().into_iter().flatten()
-    }
-}
-
-impl Final for Partial<'_> {
-    fn string(&self) -> Option<&str> {
-        self.as_str()
-    }
-
-    fn equals_scalar(self, shown: Partial<'_>) -> bool {
-        // Beyond this many digits, two different numbers can round to one float.
-        const EXACT_DIGITS: usize = 15;
-        match (self.as_number_str(), shown.as_number_str()) {
-            (Some(a), Some(b)) => {
-                a == b || (a.len().max(b.len()) <= EXACT_DIGITS && self.to_number() == shown.to_number())
-            }
-            _ => self.kind() == shown.kind() && self.as_bool() == shown.as_bool(),
-        }
-    }
-
-    fn container(self) -> Option<(Kind, usize)> {
-        self.node().is_container().then(|| (self.kind(), self.len()))
-    }
-
-    fn member(self, key: &str) -> Option<Self> {
-        self.get(key)
-    }
-
-    fn each_element(self) -> impl Iterator<Item = Self> {
-        self.elements()
+        _ => a.kind() == b.kind() && a.as_bool() == b.as_bool(),
     }
 }
 
@@ -151,36 +91,35 @@ impl Final for Partial<'_> {
 ///
 /// The tape still holds every value that it ever showed, even one that a repeated key replaced, so
 /// one pass over it covers all earlier moments.
-pub(crate) fn first_taken_back(root: Partial<'_>, mark: Mark, last: impl Final) -> Option<String> {
+pub(crate) fn first_taken_back(root: Partial<'_>, mark: Mark, last: Partial<'_>) -> Option<String> {
     let culprit = taken_back(root, root.own(mark)?, last, true)?;
     Some(root.path_to(culprit).to_string())
 }
 
-fn taken_back<'a>(shown: Partial<'a>, mark: Mark, last: impl Final, may_grow: bool) -> Option<Partial<'a>> {
+fn taken_back<'a>(shown: Partial<'a>, mark: Mark, last: Partial<'_>, may_grow: bool) -> Option<Partial<'a>> {
     let tape = shown.tape;
     let end = shown.end().min(mark.nodes);
     let mut children = tape.siblings(shown.id + 1, end).map(|child| shown.with_id(child));
-    match (shown.kind(), last.container()) {
-        (Kind::String, _) => {
+    match shown.kind() {
+        Kind::String => {
             let text = tape.scalar_text(shown.id);
             let text = if shown.id == mark.open { &text[..mark.string_len as usize] } else { text };
             let holds = last
-                .string()
+                .as_str()
                 .is_some_and(|last| if may_grow { last.starts_with(text) } else { last == text });
             (!holds).then_some(shown)
         }
-        (Kind::Array | Kind::Object, Some((kind, len))) if kind == shown.kind() => {
-            let mut elements = last.each_element();
+        kind @ (Kind::Array | Kind::Object) if kind == last.kind() => {
+            let mut elements = last.elements();
             let culprit = children.find_map(|child| {
                 let (counterpart, may_grow) = match kind {
                     Kind::Array => (elements.next(), may_grow && child.end() >= end),
-                    _ => (last.member(tape.key(child.id)), may_grow),
+                    _ => (last.get(tape.key(child.id)), may_grow),
                 };
                 counterpart.map_or(Some(child), |counterpart| taken_back(child, mark, counterpart, may_grow))
             });
-            culprit.or((!may_grow && len != shown.len()).then_some(shown))
+            culprit.or((!may_grow && last.len() != shown.len()).then_some(shown))
         }
-        (Kind::Array | Kind::Object, _) => Some(shown),
-        _ => (!last.equals_scalar(shown)).then_some(shown),
+        _ => (!is_same_scalar(shown, last)).then_some(shown),
     }
 }

@@ -1,9 +1,10 @@
 //! One call's argument text, its parse, and the final check.
 
-use serde_json::Value;
-
-use crate::gate::Issue;
-use crate::json::{Document, Error, Kind, Leniency, Mark, Parser, Partial, first_taken_back, push_piece};
+use crate::gate::{Code, Issue};
+use crate::json::{
+    Document, Error, Kind, Leniency, Mark, Parser, Partial, agrees_with_serde_json, first_taken_back,
+    push_piece,
+};
 use crate::options::Options;
 
 const SPACE: [char; 4] = [' ', '\n', '\r', '\t'];
@@ -52,51 +53,41 @@ impl Arguments {
         self.parser.value().filter(|root| root.kind() == Kind::Object).unwrap_or_else(Partial::placeholder)
     }
 
+    /// Keeps a delta as text alone.
     #[inline]
-    pub fn push(&mut self, delta: &str) -> Result<(), Error> {
+    pub fn keep(&mut self, delta: &str) {
         let room = self.options.max_text_bytes.saturating_sub(self.text.len());
         if delta.len() <= room {
             push_piece(&mut self.text, delta);
-        } else {
+        } else if self.text.len() <= self.options.max_text_bytes {
             // One character past the limit is kept, so that parsing the text again fails again.
             let end = (room + 1..delta.len()).find(|&end| delta.is_char_boundary(end)).unwrap_or(delta.len());
-            if self.text.len() <= self.options.max_text_bytes {
-                self.text.push_str(&delta[..end]);
-            }
+            self.text.push_str(&delta[..end]);
         }
+    }
+
+    #[inline]
+    pub fn parse(&mut self, delta: &str) -> Result<(), Error> {
         self.parser.push(delta)?;
         self.handed_out = self.parser.mark();
         Ok(())
     }
 
-    /// Starts a new text, and notes the first path at which it takes back what was shown.
-    pub fn replace(&mut self, text: &str) {
-        let mut next = Self::new(self.options);
-        let revised_at = next.push(text).ok().and_then(|()| self.taken_back_by(&next));
-        next.revised_at = self.revised_at.take().or(revised_at);
-        *self = next;
+    /// Notes the first path at which this text takes back what an earlier one had shown.
+    pub fn succeed(&mut self, earlier: Self) {
+        let revised_at = self.parser.error().is_none().then(|| earlier.taken_back_by(self)).flatten();
+        self.revised_at = earlier.revised_at.or(revised_at);
     }
 
     fn taken_back_by(&self, next: &Self) -> Option<String> {
-        let shown = self.handed_out_value()?;
-        let by_serde = if next.parser.is_complete() { next.read_by_serde() } else { None };
-        // Our own parse comes second: it tells long numbers apart that serde_json rounds alike.
-        by_serde
-            .filter(Value::is_object)
-            .and_then(|last| first_taken_back(shown, self.handed_out, &last))
-            .or_else(|| first_taken_back(shown, self.handed_out, next.shown()))
+        first_taken_back(self.handed_out_value()?, self.handed_out, next.shown())
     }
 
     fn handed_out_value(&self) -> Option<Partial<'_>> {
         self.parser.value().filter(|root| root.kind() == Kind::Object && self.handed_out.holds_a_value())
     }
 
-    fn read_by_serde(&self) -> Option<Value> {
-        let is_comparable = !self.parser.value()?.may_hold_serde_marker();
-        serde_json::from_str(&self.text).ok().filter(|_| is_comparable)
-    }
-
-    /// Validates strictly, and holds all that was handed out against an independent final value.
+    /// Validates strictly, and proves the value equal to an independent reading of the text.
     pub fn finish(&mut self) -> Result<Checked, Box<Issue>> {
         let blank = is_blank(&self.text) && self.parser.error().is_none();
         if blank {
@@ -107,22 +98,34 @@ impl Arguments {
         if kind != Kind::Object {
             return Err(Issue::not_an_object(kind).into());
         }
-        let afresh =
-            || Document::parse_with(&self.text, self.options).map_err(|error| Issue::from_json(&error));
-        let taken_back = match self.read_by_serde() {
-            _ if blank => None,
-            Some(last) => first_taken_back(self.shown(), self.handed_out, &last),
-            None => first_taken_back(self.shown(), self.handed_out, afresh()?.value()),
-        };
+        if !blank {
+            self.check_independently()?;
+        }
+        let has_repeats = self.shown().text_has_repeated_keys();
+        let replaced_at = has_repeats.then(|| self.taken_back_by(self)).flatten();
         let leniencies = self.parser.leniencies().to_vec();
-        let document = match taken_back {
-            // Whatever misled the streamed parse must not reach the tool.
-            Some(_) => afresh()?,
-            None => {
-                std::mem::take(&mut self.parser).into_document().map_err(|error| Issue::from_json(&error))?
-            }
+        let document =
+            std::mem::take(&mut self.parser).into_document().map_err(|error| Issue::from_json(&error))?;
+        Ok(Checked { document, blank, revised_at: self.revised_at.take().or(replaced_at), leniencies })
+    }
+
+    fn check_independently(&self) -> Result<(), Box<Issue>> {
+        let failure = |reason: &str| {
+            Box::new(Issue::new(
+                Code::FinalCheckFailed,
+                format!("the streamed value is not that of the text: {reason}"),
+            ))
         };
-        Ok(Checked { document, blank, revised_at: self.revised_at.take().or(taken_back), leniencies })
+        if self.parser.leniencies().is_empty() {
+            return agrees_with_serde_json(self.shown(), &self.text)
+                .map_err(|disagreement| failure(&disagreement.reason).at(disagreement.pointer).into());
+        }
+        // A leniency is the one thing that serde_json cannot read, so a parse in one piece stands in.
+        let afresh =
+            Document::parse_with(&self.text, self.options).map_err(|error| failure(error.reason()))?;
+        (afresh.to_string() == self.shown().to_string())
+            .then_some(())
+            .ok_or_else(|| failure("it parses otherwise in one piece"))
     }
 }
 
@@ -131,24 +134,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_final_value_is_serde_jsons_unless_it_would_misread_a_key() {
-        for (text, expected) in [
-            (r#"{"a": 1}"#, Some(serde_json::json!({"a": 1}))),
-            (r#"{"$serde_json::private::RawValue": "1"}"#, None),
+    fn a_streamed_value_that_strays_from_the_text_is_refused() {
+        for (streamed, text) in [
+            (r#"{"a": 1}"#, r#"{"a": 1, "b": 2}"#),
+            (r#"{"a": "x"}"#, r#"{"a": "xy"}"#),
+            (r#"{"a": 1}"#, r#"{"a": 12}"#),
+            // serde_json's refusal is no reason to trust ourselves, unless a leniency explains it.
+            (r#"{"a": 1}"#, r#"{"a": 1,}"#),
+            (r#"{"a": 1,}"#, r#"{"a": 1, "b": 2,}"#),
         ] {
-            let mut arguments = Arguments::new(Options::new());
-            arguments.push(text).unwrap();
-            assert_eq!(arguments.read_by_serde(), expected);
+            for (text, code) in [(streamed, None), (text, Some(Code::FinalCheckFailed))] {
+                let mut arguments = Arguments::new(Options::new().lenient(true));
+                arguments.parse(streamed).unwrap();
+                text.clone_into(&mut arguments.text);
+                assert_eq!(arguments.finish().err().map(|issue| issue.code()), code, "{text}");
+            }
         }
-    }
-
-    #[test]
-    fn the_check_catches_a_streamed_parse_that_strays_from_the_text() {
-        let mut arguments = Arguments::new(Options::new());
-        arguments.push(r#"{"a": ["same", "shown"]}"#).unwrap();
-        arguments.text = r#"{"a": ["same", "other"]}"#.to_owned();
-        let checked = arguments.finish().unwrap();
-        assert_eq!(checked.revised_at.as_deref(), Some("/a/1"));
-        assert_eq!(checked.document.to_string(), r#"{"a":["same","other"]}"#);
     }
 }

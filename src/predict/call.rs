@@ -54,6 +54,8 @@ pub struct Call {
     pub(super) bindings: Vec<Binding>,
     pub(super) watch: Option<Box<dyn Watch>>,
     pub(super) verdict: Option<Issue>,
+    /// What it counts for against the limit on values.
+    pub(super) values: usize,
 }
 
 impl Call {

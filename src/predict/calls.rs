@@ -92,7 +92,7 @@ impl fmt::Display for CallKey<'_> {
     }
 }
 
-/// Calls keep their place for life, so the board can point at them.
+/// Calls keep their place for life, so the state can point at them.
 #[derive(Debug, Default)]
 pub(super) struct Calls {
     places: Vec<(CallKey<'static>, Call)>,

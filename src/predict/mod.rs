@@ -1,9 +1,9 @@
 //! Calls that start, grow and end, and the state that they predict.
 
 mod arguments;
-mod board;
 mod call;
 mod calls;
+mod key_table;
 mod mapping;
 mod predictor;
 mod state;

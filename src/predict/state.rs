@@ -5,8 +5,8 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-use super::board::{Board, Slot};
 use super::calls::Calls;
+use super::key_table::{KeyTable, Slot};
 use crate::gate::{Issue, named};
 use crate::journal::Version;
 use crate::json::{Changes, Document, Partial, write_object};
@@ -38,24 +38,24 @@ pub struct StateMark(Version);
 /// It displays as a JSON object that keeps key order and digits (`{:#}` indents).
 #[derive(Clone, Copy)]
 pub struct State<'a> {
-    pub(super) board: &'a Board,
+    pub(super) keys: &'a KeyTable,
     pub(super) calls: &'a Calls,
 }
 
 impl<'a> State<'a> {
     /// One key's value, at the cost of hashing the key.
     pub fn get(self, key: &str) -> Option<Partial<'a>> {
-        self.board.find(key)?.value(self.calls)
+        self.keys.find(key)?.value(self.calls)
     }
 
     /// Whether a key is predicted, committed or from the base; `None` if it is absent.
     pub fn status(self, key: &str) -> Option<KeyStatus> {
-        self.board.find(key)?.shown.map(|(_, status)| status)
+        self.keys.find(key)?.shown.map(|(_, status)| status)
     }
 
     /// The keys and their values, in the order in which the keys were first known.
     pub fn entries(self) -> impl Iterator<Item = (&'a str, Partial<'a>)> {
-        self.board.slots.iter().filter_map(|slot| Some((slot.key.as_str(), slot.value(self.calls)?)))
+        self.keys.slots.iter().filter_map(|slot| Some((slot.key.as_str(), slot.value(self.calls)?)))
     }
 
     /// An owned copy, at the cost of its size.
@@ -71,7 +71,7 @@ impl<'a> State<'a> {
     /// This moment. Two marks are equal only if nothing changed between them. O(1).
     #[inline]
     pub fn mark(self) -> StateMark {
-        StateMark(self.board.journal.now())
+        StateMark(self.keys.journal.now())
     }
 
     /// The keys that grew, came, went or changed status since `mark`, at the cost of their number.
@@ -81,20 +81,20 @@ impl<'a> State<'a> {
     }
 
     pub(crate) fn owns(self, mark: StateMark) -> bool {
-        self.board.journal.owns(mark.0)
+        self.keys.journal.owns(mark.0)
     }
 
     /// The changed keys, each with a number that it keeps for life.
     pub(crate) fn keys_since(self, mark: StateMark) -> impl Iterator<Item = (usize, KeyUpdate<'a>)> {
-        self.board.journal.since(mark.0).map(move |index| (index, self.key_at(index)))
+        self.keys.journal.since(mark.0).map(move |index| (index, self.key_at(index)))
     }
 
     pub(crate) fn key_at(self, index: usize) -> KeyUpdate<'a> {
-        KeyUpdate { slot: &self.board.slots[index], calls: self.calls }
+        KeyUpdate { slot: &self.keys.slots[index], calls: self.calls }
     }
 
     pub(crate) fn key_count(self) -> usize {
-        self.board.slots.len()
+        self.keys.slots.len()
     }
 }
 
@@ -121,11 +121,11 @@ impl Serialize for State<'_> {
 #[derive(Clone, Copy, Debug)]
 pub struct Update<'a> {
     pub(super) state: State<'a>,
-    pub(super) news: &'a News,
+    pub(super) notices: &'a Notices,
 }
 
 #[derive(Debug, Default)]
-pub(super) struct News {
+pub(super) struct Notices {
     pub verdict: Option<Issue>,
     pub replaced: bool,
 }
@@ -134,12 +134,12 @@ impl<'a> Update<'a> {
     /// Whether no key changed.
     #[inline]
     pub fn is_empty(self) -> bool {
-        self.state.board.began == self.state.board.journal.now()
+        self.state.keys.began == self.state.keys.journal.now()
     }
 
     /// The keys that changed.
     pub fn keys(self) -> impl Iterator<Item = KeyUpdate<'a>> {
-        self.state.keys_since(StateMark(self.state.board.began)).map(|(_, update)| update)
+        self.state.keys_since(StateMark(self.state.keys.began)).map(|(_, update)| update)
     }
 
     /// The whole state after the operation.
@@ -151,12 +151,12 @@ impl<'a> Update<'a> {
     /// A violation that this very operation made certain. The call stays open: cancel the request
     /// and abandon it, or read on.
     pub fn verdict(self) -> Option<&'a Issue> {
-        self.news.verdict.as_ref()
+        self.notices.verdict.as_ref()
     }
 
     /// Whether a new text replaced the call's earlier one.
     pub fn text_was_replaced(self) -> bool {
-        self.news.replaced
+        self.notices.replaced
     }
 }
 

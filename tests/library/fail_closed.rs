@@ -318,3 +318,40 @@ fn what_the_provider_said_beside_the_usual_fields_is_kept() {
     assert_eq!((turn.text().as_str(), turn.steps()[1].signature()), ("Hi", Some("s")));
     assert_eq!(turn.usage().map(|usage| (usage.input_tokens(), usage.output_tokens())), Some((7, 2)));
 }
+
+#[test]
+fn values_are_limited_over_all_calls_and_in_one_event() {
+    let numbers = format!("{{\"a\":{:?}}}", [0; 20]);
+    let limited = || Reader::with_options(jsofar::Options::new().max_values(30));
+    let calls = [
+        call(OpenAiChat, 0, "f", &[&numbers]),
+        call(OpenAiChat, 1, "g", &[&numbers]),
+        ending(OpenAiChat, End::Clean),
+    ];
+    let turn = read_with(sse(&calls.concat()), limited);
+    assert!(turn.calls().map(|call| call.arguments().is_some()).eq([true, false]));
+    for turn in [turn, read_with(sse(&[chat(json!({"extra": vec![0; 30]}))]), limited)] {
+        assert!(
+            codes(turn.issues()) == [Code::LimitExceeded] && turn.issues().to_string().contains("max_values")
+        );
+    }
+    let mut predictor = jsofar::Predictor::with_options(jsofar::Options::new().max_values(30));
+    for key in 0..3 {
+        predictor.start(key, "f").unwrap();
+        assert!(predictor.finish_with(key, &numbers).is_ok(), "calls that have ended make room");
+    }
+}
+
+#[cfg(feature = "schema")]
+#[test]
+fn the_tree_for_a_schema_is_limited() {
+    let tools: jsofar::Tools = r#"{"f": {"type": "object"}}"#.parse().unwrap();
+    let body = sse(&chat_events("f", r#"{"a": {"b": {}}}"#, 99, End::Clean));
+    let within = |bytes| {
+        read_with(&body, || {
+            Reader::with_options(jsofar::Options::new().max_tree_bytes(bytes)).with_tools(tools.clone())
+        })
+    };
+    assert!(within(2000).issues().is_empty());
+    assert!(within(1000).issues().to_string().contains("LIMIT_EXCEEDED in f: as a tree for the schema"));
+}

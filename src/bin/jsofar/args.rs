@@ -165,9 +165,12 @@ pub struct StreamArgs {
     /// All the text that a turn retains [default: 64 MiB]
     #[arg(long, value_name = "BYTES", help_heading = "Limits")]
     max_turn_bytes: Option<usize>,
-    /// The JSON values in one event, and in all the calls of a turn [default: 4000000]
+    /// The JSON values in one event, and in all the calls of a turn [default: 3000000]
     #[arg(long, value_name = "N", help_heading = "Limits")]
     max_values: Option<usize>,
+    /// The memory that a call may take while its schema is checked [default: 64 MiB]
+    #[arg(long, value_name = "BYTES", help_heading = "Limits")]
+    max_tree_bytes: Option<usize>,
 }
 
 impl StreamArgs {
@@ -177,6 +180,7 @@ impl StreamArgs {
         let options = self.max_calls.map_or(options, |calls| options.max_calls(calls));
         let options = self.max_turn_bytes.map_or(options, |bytes| options.max_turn_bytes(bytes));
         let options = self.max_values.map_or(options, |values| options.max_values(values));
+        let options = self.max_tree_bytes.map_or(options, |bytes| options.max_tree_bytes(bytes));
         let mut reader = Reader::with_options(options)
             .with_choice(self.choice)
             .with_strict(self.strict)

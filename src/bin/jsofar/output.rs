@@ -9,9 +9,6 @@ use crate::failure::{Failure, Outcome};
 /// Spells control characters, but for line feeds, as JSON escapes. JSON leaves DEL, the C1 range and
 /// the bidirectional overrides raw; there they occur only in strings, where this changes no value.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_unsafe = |c: char| {
-        (c.is_control() && c != '\n') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
     if !text.contains(is_unsafe) {
         return text.into();
     }
@@ -20,6 +17,10 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         if is_unsafe(c) { safe += &format!("\\u{:04x}", u32::from(c)) } else { safe.push(c) }
     }
     safe.into()
+}
+
+fn is_unsafe(c: char) -> bool {
+    (c.is_control() && c != '\n') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Writes and flushes text that the command itself composed, terminal codes included.
@@ -36,8 +37,27 @@ pub fn line(text: impl Display) -> Outcome {
     write(&format!("{text}\n"))
 }
 
+/// A report can be six times as long as the text in it, so it is not held in memory.
 pub fn json_line(value: &impl serde::Serialize) -> Outcome {
-    line(serde_json::to_string(value).map_err(|error| Failure::about("standard output", error))?)
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    let written = value.serialize(&mut serde_json::Serializer::with_formatter(&mut out, PrintableJson));
+    written
+        .map_err(io::Error::from)
+        .and_then(|()| writeln!(out))
+        .and_then(|()| out.flush())
+        .map_err(Failure::writing)
+}
+
+struct PrintableJson;
+
+impl serde_json::ser::Formatter for PrintableJson {
+    fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, text: &str) -> io::Result<()> {
+        text.split_inclusive(is_unsafe).try_for_each(|piece| out.write_all(printable(piece).as_bytes()))
+    }
+
+    fn write_raw_fragment<W: ?Sized + Write>(&mut self, out: &mut W, json: &str) -> io::Result<()> {
+        self.write_string_fragment(out, json)
+    }
 }
 
 /// There is nowhere to report a failure to write a diagnostic.

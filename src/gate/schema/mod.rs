@@ -13,8 +13,10 @@ use serde_json::Value;
 pub use early::SchemaWatch;
 pub use tools::Tools;
 
+use super::code::Code;
 use super::issue::{Issue, Issues};
 use crate::json::{Document, Partial, Printable};
+use crate::options::Options;
 
 /// A schema, or a declaration of tools, that cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -97,17 +99,30 @@ impl Schema {
     ///
     /// # Errors
     ///
-    /// With every issue. A value that is not complete is refused as cut off.
+    /// With its issues, up to a hundred. A value that is not complete is refused as cut off, and so is one beyond the
+    /// default of [`Options::max_tree_bytes`], by that name.
     pub fn check(&self, value: Partial<'_>) -> Result<(), Issues> {
+        self.check_within(value, Options::new())
+    }
+
+    fn check_within(&self, value: Partial<'_>, options: Options) -> Result<(), Issues> {
         if !value.is_complete() {
             return Err(Issue::unfinished().into());
+        }
+        let (bytes, limit) = (value.tree_bytes(), options.max_tree_bytes);
+        if bytes > limit {
+            let detail = format!(
+                "as a tree for the schema, the value is over the limit of {limit} bytes (max_tree_bytes)"
+            );
+            return Err(Issue::new(Code::LimitExceeded, detail).into());
         }
         let mut instance = value.to_value();
         instance.sort_all_objects();
         if self.0.validator.is_valid(&instance) {
             return Ok(());
         }
-        Err(violations::issues(self.0.validator.iter_errors(&instance)).into_iter().collect())
+        let errors = violations::can_be_listed(value).then(|| self.0.validator.iter_errors(&instance));
+        Err(violations::issues(errors.into_iter().flatten()).into_iter().collect())
     }
 
     /// A watch for early verdicts on one parser.

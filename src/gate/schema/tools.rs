@@ -11,6 +11,7 @@ use super::declarations::{self, Declaration, Origin};
 use super::{Schema, SchemaError, SchemaWatch, read_json};
 use crate::gate::{Code, Issue, Issues, Judge, ToolName, Watch};
 use crate::json::{Kind, Parser, Partial, clip};
+use crate::options::Options;
 
 /// The tools that calls are checked against. Clones share the compiled schemas, across threads too.
 ///
@@ -106,7 +107,7 @@ impl Tools {
     fn check_call(&self, tool: ToolName<'_>, arguments: Partial<'_>) -> Result<(), Issues> {
         let issues = match arguments.kind() {
             _ if !arguments.is_complete() => vec![Issue::unfinished()],
-            Kind::Object => self.judge(tool, arguments, false),
+            Kind::Object => self.judge(tool, arguments, false, Options::new()),
             other => vec![Issue::not_an_object(other)],
         };
         if issues.is_empty() {
@@ -196,8 +197,8 @@ impl Judge for Tools {
         Ok(self.schema(tool)?.map(|schema| Box::new(schema.watch()) as Box<dyn Watch>))
     }
 
-    fn judge(&self, tool: ToolName<'_>, arguments: Partial<'_>, blank: bool) -> Vec<Issue> {
-        match self.schema(tool).map(|schema| schema.map(|schema| schema.check(arguments))) {
+    fn judge(&self, tool: ToolName<'_>, arguments: Partial<'_>, blank: bool, options: Options) -> Vec<Issue> {
+        match self.schema(tool).map(|schema| schema.map(|schema| schema.check_within(arguments, options))) {
             Err(unusable) => vec![*unusable],
             Ok(Some(Err(issues))) if blank => {
                 let needs: Vec<&str> = issues.iter().take(20).map(Issue::detail).collect();

@@ -8,13 +8,36 @@ use jsonschema::error::{TypeKind, ValidationErrorKind as Fault};
 use serde_json::Value;
 
 use crate::gate::{Code, Issue};
-use crate::json::{clip, push_pointer_key};
+use crate::json::{Partial, clip, push_pointer_key};
+
+/// More issues of one call, or longer paths in all, tell a model nothing new.
+const MOST_ISSUES: usize = 100;
+const MOST_PATH_BYTES: usize = 16 << 10;
+
+/// jsonschema builds all its errors at once, each with its path, and any value may have one.
+pub(super) fn can_be_listed(value: Partial<'_>) -> bool {
+    const ERROR_BYTES: usize = 500;
+    fn bytes(value: Partial<'_>, path: usize) -> usize {
+        let elements = value.elements().map(|element| bytes(element, path + 8));
+        let members = value.entries().map(|(key, member)| bytes(member, path + key.len() + 1));
+        elements.chain(members).fold(ERROR_BYTES + path, usize::saturating_add)
+    }
+    bytes(value, 0) <= 32 << 20
+}
 
 pub(super) fn issues<'a>(errors: impl Iterator<Item = ValidationError<'a>>) -> Vec<Issue> {
     let mut issues = Vec::new();
     errors.for_each(|error| convert(&error, &mut issues));
     let mut seen = HashSet::new();
     issues.retain(|issue| seen.insert((issue.path().map(str::to_owned), issue.detail().to_owned())));
+    let mut path_bytes = 0;
+    issues.truncate(MOST_ISSUES);
+    issues.retain(|issue| {
+        let before = path_bytes;
+        path_bytes += issue.path().map_or(0, str::len);
+        before < MOST_PATH_BYTES
+    });
+    issues.shrink_to_fit();
     if issues.is_empty() {
         issues.push(Issue::new(Code::SchemaViolation, "the value does not fit the schema").at(""));
     }

@@ -271,6 +271,12 @@ impl Parser {
         self.state != State::FirstKey
     }
 
+    /// How many values and leniencies it keeps a record of.
+    #[inline]
+    pub(crate) fn records(&self) -> usize {
+        self.tape.nodes.len() + self.leniencies.len()
+    }
+
     /// The error that stopped the parser, if any.
     pub fn error(&self) -> Option<&Error> {
         self.error.as_ref()

@@ -8,8 +8,8 @@ use crate::predict::calls::CallKey;
 use crate::predict::state::Update;
 
 impl Predictor {
-    /// Ends a call whose arguments are known to be over: validates it strictly, checks that every
-    /// partial was a prefix of the final value, and commits. It costs the size of the arguments.
+    /// Ends a call whose arguments are known to be over: validates it strictly, proves it equal to
+    /// serde_json's reading and every partial a prefix of that, and commits. It costs the size of the arguments.
     ///
     /// Empty, blank or `null` text means `{}` here, so [`abandon`](Self::abandon) a call whose
     /// stream was cut off.
@@ -113,7 +113,7 @@ impl Predictor {
         let mut issues = match (call.tool(), &self.judge, &checked) {
             (None, ..) => vec![Issue::new(Code::UnknownFunction, "the call names no tool")],
             (Some(name), Some(judge), Ok(checked)) => {
-                judge.judge(name, checked.document.value(), checked.blank)
+                judge.judge(name, checked.document.value(), checked.blank, self.options)
             }
             (Some(name), Some(judge), Err(_)) => {
                 judge.watch(name).err().map(|issue| *issue).into_iter().collect()
@@ -148,7 +148,9 @@ impl Predictor {
     /// Forgets ended calls, oldest first, until `fits` holds; says whether it does.
     pub(super) fn make_room(&mut self, fits: impl Fn(&Self) -> bool) -> bool {
         while !fits(self) {
-            let Some(place) = self.calls.oldest_ended() else { return false };
+            let Some(place) = self.calls.oldest_ended().filter(|_| !self.keeps_all_calls) else {
+                return false;
+            };
             self.forget(place);
         }
         true
@@ -158,9 +160,10 @@ impl Predictor {
     pub(super) fn forget(&mut self, place: usize) {
         let call = &mut self.calls[place];
         for binding in std::mem::take(&mut call.bindings) {
-            self.board.make_permanent(binding.slot, binding.rank);
+            self.keys.make_permanent(binding.slot, binding.rank);
         }
         self.retained -= call.raw_arguments().len();
+        self.values -= std::mem::take(&mut call.values);
         (call.arguments, call.phase) = (Arguments::new(self.options), Phase::Refused(Issues::default()));
         self.calls.vacate(place);
     }

@@ -1,16 +1,16 @@
 //! The predictor: setting it up, and a call's start and growth.
 
 mod ending;
-mod layers;
+mod state_keys;
 
 use std::sync::Arc;
 
 use super::arguments::Arguments;
-use super::board::Board;
 use super::call::{Call, Phase};
 use super::calls::{CallKey, Calls};
+use super::key_table::KeyTable;
 use super::mapping::Mapping;
-use super::state::{News, State, Update};
+use super::state::{Notices, State, Update};
 use crate::gate::{Code, Issue, Issues, Judge};
 use crate::options::Options;
 
@@ -55,12 +55,19 @@ pub struct Predictor {
     mapping: Mapping,
     judge: Option<Arc<dyn Judge>>,
     calls: Calls,
-    board: Board,
-    news: News,
+    keys: KeyTable,
+    notices: Notices,
     started: u64,
     /// The text of all calls that are held, open or ended.
     retained: usize,
+    /// Their values.
+    values: usize,
+    /// Whether calls that have ended are never forgotten to make room.
+    keeps_all_calls: bool,
 }
+
+/// A long delta is parsed in slices of this size, so that it stops soon after a limit.
+const SLICE_BYTES: usize = 1 << 16;
 
 impl Predictor {
     /// A predictor with an empty base state, that puts each call under its tool's name.
@@ -71,6 +78,11 @@ impl Predictor {
     /// A predictor with the given limits and leniencies.
     pub fn with_options(options: Options) -> Self {
         Self { options, ..Self::default() }
+    }
+
+    /// For the calls of one turn, which has a limit of its own on their text.
+    pub(crate) fn for_a_turn(options: Options) -> Self {
+        Self { keeps_all_calls: true, ..Self::with_options(options.max_turn_bytes(usize::MAX)) }
     }
 
     /// Uses this mapping for calls that are named from now on.
@@ -89,13 +101,13 @@ impl Predictor {
     /// The base state with the calls laid over it. O(1).
     #[inline]
     pub fn state(&self) -> State<'_> {
-        State { board: &self.board, calls: &self.calls }
+        State { keys: &self.keys, calls: &self.calls }
     }
 
     /// What the last operation changed. After an error, that is the rollback.
     #[inline]
     pub fn last_update(&self) -> Update<'_> {
-        Update { state: self.state(), news: &self.news }
+        Update { state: self.state(), notices: &self.notices }
     }
 
     /// A call by its key, open or ended.
@@ -135,6 +147,7 @@ impl Predictor {
             bindings: Vec::new(),
             watch: None,
             verdict: None,
+            values: 0,
         };
         let place = self.calls.insert(key, call);
         self.name(place, name.unwrap_or_default());
@@ -219,9 +232,9 @@ impl Predictor {
 
     #[inline]
     fn begin(&mut self) {
-        self.board.begin();
-        if self.news.verdict.is_some() || self.news.replaced {
-            self.news = News::default();
+        self.keys.begin();
+        if self.notices.verdict.is_some() || self.notices.replaced {
+            self.notices = Notices::default();
         }
     }
 
@@ -250,7 +263,7 @@ impl Predictor {
         call.start_watch(self.judge.as_deref());
         if matches!(call.phase, Phase::Open) {
             call.find_verdict();
-            self.news.verdict = call.verdict.clone().filter(|verdict| known.as_ref() != Some(verdict));
+            self.notices.verdict = call.verdict.clone().filter(|verdict| known.as_ref() != Some(verdict));
             self.show(place);
         }
     }
@@ -262,19 +275,39 @@ impl Predictor {
         }
         let call = &mut self.calls[place];
         let before = call.raw_arguments().len();
-        let pushed = call.arguments.push(delta);
+        call.arguments.keep(delta);
         self.retained += call.raw_arguments().len() - before;
-        match (&call.phase, pushed) {
-            (Phase::Broken(issues), _) => Err(PredictError::Refused(issues.clone())),
-            (_, Err(error)) => Err(self.break_call(place, Issue::from_json(&error))),
-            (_, Ok(())) => {
-                if call.find_verdict() {
-                    self.news.verdict.clone_from(&call.verdict);
-                }
-                self.show(place);
-                Ok(())
-            }
+        if let Phase::Broken(issues) = &call.phase {
+            return Err(PredictError::Refused(issues.clone()));
         }
+        let mut rest = delta;
+        while rest.len() > SLICE_BYTES {
+            let (slice, after) =
+                (SLICE_BYTES..).find_map(|end| rest.split_at_checked(end)).unwrap_or((rest, ""));
+            self.parse(place, slice)?;
+            rest = after;
+        }
+        self.parse(place, rest)?;
+        let call = &mut self.calls[place];
+        if call.find_verdict() {
+            self.notices.verdict.clone_from(&call.verdict);
+        }
+        self.show(place);
+        Ok(())
+    }
+
+    #[inline]
+    fn parse(&mut self, place: usize, delta: &str) -> Result<(), PredictError> {
+        let call = &mut self.calls[place];
+        let parsed = call.arguments.parse(delta);
+        let values = call.parser().records();
+        self.values += values - std::mem::replace(&mut call.values, values);
+        let limit = self.options.max_values;
+        if self.values > limit && !self.make_room(|predictor| predictor.values <= limit) {
+            let detail = format!("the calls are over the limit of {limit} values (max_values)");
+            return Err(self.break_call(place, Issue::new(Code::LimitExceeded, detail)));
+        }
+        parsed.map_err(|error| self.break_call(place, Issue::from_json(&error)))
     }
 
     fn set_text(&mut self, place: usize, text: &str) -> Result<(), PredictError> {
@@ -286,16 +319,20 @@ impl Predictor {
         let before = call.raw_arguments().len();
         self.reserve(place, text.len().min(self.options.max_text_bytes).saturating_sub(before))?;
         let call = &mut self.calls[place];
-        call.arguments.replace(text);
+        let earlier = std::mem::replace(&mut call.arguments, Arguments::new(self.options));
+        let known = call.verdict.take();
         call.phase = Phase::Open;
+        call.start_watch(self.judge.as_deref());
         call.bindings.iter_mut().for_each(|binding| (binding.looked_at, binding.is_found) = (None, false));
-        self.retained = self.retained - before + call.raw_arguments().len();
-        self.news.replaced = true;
-        if let Some(issue) = call.parser().error().map(Issue::from_json) {
-            return Err(self.break_call(place, issue));
-        }
-        self.watch_afresh(place);
-        Ok(())
+        self.retained -= before;
+        self.values -= std::mem::take(&mut call.values);
+        self.notices.replaced = true;
+        let outcome = self.append(place, text);
+        let call = &mut self.calls[place];
+        call.arguments.succeed(earlier);
+        self.notices.verdict =
+            call.verdict.clone().filter(|verdict| outcome.is_ok() && known.as_ref() != Some(verdict));
+        outcome
     }
 
     #[cold]

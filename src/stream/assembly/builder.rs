@@ -57,7 +57,7 @@ impl TurnBuilder {
     pub(super) fn new(options: Options) -> Self {
         Self {
             turn: Turn::new(),
-            predictor: Predictor::with_options(options.max_turn_bytes(usize::MAX)),
+            predictor: Predictor::for_a_turn(options),
             options,
             strict: false,
             exceeded: None,

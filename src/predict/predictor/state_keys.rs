@@ -1,9 +1,9 @@
-//! Putting calls and the caller's base state onto the board.
+//! Putting calls and the caller's base state into the keys of the state.
 
 use super::Predictor;
 use crate::json::{Document, Kind};
-use crate::predict::board::Source;
 use crate::predict::call::Binding;
+use crate::predict::key_table::Source;
 use crate::predict::state::{StateError, Update};
 
 impl Predictor {
@@ -17,12 +17,12 @@ impl Predictor {
             return Err(StateError);
         }
         self.begin();
-        (0..self.board.slots.len()).for_each(|slot| self.board.set_base(slot, None));
+        (0..self.keys.slots.len()).for_each(|slot| self.keys.set_base(slot, None));
         for (key, value) in state.value().entries() {
-            let slot = self.board.slot_for(key);
-            self.board.set_base(slot, Some((state.clone(), value.id())));
+            let slot = self.keys.slot_for(key);
+            self.keys.set_base(slot, Some((state.clone(), value.id())));
         }
-        (0..self.board.slots.len()).for_each(|slot| self.board.refresh(slot, &self.calls));
+        (0..self.keys.slots.len()).for_each(|slot| self.keys.refresh(slot, &self.calls));
         Ok(self.last_update())
     }
 
@@ -30,16 +30,16 @@ impl Predictor {
     /// committed there; an open call stays on top.
     pub fn set_base_key(&mut self, key: &str, value: Option<&Document>) -> Update<'_> {
         self.begin();
-        let slot = self.board.slot_for(key);
-        self.board.set_base(slot, value.map(|value| (value.clone(), value.value().id())));
-        self.board.refresh(slot, &self.calls);
+        let slot = self.keys.slot_for(key);
+        self.keys.set_base(slot, value.map(|value| (value.clone(), value.value().id())));
+        self.keys.refresh(slot, &self.calls);
         self.last_update()
     }
 
     pub(super) fn bind(&mut self, place: usize, tool: &str) {
         let sequence = self.calls[place].sequence;
         let bindings = self.mapping.targets(tool).enumerate().map(|(rule, (key, pointer))| Binding {
-            slot: self.board.slot_for(key),
+            slot: self.keys.slot_for(key),
             pointer: pointer.to_owned(),
             rank: (sequence, rule),
             looked_at: None,
@@ -59,7 +59,7 @@ impl Predictor {
             if may_move && binding.looked_at.replace(root.end()) != Some(root.end()) {
                 let node = root.pointer(&binding.pointer).map(|value| value.id());
                 binding.is_found = node.is_some();
-                self.board.put(binding.slot, binding.rank, node.map(|node| Source::Predicted(place, node)));
+                self.keys.put(binding.slot, binding.rank, node.map(|node| Source::Predicted(place, node)));
             }
         }
         self.refresh(place);
@@ -68,7 +68,7 @@ impl Predictor {
     pub(super) fn commit(&mut self, place: usize, document: &Document) {
         for binding in &self.calls[place].bindings {
             let value = document.value().pointer(&binding.pointer);
-            self.board.put(
+            self.keys.put(
                 binding.slot,
                 binding.rank,
                 value.map(|value| Source::Committed(document.clone(), value.id())),
@@ -80,7 +80,7 @@ impl Predictor {
     /// Leaves the call's keys as they would be without it.
     pub(super) fn withdraw(&mut self, place: usize) {
         for binding in self.calls[place].bindings.iter().rev() {
-            self.board.roll_back(binding.slot, binding.rank);
+            self.keys.roll_back(binding.slot, binding.rank);
         }
         self.refresh(place);
     }
@@ -88,7 +88,7 @@ impl Predictor {
     #[inline]
     fn refresh(&mut self, place: usize) {
         for binding in &self.calls[place].bindings {
-            self.board.refresh(binding.slot, &self.calls);
+            self.keys.refresh(binding.slot, &self.calls);
         }
     }
 }

@@ -44,7 +44,7 @@ const BASE: Rank = (0, 0);
 pub(super) struct Slot {
     pub key: String,
     /// In rising rank. The last one shows.
-    layers: Vec<(Rank, Source)>,
+    sources: Vec<(Rank, Source)>,
     pub shown: Option<(Mark, KeyStatus)>,
     /// What showed before the current operation, if that touched this key.
     pub shown_before: Option<Mark>,
@@ -54,16 +54,16 @@ pub(super) struct Slot {
 impl Slot {
     #[inline]
     pub fn value<'a>(&'a self, calls: &'a Calls) -> Option<Partial<'a>> {
-        self.layers.last().map(|(_, source)| source.value(calls))
+        self.sources.last().map(|(_, source)| source.value(calls))
     }
 
     fn position(&self, rank: Rank) -> Result<usize, usize> {
-        self.layers.binary_search_by_key(&rank, |(rank, _)| *rank)
+        self.sources.binary_search_by_key(&rank, |(rank, _)| *rank)
     }
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Board {
+pub(super) struct KeyTable {
     pub slots: Vec<Slot>,
     by_key: HashMap<String, usize>,
     pub journal: Journal,
@@ -71,7 +71,7 @@ pub(super) struct Board {
     pub began: Version,
 }
 
-impl Board {
+impl KeyTable {
     #[inline]
     pub fn begin(&mut self) {
         self.began = self.journal.now();
@@ -89,36 +89,36 @@ impl Board {
         })
     }
 
-    /// Sets or clears one layer. [`refresh`](Self::refresh) must follow.
+    /// Sets or clears one source. [`refresh`](Self::refresh) must follow.
     pub fn put(&mut self, slot: usize, rank: Rank, source: Option<Source>) {
         let slot = &mut self.slots[slot];
         match (slot.position(rank), source) {
-            (Ok(at), Some(source)) => slot.layers[at].1 = source,
-            (Err(at), Some(source)) => slot.layers.insert(at, (rank, source)),
-            (Ok(at), None) => drop(slot.layers.remove(at)),
+            (Ok(at), Some(source)) => slot.sources[at].1 = source,
+            (Err(at), Some(source)) => slot.sources.insert(at, (rank, source)),
+            (Ok(at), None) => drop(slot.sources.remove(at)),
             (Err(_), None) => {}
         }
     }
 
-    /// Removes a layer, and counts a rollback if it was the one that showed.
+    /// Removes a source, and counts a rollback if it was the one that showed.
     pub fn roll_back(&mut self, slot: usize, rank: Rank) {
-        if self.slots[slot].layers.last().is_some_and(|(top, _)| *top == rank) {
+        if self.slots[slot].sources.last().is_some_and(|(top, _)| *top == rank) {
             self.slots[slot].rollbacks = self.slots[slot].rollbacks.wrapping_add(1);
         }
         self.put(slot, rank, None);
     }
 
-    /// The layer can no longer be rolled back, so nothing settled under it can show again.
+    /// The source can no longer be rolled back, so nothing settled under it can show again.
     pub fn make_permanent(&mut self, slot: usize, rank: Rank) {
         let slot = &mut self.slots[slot];
         if slot.position(rank).is_ok() {
-            slot.layers.retain(|(other, source)| *other >= rank || source.status() == KeyStatus::Predicted);
+            slot.sources.retain(|(other, source)| *other >= rank || source.status() == KeyStatus::Predicted);
         }
     }
 
     /// The caller's value replaces all that is settled, and lies under the open calls.
     pub fn set_base(&mut self, slot: usize, value: Option<(Document, NodeId)>) {
-        self.slots[slot].layers.retain(|(_, source)| source.status() == KeyStatus::Predicted);
+        self.slots[slot].sources.retain(|(_, source)| source.status() == KeyStatus::Predicted);
         self.put(slot, BASE, value.map(|(document, node)| Source::Base(document, node)));
     }
 
@@ -126,7 +126,7 @@ impl Board {
     #[inline]
     pub fn refresh(&mut self, index: usize, calls: &Calls) {
         let slot = &mut self.slots[index];
-        let now = slot.layers.last().map(|(_, source)| (source.value(calls), source.status()));
+        let now = slot.sources.last().map(|(_, source)| (source.value(calls), source.status()));
         let shown = now.map(|(value, status)| (value.mark(), status));
         if shown == slot.shown {
             return;
