@@ -42,6 +42,7 @@ impl Default for Stage {
 #[derive(Debug, Default)]
 struct Undetected {
     preview: Vec<u8>,
+    first_payload: Option<Vec<u8>>,
     /// The payloads that were no error and not cut off.
     foreign: usize,
     /// What the first of them said, if it has the shape of an HTTP server's error.
@@ -101,6 +102,15 @@ impl Decoder {
 
     /// The error says what is wrong with a payload that is JSON.
     fn decode(&mut self, frame: Frame<'_>, out: &mut impl Sink) -> Result<(), Option<WrongShape>> {
+        if let Stage::Detecting(undetected) = &mut self.stage {
+            let first = undetected
+                .first_payload
+                .get_or_insert_with(|| frame.data.iter().take(PREVIEW_BYTES).copied().collect());
+            // How much of the body has come beyond this payload depends on the cuts.
+            if frame.data == b"[DONE]" {
+                undetected.preview.clone_from(first);
+            }
+        }
         if frame.data == b"[DONE]" {
             self.report_if_nothing_was_read(out);
             out.emit(Event::End);

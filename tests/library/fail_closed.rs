@@ -355,3 +355,9 @@ fn the_tree_for_a_schema_is_limited() {
     assert!(within(2000).issues().is_empty());
     assert!(within(1000).issues().to_string().contains("LIMIT_EXCEEDED in f: as a tree for the schema"));
 }
+
+#[test]
+fn the_quote_of_a_foreign_body_does_not_depend_on_the_cuts() {
+    let body = b"data: {\"kind\":1}\n\ndata: [DONE]\n\n: and more";
+    crate::support::stream_promises::any_bytes_give_a_sound_turn(body, &[1], 0);
+}
