@@ -13,7 +13,7 @@ fn main() {
         };
         for case in group.cases.iter().filter(is_picked) {
             let ratio = timing::ratio(&case.run, &group.baseline.run, if case.is_quadratic { 1 } else { 21 });
-            let target = case.target.map_or_else(String::new, |target| format!("{target:.1}"));
+            let target = case.target.map_or_else(String::new, |target| format!("{target:.2}"));
             let missed = if case.target.is_some_and(|target| ratio > target) { "  MISSED" } else { "" };
             let baseline =
                 format!("{}, {:.1} µs", group.baseline.name, timing::seconds(&group.baseline.run) * 1e6);

@@ -5,8 +5,8 @@
 mod workloads;
 
 use allocation_counter::measure;
-use jsofar::Parser;
-use workloads::{DOCUMENT, RECORDS, cut, resized};
+use jsofar::{AgUi, Parser, Reader};
+use workloads::*;
 
 #[test]
 fn a_parsers_peak_memory_is_a_small_multiple_of_the_text() {
@@ -39,4 +39,52 @@ fn a_push_allocates_only_when_a_buffer_is_full() {
         });
         assert!(counted.count_total < 30, "{} allocations in {} pushes", counted.count_total, pieces.len());
     }
+}
+
+#[test]
+fn a_growing_string_allocates_nothing_from_the_reader_to_its_sse() {
+    let deep = format!(r#"{{"a":{}"{}"{}}}"#, "[".repeat(120), "x".repeat(100_000), "]".repeat(120));
+    let (document, deep) = (cut(DOCUMENT), cut(&deep));
+    let streams = [
+        chat_payloads(&document),
+        chat_payloads(&deep),
+        calls_in_turns(2, &document),
+        text_payloads(&document),
+        anthropic_payloads(&document),
+        responses_payloads(&document),
+        gemini_payloads(&document),
+        numbered(chat_payloads(&document)),
+    ];
+    for (number, payloads) in streams.iter().enumerate() {
+        let frames: Vec<String> = payloads.iter().map(|payload| format!("data: {payload}\n\n")).collect();
+        for append in [false, true] {
+            let (mut reader, mut agui) = (Reader::new(), AgUi::new("t", "r").with_append(append));
+            let (mut sse, mut sent) = (String::new(), 0);
+            let mut relay = |frames: &[String]| {
+                for frame in frames {
+                    reader.push(frame).unwrap();
+                    agui.write_update(&reader, &mut sse);
+                    sent += sse.drain(..).count();
+                }
+            };
+            relay(&frames[..1000]);
+            // Each of the few buffers doubles about five times.
+            let allocations = measure(|| relay(&frames[1000..frames.len() - 100])).count_total;
+            assert!(
+                allocations < 60,
+                "stream {number}: {allocations} allocations in {} deltas",
+                frames.len()
+            );
+            assert!(sent > 50 * frames.len());
+        }
+    }
+}
+
+#[test]
+fn a_reader_holds_a_calls_text_once_beside_its_parse() {
+    let text = resized(DOCUMENT, 1_000_000);
+    let (payloads, mut reader) = (chat_payloads(&cut(&text)), Reader::new());
+    let held =
+        measure(|| payloads.iter().for_each(|payload| reader.push_event(payload).unwrap())).bytes_current;
+    assert!((held as f64) < 2.5 * text.len() as f64, "{held} bytes");
 }

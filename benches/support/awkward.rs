@@ -14,13 +14,16 @@ fn joined(count: usize, item: impl Fn(usize) -> String) -> String {
 }
 
 /// Each gives a text whose size is in proportion to its argument.
-pub const SHAPES: [(&str, Shape); 5] = [
+pub const SHAPES: [(&str, Shape); 6] = [
     ("a wide object", |n| format!("{{{}}}", joined(n, |n| format!("\"key{n:07}\":1")))),
     ("a long array", |n| format!("{{\"a\":[{}]}}", joined(n, |_| "[1,\"x\"]".to_owned()))),
     ("long keys", |n| {
         format!("{{{}}}", joined(4, |key| format!("\"{}{key}\":[1,\"x\"]", "k".repeat(3 * n))))
     }),
     ("a long number", |n| format!("{{\"a\":0.{0}e+{0}1}}", "0".repeat(6 * n))),
+    ("a deep string", |n| {
+        format!("{{\"a\":{}\"{}\"{}}}", "[".repeat(120), "x".repeat(6 * n), "]".repeat(120))
+    }),
     ("deep nesting", |n| {
         format!("{{\"a\":{}{}{}}}", "[".repeat(120), joined(n, |_| "\"x\"".to_owned()), "]".repeat(120))
     }),

@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use super::workloads::{
-    DOCUMENT, RECORDS, SMALL, anthropic_payloads, chat_payloads, cut, gemini_payloads, numbered, resized,
-    responses_payloads,
+    DOCUMENT, RECORDS, SMALL, anthropic_payloads, calls_in_turns, chat_payloads, cut, gemini_payloads,
+    numbered, resized, responses_payloads, text_payloads,
 };
 use super::{awkward, contenders};
 
@@ -39,9 +39,9 @@ fn on(pieces: &Rc<Vec<&'static str>>, name: &'static str, target: Option<f64>, c
 pub fn groups() -> Vec<Group> {
     let mut groups = Vec::new();
     for (name, text, [parser, mirror, predictor, one_push]) in [
-        ("document", DOCUMENT, [1.5, 4.0, 7.0, 1.0].map(Some)),
-        ("records", RECORDS, [0.9, 3.0, 5.0, 0.5].map(Some)),
-        ("small", SMALL, [Some(1.0), None, None, None]),
+        ("document", DOCUMENT, [1.0, 4.0, 1.8, 1.0].map(Some)),
+        ("records", RECORDS, [0.7, 3.0, 1.5, 0.5].map(Some)),
+        ("small", SMALL, [Some(1.0), None, Some(2.5), None]),
     ] {
         let (pieces, whole) = (Rc::new(cut(text)), Rc::new(vec![text]));
         let quadratic = |name, contender| Case {
@@ -69,11 +69,16 @@ pub fn groups() -> Vec<Group> {
             ],
         });
     }
-    for (name, text) in [("document", DOCUMENT), ("records", RECORDS)] {
+    for (name, text, to_sse) in [("document", DOCUMENT, 0.45), ("records", RECORDS, 0.6)] {
         groups.push(growth(name, text));
-        groups.push(stream(format!("{name} as a chat stream"), text, chat_payloads));
-        groups.push(stream(format!("{name} as an Anthropic stream"), text, anthropic_payloads));
-        groups.push(stream(format!("{name} as a Responses stream"), text, responses_payloads));
+        let mut chat = stream(format!("{name} as a chat stream"), 0.2, text, chat_payloads);
+        let frames = framed(&chat_payloads(&cut(text)));
+        let same_frames = frames.clone();
+        chat.cases.push(case("AG-UI as SSE", Some(to_sse), move || contenders::reader_to_sse(&frames)));
+        chat.cases.push(case("AG-UI as events", None, move || contenders::reader_to_events(&same_frames)));
+        groups.push(chat);
+        groups.push(stream(format!("{name} as an Anthropic stream"), 0.7, text, anthropic_payloads));
+        groups.push(stream(format!("{name} as a Responses stream"), 0.7, text, responses_payloads));
     }
     for (name, wrap) in [
         ("chat", chat_payloads as Wrap),
@@ -81,11 +86,15 @@ pub fn groups() -> Vec<Group> {
         ("Responses", responses_payloads),
         ("Gemini", gemini_payloads),
     ] {
-        groups.push(stream(format!("document, no two {name} envelopes alike"), DOCUMENT, |pieces| {
+        groups.push(stream(format!("document, no two {name} envelopes alike"), 0.7, DOCUMENT, |pieces| {
             numbered(wrap(pieces))
         }));
     }
-    groups.push(stream("document as a Gemini stream".to_owned(), DOCUMENT, gemini_payloads));
+    groups.push(stream("document as a Gemini stream".to_owned(), 0.7, DOCUMENT, gemini_payloads));
+    groups.push(stream("document as two calls in turns".to_owned(), 0.3, DOCUMENT, |pieces| {
+        calls_in_turns(2, pieces)
+    }));
+    groups.push(stream("document as plain text".to_owned(), 0.25, DOCUMENT, text_payloads));
     for (name, shape) in awkward::SHAPES {
         groups.push(tenfold(format!("awkward: {name}, Parser"), [1000, 10_000].map(shape), |text| {
             awkward::parser(text)
@@ -124,19 +133,23 @@ fn tenfold<T: 'static>(name: String, [once, tenfold]: [T; 2], run: fn(&T)) -> Gr
     Group {
         name,
         baseline: case("the input", None, move || run(&once)),
-        cases: vec![case("ten times the input", Some(14.0), move || run(&tenfold))],
+        cases: vec![case("ten times the input", Some(11.0), move || run(&tenfold))],
     }
 }
 
-fn stream(name: String, text: &'static str, wrap: impl Fn(&[&str]) -> Vec<String>) -> Group {
+fn framed(payloads: &[String]) -> Vec<String> {
+    payloads.iter().map(|payload| format!("data: {payload}\n\n")).collect()
+}
+
+fn stream(name: String, target: f64, text: &'static str, wrap: impl Fn(&[&str]) -> Vec<String>) -> Group {
     let pieces = cut(text);
     let payloads = wrap(&pieces);
-    let frames: Vec<String> = payloads.iter().map(|payload| format!("data: {payload}\n\n")).collect();
+    let frames = framed(&payloads);
     Group {
         name,
         baseline: case("Value for each event", None, move || {
             contenders::value_for_each_event(&payloads, &pieces)
         }),
-        cases: vec![case("Reader", Some(0.7), move || contenders::reader(&frames))],
+        cases: vec![case("Reader", Some(target), move || contenders::reader(&frames))],
     }
 }

@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use jsofar::{Mirror, Parser, Predictor, Reader};
+use jsofar::{AgUi, Mirror, Parser, Predictor, Reader};
 use serde_json::Value;
 
 /// What a program pays to show nothing.
@@ -58,6 +58,28 @@ pub fn reader(frames: &[String]) {
         black_box(reader.state().mark());
     }
     assert!(reader.finish().issues().is_empty());
+}
+
+/// From the provider's bytes to AG-UI's, through one buffer.
+pub fn reader_to_sse(frames: &[String]) {
+    let (mut reader, mut agui, mut sse) = (Reader::new(), AgUi::new("thread-1", "run-1"), String::new());
+    for frame in frames {
+        reader.push(frame).unwrap();
+        agui.write_update(&reader, &mut sse);
+        black_box(&mut sse).clear();
+    }
+    agui.finish(&mut reader).iter().for_each(|event| event.write_sse(&mut sse));
+    assert!(black_box(sse).contains("RUN_FINISHED"));
+}
+
+/// The same through owned events, each with a text of its own.
+pub fn reader_to_events(frames: &[String]) {
+    let (mut reader, mut agui) = (Reader::new(), AgUi::new("thread-1", "run-1"));
+    for frame in frames {
+        reader.push(frame).unwrap();
+        agui.update(&reader).iter().for_each(|event| drop(black_box(event.to_sse())));
+    }
+    agui.finish(&mut reader).iter().for_each(|event| drop(black_box(event.to_sse())));
 }
 
 /// It gets its payloads already framed, which favours it.

@@ -35,21 +35,30 @@ pub fn resized(text: &str, bytes: usize) -> String {
 
 /// The payloads of an OpenAI chat stream that sends the pieces, with a real envelope around each.
 pub fn chat_payloads(pieces: &[&str]) -> Vec<String> {
+    calls_in_turns(1, pieces)
+}
+
+/// As [`chat_payloads`], with each piece sent to each of `count` calls in turn.
+pub fn calls_in_turns(count: usize, pieces: &[&str]) -> Vec<String> {
+    let start = |index| json!({"tool_calls": [{"index": index, "id": format!("call_{index}"), "type": "function", "function": {"name": "write", "arguments": ""}}]});
+    let delta = |index, piece| json!({"tool_calls": [{"index": index, "function": {"arguments": piece}}]});
+    let deltas = pieces.iter().flat_map(|piece| (0..count).map(move |index| delta(index, piece)));
+    chat_chunks((0..count).map(start).chain(deltas), "tool_calls")
+}
+
+/// The payloads of an OpenAI chat stream that sends the pieces as its text.
+pub fn text_payloads(pieces: &[&str]) -> Vec<String> {
+    chat_chunks(pieces.iter().map(|piece| json!({"content": piece})), "stop")
+}
+
+fn chat_chunks(deltas: impl Iterator<Item = serde_json::Value>, reason: &str) -> Vec<String> {
     let chunk = |delta: serde_json::Value, reason: Option<&str>| {
         let choice = json!({"index": 0, "delta": delta, "logprobs": null, "finish_reason": reason});
         format!(
             r#"{{"id":"chatcmpl-rPYZ32jTPUEPuXfUL6HTLQXrtPmW","object":"chat.completion.chunk","created":1798175526,"model":"demo-2026","system_fingerprint":"fp_3c585b3","choices":[{choice}]}}"#
         )
     };
-    let start = json!({"tool_calls": [{"index": 0, "id": "call_a", "type": "function", "function": {"name": "write", "arguments": ""}}]});
-    let deltas =
-        pieces.iter().map(|piece| json!({"tool_calls": [{"index": 0, "function": {"arguments": piece}}]}));
-    [start]
-        .into_iter()
-        .chain(deltas)
-        .map(|delta| chunk(delta, None))
-        .chain([chunk(json!({}), Some("tool_calls"))])
-        .collect()
+    deltas.map(|delta| chunk(delta, None)).chain([chunk(json!({}), Some(reason))]).collect()
 }
 
 /// The payloads of an Anthropic stream that sends the pieces.
@@ -99,7 +108,7 @@ pub fn gemini_payloads(pieces: &[&str]) -> Vec<String> {
     calls.map(chunk).chain([r#"{"candidates":[{"finishReason":"STOP"}]}"#.to_owned()]).collect()
 }
 
-/// Gives each payload a field that differs from the last one's, so that all are decoded in full.
+/// Gives each payload a field that no other has, so that all are decoded in full.
 pub fn numbered(payloads: Vec<String>) -> Vec<String> {
-    payloads.iter().zip(0..).map(|(payload, n)| format!("{{\"n\":{},{}", n % 2, &payload[1..])).collect()
+    payloads.iter().zip(0..).map(|(payload, n)| format!("{{\"n\":{n},{}", &payload[1..])).collect()
 }

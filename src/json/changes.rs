@@ -31,6 +31,20 @@ impl Mark {
         self.nodes > 0
     }
 
+    /// Whether both are moments of one text with the same values begun and ended, so that only an open
+    /// string can differ.
+    #[inline]
+    pub(crate) fn has_the_shape_of(self, other: Self) -> bool {
+        (self.nodes, self.open) == (other.nodes, other.open) && self.holds_a_value()
+    }
+
+    /// This mark at `now`, if its value holds the open string and that has grown.
+    #[inline]
+    pub(crate) fn with_string_of(self, now: Self) -> Option<Self> {
+        ((self.tape, self.open) == (now.tape, now.open) && self.string_len != now.string_len)
+            .then_some(Self { string_len: now.string_len, ..self })
+    }
+
     #[inline]
     pub(crate) fn is_placeholder(self) -> bool {
         self.tape == Identity::PLACEHOLDER

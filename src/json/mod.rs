@@ -36,4 +36,4 @@ pub(crate) use parser::{plain_run, push_piece, unescape};
 pub(crate) use path::push_pointer_key;
 pub(crate) use prefix::first_taken_back;
 pub(crate) use tape::NodeId;
-pub(crate) use write::{write_escaped, write_object};
+pub(crate) use write::{write_escaped, write_object, write_string, write_value};

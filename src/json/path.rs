@@ -108,7 +108,11 @@ impl PartialEq<&str> for Path<'_> {
 }
 
 fn escape_key(key: &str) -> Cow<'_, str> {
-    if key.contains(['~', '/']) { key.replace('~', "~0").replace('/', "~1").into() } else { key.into() }
+    if key.bytes().any(|byte| matches!(byte, b'~' | b'/')) {
+        key.replace('~', "~0").replace('/', "~1").into()
+    } else {
+        key.into()
+    }
 }
 
 pub(crate) fn push_pointer_key(pointer: &mut String, key: &str) {

@@ -15,7 +15,7 @@ impl fmt::Display for Partial<'_> {
     }
 }
 
-fn write_value(out: &mut impl Write, value: Partial<'_>, indent: Option<usize>) -> fmt::Result {
+pub(crate) fn write_value(out: &mut impl Write, value: Partial<'_>, indent: Option<usize>) -> fmt::Result {
     match value.kind() {
         Kind::Null => out.write_str("null"),
         Kind::Bool => out.write_str(if value.as_bool() == Some(true) { "true" } else { "false" }),

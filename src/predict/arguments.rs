@@ -16,10 +16,11 @@ pub(crate) fn is_blank(text: &str) -> bool {
 
 #[derive(Debug)]
 pub(super) struct Arguments {
+    /// Empty in a turn, whose own record of the call keeps the text.
     pub text: String,
     pub parser: Parser,
     /// How far the value had come when it was last handed out. A failed push hands out nothing.
-    handed_out: Mark,
+    pub handed_out: Mark,
     /// The first path at which a new text took back what an earlier one had shown.
     revised_at: Option<String>,
     options: Options,
@@ -53,20 +54,24 @@ impl Arguments {
         self.parser.value().filter(|root| root.kind() == Kind::Object).unwrap_or_else(Partial::placeholder)
     }
 
-    /// Keeps a delta as text alone.
-    #[inline]
-    pub fn keep(&mut self, delta: &str) {
-        let room = self.options.max_text_bytes.saturating_sub(self.text.len());
-        if delta.len() <= room {
-            push_piece(&mut self.text, delta);
-        } else if self.text.len() <= self.options.max_text_bytes {
-            // One character past the limit is kept, so that parsing the text again fails again.
-            let end = (room + 1..delta.len()).find(|&end| delta.is_char_boundary(end)).unwrap_or(delta.len());
-            self.text.push_str(&delta[..end]);
+    /// Keeps a delta as text alone, and says how many of its bytes.
+    #[inline(always)]
+    pub fn keep(&mut self, mut delta: &str) -> usize {
+        if self.text.len() + delta.len() > self.options.max_text_bytes {
+            delta = self.up_to_the_limit(delta);
         }
+        push_piece(&mut self.text, delta);
+        delta.len()
     }
 
-    #[inline]
+    /// One character past the limit is kept, so that parsing the text again fails again.
+    #[cold]
+    fn up_to_the_limit<'a>(&self, delta: &'a str) -> &'a str {
+        let end = (self.options.max_text_bytes + 1).saturating_sub(self.text.len());
+        (end..delta.len()).find_map(|end| delta.get(..end)).unwrap_or(delta)
+    }
+
+    #[inline(always)]
     pub fn parse(&mut self, delta: &str) -> Result<(), Error> {
         self.parser.push(delta)?;
         self.handed_out = self.parser.mark();
@@ -88,8 +93,8 @@ impl Arguments {
     }
 
     /// Validates strictly, and proves the value equal to an independent reading of the text.
-    pub fn finish(&mut self) -> Result<Checked, Box<Issue>> {
-        let blank = is_blank(&self.text) && self.parser.error().is_none();
+    pub fn finish(&mut self, text: &str) -> Result<Checked, Box<Issue>> {
+        let blank = is_blank(text) && self.parser.error().is_none();
         if blank {
             self.parser = Parser::new();
             self.parser.push("{}").map_err(|error| Issue::from_json(&error))?;
@@ -99,7 +104,7 @@ impl Arguments {
             return Err(Issue::not_an_object(kind).into());
         }
         if !blank {
-            self.check_independently()?;
+            self.check_independently(text)?;
         }
         let has_repeats = self.shown().text_has_repeated_keys();
         let replaced_at = has_repeats.then(|| self.taken_back_by(self)).flatten();
@@ -109,7 +114,7 @@ impl Arguments {
         Ok(Checked { document, blank, revised_at: self.revised_at.take().or(replaced_at), leniencies })
     }
 
-    fn check_independently(&self) -> Result<(), Box<Issue>> {
+    fn check_independently(&self, text: &str) -> Result<(), Box<Issue>> {
         let failure = |reason: &str| {
             Box::new(Issue::new(
                 Code::FinalCheckFailed,
@@ -117,12 +122,11 @@ impl Arguments {
             ))
         };
         if self.parser.leniencies().is_empty() {
-            return agrees_with_serde_json(self.shown(), &self.text)
+            return agrees_with_serde_json(self.shown(), text)
                 .map_err(|disagreement| failure(&disagreement.reason).at(disagreement.pointer).into());
         }
         // A leniency is the one thing that serde_json cannot read, so a parse in one piece stands in.
-        let afresh =
-            Document::parse_with(&self.text, self.options).map_err(|error| failure(error.reason()))?;
+        let afresh = Document::parse_with(text, self.options).map_err(|error| failure(error.reason()))?;
         (afresh.to_string() == self.shown().to_string())
             .then_some(())
             .ok_or_else(|| failure("it parses otherwise in one piece"))
@@ -146,8 +150,7 @@ mod tests {
             for (text, code) in [(streamed, None), (text, Some(Code::FinalCheckFailed))] {
                 let mut arguments = Arguments::new(Options::new().lenient(true));
                 arguments.parse(streamed).unwrap();
-                text.clone_into(&mut arguments.text);
-                assert_eq!(arguments.finish().err().map(|issue| issue.code()), code, "{text}");
+                assert_eq!(arguments.finish(text).err().map(|issue| issue.code()), code, "{text}");
             }
         }
     }

@@ -122,6 +122,18 @@ impl KeyTable {
         self.put(slot, BASE, value.map(|(document, node)| Source::Base(document, node)));
     }
 
+    /// As [`refresh`](Self::refresh), when a call has come to `now` by no more than growing a string.
+    #[inline(always)]
+    pub fn follow_string(&mut self, index: usize, now: Mark) {
+        let slot = &mut self.slots[index];
+        if let Some((mark, _)) = &mut slot.shown
+            && let Some(grown) = mark.with_string_of(now)
+        {
+            slot.shown_before = Some(std::mem::replace(mark, grown));
+            self.journal.touch(index);
+        }
+    }
+
     /// Notes in the journal if the key now shows something else.
     #[inline]
     pub fn refresh(&mut self, index: usize, calls: &Calls) {

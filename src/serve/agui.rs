@@ -39,7 +39,7 @@ pub(super) async fn run(State(backend): State<Arc<Backend>>, body: Body) -> Resu
     }
     let encoder = AgUi::new(input.id("threadId")?, input.id("runId")?).with_used_call_ids(input.call_ids());
     let events = EventStream::new(ask(Arc::clone(&backend), model, request.body()), reader, encoder);
-    Ok(event_stream(frames(events)).into_response())
+    Ok(event_stream(frames(events.cancelling_on_a_verdict())).into_response())
 }
 
 /// The request is made inside the stream, so the run starts at once and any failure is a `RUN_ERROR`.
@@ -56,9 +56,6 @@ fn ask(backend: Arc<Backend>, model: String, request: Bytes) -> Lines {
 fn frames(events: EventStream<Lines, AgUi>) -> impl Stream<Item = Bytes> {
     stream::unfold((Box::new(events), Instant::now() + FLUSH_EVERY), async |(mut events, mut next_flush)| {
         loop {
-            if events.reader().turn().calls().any(|call| call.verdict().is_some()) {
-                events.cancel();
-            }
             if Instant::now() >= next_flush {
                 events.flush();
                 next_flush = Instant::now() + FLUSH_EVERY;

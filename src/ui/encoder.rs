@@ -47,8 +47,3 @@ macro_rules! encoder {
     };
 }
 pub(super) use encoder;
-
-/// JSON of our own events, whose keys are all strings, so that serializing cannot fail.
-pub(super) fn write_json(f: &mut std::fmt::Formatter<'_>, event: &impl serde::Serialize) -> std::fmt::Result {
-    f.write_str(&serde_json::to_string(event).map_err(|_| std::fmt::Error)?)
-}

@@ -8,7 +8,8 @@ use std::task::{Context, Poll, ready};
 use futures_core::{FusedStream, Stream};
 
 use super::encoder::Encoder;
-use crate::stream::Reader;
+use crate::journal::Version;
+use crate::stream::{Reader, Step};
 
 /// Reads a response body, as from reqwest's `bytes_stream`, and yields an encoder's events. It needs
 /// no runtime, and reads no further than it is polled.
@@ -33,6 +34,8 @@ pub struct EventStream<S, E: Encoder> {
     encoder: E,
     ready: VecDeque<E::Event>,
     finishes_encoder: bool,
+    /// How far the turn has been searched for verdicts, if they cancel.
+    searched: Option<Version>,
 }
 
 impl<S, E: Encoder> EventStream<S, E> {
@@ -41,12 +44,17 @@ impl<S, E: Encoder> EventStream<S, E> {
     pub fn new(body: S, mut reader: Reader, mut encoder: E) -> Self {
         reader.stop_at_the_last_event();
         let ready = encoder.update(&reader).into();
-        Self { body: Some(Box::pin(body)), reader, encoder, ready, finishes_encoder: true }
+        Self { body: Some(Box::pin(body)), reader, encoder, ready, finishes_encoder: true, searched: None }
     }
 
     /// Does not end an AG-UI run with the body, so that tool results and more responses can follow.
     pub fn leaving_the_run_open(self) -> Self {
         Self { finishes_encoder: false, ..self }
+    }
+
+    /// [Cancels](Self::cancel) as soon as a call is certain to be refused, so that the rest is not paid for.
+    pub fn cancelling_on_a_verdict(self) -> Self {
+        Self { searched: Some(Version::default()), ..self }
     }
 
     /// Makes what pacing has held back the next events. Call it on a timer to bound the delay.
@@ -70,6 +78,16 @@ impl<S, E: Encoder> EventStream<S, E> {
     /// The reader and the encoder, to go on with the next response.
     pub fn into_parts(self) -> (Reader, E) {
         (self.reader, self.encoder)
+    }
+
+    fn has_a_new_verdict(&mut self) -> bool {
+        self.searched.as_mut().is_some_and(|searched| {
+            self.reader
+                .turn()
+                .changed_steps(searched)
+                .filter_map(Step::call)
+                .any(|call| call.verdict().is_some())
+        })
     }
 
     fn end(&mut self) {
@@ -104,6 +122,9 @@ where
                     if this.reader.push(bytes.as_ref()).is_ok() && !this.reader.turn().is_over() =>
                 {
                     this.ready.extend(this.encoder.update(&this.reader));
+                    if this.has_a_new_verdict() {
+                        this.cancel();
+                    }
                 }
                 Some(Err(error)) => {
                     this.reader.fail(&error.to_string());

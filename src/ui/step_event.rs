@@ -1,10 +1,8 @@
 //! One entry of a chat UI's list of steps.
 
-use std::fmt;
+use std::fmt::{self, Write};
 
 use serde::{Serialize, Serializer};
-
-use super::encoder::write_json;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub(super) struct Fields {
@@ -87,7 +85,15 @@ impl StepEvent {
 
     /// The event as an SSE frame named `process_step`, with its blank line.
     pub fn to_sse(&self) -> String {
-        format!("event: process_step\ndata: {self}\n\n")
+        let mut frame = String::new();
+        self.write_sse(&mut frame);
+        frame
+    }
+
+    /// Adds that frame to a buffer of the caller's.
+    pub fn write_sse(&self, out: &mut String) {
+        // A `String` takes whatever is written to it.
+        let _ = write!(out, "event: process_step\ndata: {self}\n\n");
     }
 }
 
@@ -99,6 +105,6 @@ impl Serialize for StepEvent {
 
 impl fmt::Display for StepEvent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write_json(f, self)
+        f.write_str(&serde_json::to_string(self).map_err(|_| fmt::Error)?)
     }
 }

@@ -36,9 +36,15 @@ impl Predictor {
     ) -> Result<Committed, PredictError> {
         let place = self.begin_on(key.into())?;
         match self.set_text(place, text) {
-            Err(PredictError::Refused(issues)) => Err(self.refuse(place, issues)),
-            _ => self.settle(place),
+            true => self.settle(place),
+            false => Err(self.refuse(place, self.calls[place].issues().clone())),
         }
+    }
+
+    /// As [`finish`](Self::finish), for a caller that has kept the text.
+    pub(crate) fn finish_unkept(&mut self, key: usize, text: &str) -> Result<Committed, PredictError> {
+        let place = self.begin_on(key.into())?;
+        self.settle_on(place, text)
     }
 
     /// Finishes every open call, in the order in which they started.
@@ -91,7 +97,14 @@ impl Predictor {
     }
 
     fn settle(&mut self, place: usize) -> Result<Committed, PredictError> {
-        let (name, checked) = self.check(place).map_err(|issues| self.refuse(place, issues))?;
+        let text = std::mem::take(&mut self.calls[place].arguments.text);
+        let outcome = self.settle_on(place, &text);
+        self.calls[place].arguments.text = text;
+        outcome
+    }
+
+    fn settle_on(&mut self, place: usize, text: &str) -> Result<Committed, PredictError> {
+        let (name, checked) = self.check(place, text).map_err(|issues| self.refuse(place, issues))?;
         let call = &mut self.calls[place];
         (call.phase, call.watch, call.verdict) = (Phase::Committed(checked.document.clone()), None, None);
         self.calls.note_ended(place);
@@ -104,11 +117,11 @@ impl Predictor {
         })
     }
 
-    fn check(&mut self, place: usize) -> Result<(String, Checked), Issues> {
+    fn check(&mut self, place: usize, text: &str) -> Result<(String, Checked), Issues> {
         let call = &mut self.calls[place];
         let checked = match &call.phase {
             Phase::Broken(issues) => Err(issues.to_vec()),
-            _ => call.arguments.finish().map_err(|issue| vec![*issue]),
+            _ => call.arguments.finish(text).map_err(|issue| vec![*issue]),
         };
         let mut issues = match (call.tool(), &self.judge, &checked) {
             (None, ..) => vec![Issue::new(Code::UnknownFunction, "the call names no tool")],

@@ -1,6 +1,7 @@
-//! The predictor: setting it up, and a call's start and growth.
+//! The predictor: setting it up, and a call's start.
 
 mod ending;
+mod growth;
 mod state_keys;
 
 use std::sync::Arc;
@@ -66,9 +67,6 @@ pub struct Predictor {
     keeps_all_calls: bool,
 }
 
-/// A long delta is parsed in slices of this size, so that it stops soon after a limit.
-const SLICE_BYTES: usize = 1 << 16;
-
 impl Predictor {
     /// A predictor with an empty base state, that puts each call under its tool's name.
     pub fn new() -> Self {
@@ -80,9 +78,9 @@ impl Predictor {
         Self { options, ..Self::default() }
     }
 
-    /// For the calls of one turn, which has a limit of its own on their text.
+    /// For the calls of one turn, which keeps their text itself.
     pub(crate) fn for_a_turn(options: Options) -> Self {
-        Self { keeps_all_calls: true, ..Self::with_options(options.max_turn_bytes(usize::MAX)) }
+        Self { keeps_all_calls: true, ..Self::with_options(options) }
     }
 
     /// Uses this mapping for calls that are named from now on.
@@ -201,35 +199,6 @@ impl Predictor {
         }
     }
 
-    /// Adds a delta to an open call, at the cost of the delta.
-    ///
-    /// # Errors
-    ///
-    /// If the text can no longer be valid or passes a limit. The call's keys are rolled back, and
-    /// later deltas are kept as text but fail alike, until the call ends or its text is replaced.
-    #[inline]
-    pub fn push<'k>(&mut self, key: impl Into<CallKey<'k>>, delta: &str) -> Result<Update<'_>, PredictError> {
-        let place = self.begin_on(key.into())?;
-        self.append(place, delta)?;
-        Ok(self.last_update())
-    }
-
-    /// As [`push`](Self::push), for client libraries that hand over all the text so far. Only the
-    /// new part is parsed. A text that does not continue the old one replaces it.
-    ///
-    /// # Errors
-    ///
-    /// As [`push`](Self::push).
-    pub fn push_so_far<'k>(
-        &mut self,
-        key: impl Into<CallKey<'k>>,
-        text: &str,
-    ) -> Result<Update<'_>, PredictError> {
-        let place = self.begin_on(key.into())?;
-        self.set_text(place, text)?;
-        Ok(self.last_update())
-    }
-
     #[inline]
     fn begin(&mut self) {
         self.keys.begin();
@@ -238,7 +207,7 @@ impl Predictor {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn begin_on(&mut self, key: CallKey<'_>) -> Result<usize, PredictError> {
         self.begin();
         match self.calls.find(&key) {
@@ -266,90 +235,5 @@ impl Predictor {
             self.notices.verdict = call.verdict.clone().filter(|verdict| known.as_ref() != Some(verdict));
             self.show(place);
         }
-    }
-
-    fn append(&mut self, place: usize, delta: &str) -> Result<(), PredictError> {
-        let wanted = delta.len().min(self.options.max_text_bytes);
-        if self.retained.saturating_add(wanted) > self.options.max_turn_bytes {
-            self.reserve(place, wanted)?;
-        }
-        let call = &mut self.calls[place];
-        let before = call.raw_arguments().len();
-        call.arguments.keep(delta);
-        self.retained += call.raw_arguments().len() - before;
-        if let Phase::Broken(issues) = &call.phase {
-            return Err(PredictError::Refused(issues.clone()));
-        }
-        let mut rest = delta;
-        while rest.len() > SLICE_BYTES {
-            let (slice, after) =
-                (SLICE_BYTES..).find_map(|end| rest.split_at_checked(end)).unwrap_or((rest, ""));
-            self.parse(place, slice)?;
-            rest = after;
-        }
-        self.parse(place, rest)?;
-        let call = &mut self.calls[place];
-        if call.find_verdict() {
-            self.notices.verdict.clone_from(&call.verdict);
-        }
-        self.show(place);
-        Ok(())
-    }
-
-    #[inline]
-    fn parse(&mut self, place: usize, delta: &str) -> Result<(), PredictError> {
-        let call = &mut self.calls[place];
-        let parsed = call.arguments.parse(delta);
-        let values = call.parser().records();
-        self.values += values - std::mem::replace(&mut call.values, values);
-        let limit = self.options.max_values;
-        if self.values > limit && !self.make_room(|predictor| predictor.values <= limit) {
-            let detail = format!("the calls are over the limit of {limit} values (max_values)");
-            return Err(self.break_call(place, Issue::new(Code::LimitExceeded, detail)));
-        }
-        parsed.map_err(|error| self.break_call(place, Issue::from_json(&error)))
-    }
-
-    fn set_text(&mut self, place: usize, text: &str) -> Result<(), PredictError> {
-        let call = &self.calls[place];
-        let lost_deltas = matches!(call.phase, Phase::Broken(_)) && call.parser().error().is_none();
-        if let Some(delta) = text.strip_prefix(call.raw_arguments()).filter(|_| !lost_deltas) {
-            return self.append(place, delta);
-        }
-        let before = call.raw_arguments().len();
-        self.reserve(place, text.len().min(self.options.max_text_bytes).saturating_sub(before))?;
-        let call = &mut self.calls[place];
-        let earlier = std::mem::replace(&mut call.arguments, Arguments::new(self.options));
-        let known = call.verdict.take();
-        call.phase = Phase::Open;
-        call.start_watch(self.judge.as_deref());
-        call.bindings.iter_mut().for_each(|binding| (binding.looked_at, binding.is_found) = (None, false));
-        self.retained -= before;
-        self.values -= std::mem::take(&mut call.values);
-        self.notices.replaced = true;
-        let outcome = self.append(place, text);
-        let call = &mut self.calls[place];
-        call.arguments.succeed(earlier);
-        self.notices.verdict =
-            call.verdict.clone().filter(|verdict| outcome.is_ok() && known.as_ref() != Some(verdict));
-        outcome
-    }
-
-    #[cold]
-    fn reserve(&mut self, place: usize, bytes: usize) -> Result<(), PredictError> {
-        let limit = self.options.max_turn_bytes;
-        if self.make_room(|predictor| predictor.retained.saturating_add(bytes) <= limit) {
-            return Ok(());
-        }
-        let detail = format!("the open calls are over the limit of {limit} bytes (max_turn_bytes)");
-        Err(self.break_call(place, Issue::new(Code::LimitExceeded, detail)))
-    }
-
-    #[cold]
-    fn break_call(&mut self, place: usize, issue: Issue) -> PredictError {
-        let issues = Issues::from(issue.in_call(self.calls[place].name()));
-        self.calls[place].phase = Phase::Broken(issues.clone());
-        self.withdraw(place);
-        PredictError::Refused(issues)
     }
 }

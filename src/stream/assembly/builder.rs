@@ -132,7 +132,7 @@ impl TurnBuilder {
     pub(super) fn text(&self, step: usize) -> Text {
         let predicted = self.predicted(step);
         match predicted.parser().value().filter(|_| predicted.parser().is_complete()) {
-            _ if is_blank(predicted.raw_arguments()) => Text::Blank,
+            _ if is_blank(&self.call(step).raw) => Text::Blank,
             Some(root) if root.kind() == Kind::Object && root.is_empty() => Text::EmptyObject,
             Some(_) => Text::Whole,
             None => Text::CutOrMalformed,

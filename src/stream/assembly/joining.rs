@@ -57,8 +57,7 @@ impl CallMut<'_> {
     #[inline]
     pub fn append(&mut self, text: &str) {
         self.keep_raw(text);
-        // A fault stays with the predictor's call, and is reported when the call is settled.
-        let _ = self.builder.predictor.push(self.step, text);
+        self.builder.predictor.push_unkept(self.step, text);
         self.publish();
     }
 
@@ -136,6 +135,7 @@ impl CallMut<'_> {
 
     /// Starts the call's text anew.
     pub fn replace(&mut self, text: &str) {
+        self.parse_instead(text);
         let record = self.record_mut();
         if record.draft.joining != Joining::Cumulative {
             record.draft.joining = Joining::Plain;
@@ -147,8 +147,16 @@ impl CallMut<'_> {
         let dropped = std::mem::replace(&mut record.raw, text.to_owned()).len();
         self.builder.refund(dropped);
         self.builder.charge(text.len());
-        let _ = self.builder.predictor.push_so_far(self.step, text);
         self.publish();
+    }
+
+    fn parse_instead(&mut self, text: &str) {
+        let TurnBuilder { turn, predictor, .. } = &mut *self.builder;
+        let parsed = turn.steps[self.step].call().map_or("", |call| match call.draft.joining {
+            Joining::SecondObject { at, .. } => &call.raw[..at],
+            _ => &call.raw,
+        });
+        predictor.push_unkept_so_far(self.step, parsed, text);
     }
 
     /// Copies what the predictor now knows into the record, unless the text may be about to restart.
@@ -197,11 +205,11 @@ impl CallMut<'_> {
             self.split_at_trailing_text().filter(|(.., rest)| rest.starts_with('{'))
         {
             let first = first.to_owned();
+            self.parse_instead(&first);
             let from = if self.draft().has_warning(Code::IndexIrregular) { 0 } else { self.step + 1 };
             self.draft().joining =
                 Joining::SecondObject { at: first.len(), steps: from..self.builder.turn.steps.len() };
             self.record_mut().verdict = None;
-            let _ = self.builder.predictor.push_so_far(self.step, &first);
         }
     }
 
@@ -229,7 +237,7 @@ impl CallMut<'_> {
                     ending.cut_off(Code::ArgumentsNotJson, "while the arguments were being sent again"),
                 );
             } else {
-                let _ = self.builder.predictor.push(self.step, &raw[at..]);
+                self.builder.predictor.push_unkept(self.step, &raw[at..]);
             }
         } else if ending.is_normal() && !is_whole {
             self.restart();
@@ -240,7 +248,8 @@ impl CallMut<'_> {
         {
             self.draft()
                 .warn(Code::ArgumentsEncodedTwice, "the arguments were a string that held the object");
-            let _ = self.builder.predictor.push_so_far(self.step, &inner);
+            self.parse_instead(&inner);
+            self.record_mut().strict_text = Some(inner);
         }
     }
 

@@ -6,9 +6,9 @@ use super::ending::{Ending, Stop};
 use super::release::{Sequel, release};
 use crate::gate::{Cause, Code, Issue, Issues};
 use crate::json::{Document, Kind, Leniency};
-use crate::predict::{CallStatus, PredictError};
+use crate::predict::{CallStatus, PredictError, is_blank};
 use crate::stream::event::NoArguments;
-use crate::stream::turn::StepKind;
+use crate::stream::turn::{StepKind, ToolCall};
 
 fn streaming_calls(builder: &TurnBuilder) -> Vec<usize> {
     builder
@@ -102,7 +102,9 @@ impl CallMut<'_> {
     }
 
     fn commit(&mut self) -> Result<Document, Issues> {
-        let committed = self.builder.predictor.finish(self.step).map_err(|error| match error {
+        let TurnBuilder { turn, predictor, .. } = &mut *self.builder;
+        let text = turn.steps[self.step].call().map_or("", ToolCall::arguments_text);
+        let committed = predictor.finish_unkept(self.step, text).map_err(|error| match error {
             PredictError::Refused(issues) => issues,
             misuse => Issue::new(Code::CallWithdrawn, misuse.to_string()).into(),
         })?;
@@ -132,16 +134,12 @@ impl CallMut<'_> {
             issues.append(&mut warnings);
         }
         let value = outcome.ok().filter(|_| issues.is_empty());
-        let strict_text =
-            value.as_ref().and_then(|value| match self.builder.predicted(self.step).raw_arguments() {
-                text if is_lenient
-                    || crate::predict::is_blank(text)
-                    || value.value().text_has_repeated_keys() =>
-                {
-                    Some(value.to_string())
-                }
-                text => (text != self.record().raw).then(|| text.to_owned()),
-            });
+        let inner_text = self.record_mut().strict_text.take();
+        let strict_text = value.as_ref().and_then(|value| {
+            let is_respelled =
+                is_lenient || is_blank(&self.record().raw) || value.value().text_has_repeated_keys();
+            is_respelled.then(|| value.to_string()).or(inner_text)
+        });
         if value.is_none() {
             let _ = self.builder.predictor.reject(self.step);
         }

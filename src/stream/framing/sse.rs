@@ -24,6 +24,26 @@ fn field(line: &[u8]) -> IResult<&[u8], (&[u8], &[u8])> {
     (name, alt((preceded((tag(":"), opt(tag(" "))), rest), eof))).parse(line)
 }
 
+/// A line that is all there, and what follows it.
+#[inline]
+fn whole_line(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (line, rest) = bytes.split_at(memchr::memchr2(b'\n', b'\r', bytes)?);
+    Some((line, after_line_end(rest)?))
+}
+
+#[inline]
+fn after_line_end(bytes: &[u8]) -> Option<&[u8]> {
+    if let [b'\n', rest @ ..] | [b'\r', b'\n', rest @ ..] = bytes { Some(rest) } else { None }
+}
+
+/// An event in its usual form that is all there, and so needs no copy, and what follows it.
+#[inline]
+fn whole_event(bytes: &[u8]) -> Option<(Frame<'_>, &[u8])> {
+    let (name, rest) = bytes.strip_prefix(b"event: ").map_or(Some((&b""[..], bytes)), whole_line)?;
+    let (data, rest) = whole_line(rest.strip_prefix(b"data: ")?)?;
+    Some((Frame { name: name.trim_ascii(), data, unterminated: false }, after_line_end(rest)?))
+}
+
 impl Sse {
     pub fn push(
         &mut self,
@@ -34,6 +54,14 @@ impl Sse {
         while let Some((&first, after_first)) = bytes.split_first() {
             if std::mem::take(&mut self.after_carriage_return) && first == b'\n' {
                 bytes = after_first;
+                continue;
+            }
+            if self.line.len() + self.name.len() + self.data.len() + self.stray.len() == 0
+                && let Some((frame, rest)) =
+                    whole_event(bytes).filter(|(_, rest)| bytes.len() - rest.len() <= limit)
+            {
+                sink(frame);
+                bytes = rest;
                 continue;
             }
             let end = if first == b'\n' { Some(0) } else { memchr::memchr2(b'\n', b'\r', bytes) };
@@ -104,5 +132,37 @@ impl Sse {
         self.name.clear();
         self.data.clear();
         self.stray.clear();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const PIECES: [&str; 10] =
+        ["data: ", "data:", "event: ", "x ", "{}", ": c", "\n", "\n\n", "\r\n\r\n", "\r"];
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 5000, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn events_that_are_not_copied_are_those_that_are(pieces in prop::collection::vec(prop::sample::select(&PIECES[..]), 0..12), limit in 24..60usize) {
+            let body = format!("event: a\ndata: 1\n\n{}", pieces.concat()).into_bytes();
+            let read = |size| {
+                let (mut sse, mut frames, mut borrowed) = (Sse::default(), Vec::new(), 0);
+                let mut sink = |frame: Frame<'_>| {
+                    borrowed += usize::from(body.as_ptr_range().contains(&frame.data.as_ptr()));
+                    frames.push((frame.name.to_vec(), frame.data.trim_ascii().to_vec()));
+                };
+                let fits = body.chunks(size).all(|chunk| sse.push(chunk, limit, &mut sink).is_ok());
+                ((fits, frames), borrowed)
+            };
+            let ((fast, borrowed), (plain, none)) = (read(body.len()), read(1));
+            prop_assert!(borrowed > 0 && none == 0);
+            prop_assert_eq!(fast, plain);
+        }
     }
 }

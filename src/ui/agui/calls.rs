@@ -7,7 +7,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::json;
 
-use super::event::{Body, Events};
+use super::event::Events;
+use crate::json::push_piece;
 use crate::predict::CallStatus;
 use crate::stream::ToolCall;
 
@@ -36,17 +37,17 @@ pub(super) struct Calls {
 }
 
 impl Calls {
-    pub fn begin_response(&mut self, events: &mut Events) {
+    pub fn begin_response(&mut self, events: &mut Events<'_>) {
         for call in std::mem::take(&mut self.announced).into_values().filter(|call| !call.has_ended) {
             call.send_result(
-                json!({"success": false, "error": "the response was abandoned"}).to_string(),
+                &json!({"success": false, "error": "the response was abandoned"}).to_string(),
                 events,
             );
             self.refused.push(call.id);
         }
     }
 
-    pub fn catch_up(&mut self, call: &ToolCall, parent: &str, events: &mut Events) {
+    pub fn catch_up(&mut self, call: &ToolCall, parent: &str, events: &mut Events<'_>) {
         if !call.name_is_settled && call.status() == CallStatus::Streaming {
             return;
         }
@@ -72,7 +73,7 @@ impl Calls {
         }
     }
 
-    pub fn end(&mut self, call: &ToolCall, events: &mut Events) {
+    pub fn end(&mut self, call: &ToolCall, events: &mut Events<'_>) {
         let Some(announced) = self.announced.get_mut(&call.step()).filter(|announced| !announced.has_ended)
         else {
             return;
@@ -81,25 +82,25 @@ impl Calls {
         if call.status() == CallStatus::Refused {
             events.custom(
                 "jsofar.call",
-                &json!({"toolCallId": announced.id, "status": "refused", "issues": call.issues()}),
+                json!({"toolCallId": announced.id, "status": "refused", "issues": call.issues()}),
             );
-            announced.send_result(call.failure_json(), events);
+            announced.send_result(&call.failure_json(), events);
             return self.refused.push(announced.id.clone());
         }
         let text = call.arguments_text();
         if !text.starts_with(&announced.sent) {
             // Starting a call again under the same id makes the client replace its arguments.
-            events.custom("jsofar.call", &json!({"toolCallId": announced.id, "status": "revised"}));
-            events.push("TOOL_CALL_END", Body::Call { tool_call_id: announced.id.clone() });
+            events.custom("jsofar.call", json!({"toolCallId": announced.id, "status": "revised"}));
+            events.push("TOOL_CALL_END", [("toolCallId", &announced.id)]);
             announced.send_start(events);
             announced.sent.clear();
         }
         announced.send_up_to(text, text.len(), events);
         announced.sent = String::new();
-        events.push("TOOL_CALL_END", Body::Call { tool_call_id: announced.id.clone() });
+        events.push("TOOL_CALL_END", [("toolCallId", &announced.id)]);
     }
 
-    pub fn answer(&mut self, id: &str, content: String, events: &mut Events) {
+    pub fn answer(&mut self, id: &str, content: &str, events: &mut Events<'_>) {
         if let Some(call) =
             self.announced.values_mut().find(|call| call.awaits_result_as.as_deref() == Some(id))
         {
@@ -109,10 +110,10 @@ impl Calls {
     }
 
     /// A run that recovered from refused calls may finish only once they are closed too.
-    pub fn close_refused(&mut self, events: &mut Events) {
+    pub fn close_refused(&mut self, events: &mut Events<'_>) {
         self.refused
             .drain(..)
-            .for_each(|tool_call_id| events.push("TOOL_CALL_END", Body::Call { tool_call_id }));
+            .for_each(|tool_call_id| events.push("TOOL_CALL_END", [("toolCallId", &tool_call_id)]));
     }
 }
 
@@ -127,30 +128,24 @@ fn unique_id(used: &mut HashMap<String, usize>, wanted: &str) -> String {
 }
 
 impl Announced {
-    fn send_start(&self, events: &mut Events) {
-        let body = Body::CallStart {
-            tool_call_id: self.id.clone(),
-            tool_call_name: self.name.clone(),
-            parent_message_id: self.parent.clone(),
-        };
-        events.push("TOOL_CALL_START", body);
+    fn send_start(&self, events: &mut Events<'_>) {
+        let fields =
+            [("toolCallId", &*self.id), ("toolCallName", &self.name), ("parentMessageId", &self.parent)];
+        events.push("TOOL_CALL_START", fields);
     }
 
-    fn send_up_to(&mut self, text: &str, end: usize, events: &mut Events) {
+    #[inline]
+    fn send_up_to(&mut self, text: &str, end: usize, events: &mut Events<'_>) {
         if let Some(delta) = text.get(self.sent.len()..end).filter(|delta| !delta.is_empty()) {
-            self.sent.push_str(delta);
-            events.push(
-                "TOOL_CALL_ARGS",
-                Body::CallArgs { tool_call_id: self.id.clone(), delta: delta.to_owned() },
-            );
+            push_piece(&mut self.sent, delta);
+            events.push("TOOL_CALL_ARGS", [("toolCallId", &self.id), ("delta", delta)]);
         }
     }
 
-    fn send_result(&self, content: String, events: &mut Events) {
+    fn send_result(&self, content: &str, events: &mut Events<'_>) {
         let message_id = format!("{}-result-{}", self.parent, self.id);
-        events.push(
-            "TOOL_CALL_RESULT",
-            Body::CallResult { message_id, tool_call_id: self.id.clone(), content, role: "tool" },
-        );
+        let fields =
+            [("messageId", &*message_id), ("toolCallId", &self.id), ("content", content), ("role", "tool")];
+        events.push("TOOL_CALL_RESULT", fields);
     }
 }

@@ -1,8 +1,7 @@
 //! Text and thinking as AG-UI messages.
 
-use super::event::{Body, Events};
+use super::event::Events;
 use crate::stream::{Step, StepKind, Turn};
-use crate::ui::patch::raw_json;
 
 #[derive(Clone, Debug)]
 struct Open {
@@ -24,7 +23,7 @@ pub(super) struct Messages {
 }
 
 impl Messages {
-    pub fn begin_response(&mut self, prefix: String, events: &mut Events) {
+    pub fn begin_response(&mut self, prefix: String, events: &mut Events<'_>) {
         self.close(events);
         *self = Self { prefix, ..Self::default() };
     }
@@ -35,7 +34,7 @@ impl Messages {
             .get_or_insert_with(|| self.last_text.clone().unwrap_or_else(|| format!("{}-calls", self.prefix)))
     }
 
-    pub fn catch_up(&mut self, step: &Step, events: &mut Events) {
+    pub fn catch_up(&mut self, step: &Step, events: &mut Events<'_>) {
         let is_prose = matches!(step.kind(), StepKind::Text | StepKind::Thinking);
         if step.index() >= self.next_step && !(is_prose && step.content().is_empty()) {
             self.next_step = step.index() + 1;
@@ -49,7 +48,7 @@ impl Messages {
         }
     }
 
-    pub fn end_response(&mut self, turn: &Turn, events: &mut Events) {
+    pub fn end_response(&mut self, turn: &Turn, events: &mut Events<'_>) {
         self.close(events);
         if let Some(refusal) = turn.refusal() {
             self.start(turn.steps().len(), false, events);
@@ -57,44 +56,34 @@ impl Messages {
             self.close(events);
         }
         for item in turn.steps().iter().filter(|step| step.kind() == StepKind::Unsupported) {
-            events.push(
-                "CUSTOM",
-                Body::Custom {
-                    name: "jsofar.unsupported",
-                    value: raw_json(serde_json::Value::from(item.content())),
-                },
-            );
+            events.custom("jsofar.unsupported", serde_json::Value::from(item.content()));
         }
     }
 
-    fn start(&mut self, step: usize, is_thinking: bool, events: &mut Events) {
+    fn start(&mut self, step: usize, is_thinking: bool, events: &mut Events<'_>) {
         let id = format!("{}-step-{step}", self.prefix);
         if is_thinking {
-            events.push("REASONING_START", Body::Message { message_id: id.clone() });
-            events.push(
-                "REASONING_MESSAGE_START",
-                Body::MessageStart { message_id: id.clone(), role: "reasoning" },
-            );
+            events.push("REASONING_START", [("messageId", &id)]);
+            events.push("REASONING_MESSAGE_START", [("messageId", &id), ("role", "reasoning")]);
         } else {
-            events
-                .push("TEXT_MESSAGE_START", Body::MessageStart { message_id: id.clone(), role: "assistant" });
+            events.push("TEXT_MESSAGE_START", [("messageId", &id), ("role", "assistant")]);
             self.last_text = Some(id.clone());
         }
         self.open = Some(Open { id, is_thinking, step, sent: 0 });
     }
 
-    fn send(&mut self, content: &str, events: &mut Events) {
+    fn send(&mut self, content: &str, events: &mut Events<'_>) {
         if let Some(open) = self.open.as_mut().filter(|open| open.sent < content.len()) {
-            let delta = content[std::mem::replace(&mut open.sent, content.len())..].to_owned();
+            let delta = &content[std::mem::replace(&mut open.sent, content.len())..];
             let kind = if open.is_thinking { "REASONING_MESSAGE_CONTENT" } else { "TEXT_MESSAGE_CONTENT" };
-            events.push(kind, Body::Content { message_id: open.id.clone(), delta });
+            events.push(kind, [("messageId", &open.id), ("delta", delta)]);
         }
     }
 
-    fn close(&mut self, events: &mut Events) {
+    fn close(&mut self, events: &mut Events<'_>) {
         let Some(Open { id, is_thinking, .. }) = self.open.take() else { return };
         let kinds: &[&str] =
             if is_thinking { &["REASONING_MESSAGE_END", "REASONING_END"] } else { &["TEXT_MESSAGE_END"] };
-        kinds.iter().for_each(|kind| events.push(kind, Body::Message { message_id: id.clone() }));
+        kinds.iter().for_each(|kind| events.push(kind, [("messageId", &id)]));
     }
 }

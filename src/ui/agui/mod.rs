@@ -9,11 +9,12 @@ pub use event::AgUiEvent;
 
 use super::encoder::encoder;
 use super::patch::{Patcher, Strings};
+use crate::gate::Code;
 use crate::journal::Version;
 use crate::predict::CallStatus;
 use crate::stream::{Reader, StepKind, UnknownCall};
 use calls::Calls;
-use event::{Body, Events};
+use event::Events;
 use messages::Messages;
 use state::StateEvents;
 
@@ -91,13 +92,19 @@ impl AgUi {
     /// The events that are due.
     #[must_use]
     pub fn update(&mut self, reader: &Reader) -> Vec<AgUiEvent> {
-        self.catch_up(reader, false).0
+        Events::collect(|events| self.catch_up(reader, false, events))
+    }
+
+    /// As [`update`](Self::update), but adds the events to a buffer of the caller's, as SSE frames. A
+    /// delta that only grows a string then allocates nothing.
+    pub fn write_update(&mut self, reader: &Reader, sse: &mut String) {
+        self.catch_up(reader, false, &mut Events(sse));
     }
 
     /// As [`update`](Self::update), with the text that pacing held back.
     #[must_use]
     pub fn flush(&mut self, reader: &Reader) -> Vec<AgUiEvent> {
-        self.catch_up(reader, true).0
+        Events::collect(|events| self.catch_up(reader, true, events))
     }
 
     /// The `TOOL_CALL_RESULT` for a call of the latest response, by the id that the turn gives it.
@@ -111,12 +118,12 @@ impl AgUi {
         call_id: &str,
         content: impl Into<String>,
     ) -> Result<AgUiEvent, UnknownCall> {
-        let mut events = Events::default();
         if self.phase == Phase::Ended {
             return Err(UnknownCall::new(call_id, "the run is over; finish_response leaves it open"));
         }
-        self.calls.answer(call_id, content.into(), &mut events);
-        events.0.pop().ok_or_else(|| UnknownCall::not_waiting(call_id))
+        Events::collect(|events| self.calls.answer(call_id, &content.into(), events))
+            .pop()
+            .ok_or_else(|| UnknownCall::not_waiting(call_id))
     }
 
     /// Finishes the reader and ends its calls, but leaves the run open for their results and for more
@@ -132,9 +139,7 @@ impl AgUi {
     #[must_use]
     pub fn finish(&mut self, reader: &mut Reader) -> Vec<AgUiEvent> {
         let issues = reader.finish().issues();
-        let error = issues
-            .first()
-            .map(|first| Body::Error { message: issues.to_string(), code: Some(first.code().as_str()) });
+        let error = issues.first().map(|first| (issues.to_string(), Some(first.code())));
         self.end(reader, error)
     }
 
@@ -143,30 +148,34 @@ impl AgUi {
     #[must_use]
     pub fn fail(&mut self, reader: &mut Reader, message: impl Into<String>) -> Vec<AgUiEvent> {
         reader.cancel();
-        self.end(reader, Some(Body::Error { message: message.into(), code: None }))
+        self.end(reader, Some((message.into(), None)))
     }
 
-    fn end(&mut self, reader: &Reader, error: Option<Body>) -> Vec<AgUiEvent> {
-        let mut events = self.catch_up(reader, true);
-        match (std::mem::replace(&mut self.phase, Phase::Ended), error) {
-            (Phase::Ended, _) => {}
-            (_, Some(error)) => events.push("RUN_ERROR", error),
-            (_, None) => {
-                self.calls.close_refused(&mut events);
-                events.push("RUN_FINISHED", self.run());
+    fn end(&mut self, reader: &Reader, error: Option<(String, Option<Code>)>) -> Vec<AgUiEvent> {
+        Events::collect(|events| {
+            self.catch_up(reader, true, events);
+            match (std::mem::replace(&mut self.phase, Phase::Ended), &error) {
+                (Phase::Ended, _) => {}
+                (_, Some((message, None))) => events.push("RUN_ERROR", [("message", message)]),
+                (_, Some((message, Some(code)))) => {
+                    events.push("RUN_ERROR", [("message", message), ("code", code.as_str())])
+                }
+                (_, None) => {
+                    self.calls.close_refused(events);
+                    events.push("RUN_FINISHED", self.run());
+                }
             }
-        }
-        events.0
+        })
     }
 
-    fn run(&self) -> Body {
-        Body::Run { thread_id: self.thread_id.clone(), run_id: self.run_id.clone() }
+    fn run(&self) -> [(&'static str, &str); 2] {
+        [("threadId", &self.thread_id), ("runId", &self.run_id)]
     }
 
-    fn catch_up(&mut self, reader: &Reader, flush: bool) -> Events {
-        let (mut events, turn) = (Events::default(), reader.turn());
+    fn catch_up(&mut self, reader: &Reader, flush: bool, events: &mut Events<'_>) {
+        let turn = reader.turn();
         match self.phase {
-            Phase::Ended => return events,
+            Phase::Ended => return,
             Phase::Unstarted => events.push("RUN_STARTED", self.run()),
             Phase::Running => {}
         }
@@ -174,24 +183,23 @@ impl AgUi {
         if !turn.continues(self.seen) {
             self.responses += 1;
             self.response_is_over = false;
-            self.messages.begin_response(format!("{}-{}", self.run_id, self.responses), &mut events);
-            self.calls.begin_response(&mut events);
-            self.state.snapshot(reader.state(), &mut events);
+            self.messages.begin_response(format!("{}-{}", self.run_id, self.responses), events);
+            self.calls.begin_response(events);
+            self.state.snapshot(reader.state(), events);
         }
         let mut ended = Vec::new();
         for step in turn.changed_steps(&mut self.seen) {
-            self.messages.catch_up(step, &mut events);
+            self.messages.catch_up(step, events);
             if let Some(call) = step.call().filter(|_| step.kind() == StepKind::Call) {
-                self.calls.catch_up(call, self.messages.parent_of_calls(), &mut events);
+                self.calls.catch_up(call, self.messages.parent_of_calls(), events);
                 ended.extend((call.status() != CallStatus::Streaming).then_some(call));
             }
         }
-        self.state.catch_up(reader.state(), flush, &mut events);
-        ended.into_iter().for_each(|call| self.calls.end(call, &mut events));
+        self.state.catch_up(reader.state(), flush, events);
+        ended.into_iter().for_each(|call| self.calls.end(call, events));
         if turn.is_over() && !std::mem::replace(&mut self.response_is_over, true) {
-            self.messages.end_response(turn, &mut events);
+            self.messages.end_response(turn, events);
         }
-        events
     }
 }
 

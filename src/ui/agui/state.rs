@@ -2,9 +2,10 @@
 
 use serde_json::json;
 
-use super::event::{Body, Events};
+use super::event::Events;
+use crate::json::write_object;
 use crate::predict::{KeyStatus, KeyUpdate, State, StateMark};
-use crate::ui::patch::{Patcher, raw_json};
+use crate::ui::patch::Patcher;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct StateEvents {
@@ -15,29 +16,37 @@ pub(super) struct StateEvents {
 }
 
 impl StateEvents {
-    pub fn snapshot(&mut self, state: State<'_>, events: &mut Events) {
+    pub fn snapshot(&mut self, state: State<'_>, events: &mut Events<'_>) {
         self.patcher.assume_sent(state);
-        events.push("STATE_SNAPSHOT", Body::Snapshot { snapshot: raw_json(state) });
+        events.push_with("STATE_SNAPSHOT", [], "snapshot", |out| write_object(out, state.entries(), None));
         self.told = vec![(None, 0); state.key_count()];
         (0..state.key_count()).for_each(|index| self.tell_status(index, state.key_at(index), events));
         self.seen = Some(state.mark());
     }
 
-    pub fn catch_up(&mut self, state: State<'_>, flush: bool, events: &mut Events) {
-        let mut ops =
-            if flush { self.patcher.flush(state) } else { self.patcher.update(state) }.into_iter().peekable();
+    pub fn catch_up(&mut self, state: State<'_>, flush: bool, events: &mut Events<'_>) {
+        if !flush && self.seen == Some(state.mark()) {
+            return;
+        }
+        let mut ops = self.patcher.catch_up(state, flush).iter().peekable();
         while let Some(first) = ops.next() {
             // Stock clients strip an operation that they do not know.
-            if first.op() == "append" {
-                events.custom("jsofar.append", &first);
-            } else {
-                let delta = [first]
-                    .into_iter()
-                    .chain(std::iter::from_fn(|| ops.next_if(|op| op.op() != "append")))
-                    .collect();
-                events.push("STATE_DELTA", Body::Patch { delta });
+            if first.op == "append" {
+                events.push_with("CUSTOM", [("name", "jsofar.append")], "value", |out| first.write(out));
+                continue;
             }
+            events.push_with("STATE_DELTA", [], "delta", |out| {
+                out.push('[');
+                first.write(out)?;
+                while let Some(op) = ops.next_if(|op| op.op != "append") {
+                    out.push(',');
+                    op.write(out)?;
+                }
+                out.push(']');
+                Ok(())
+            });
         }
+        drop(ops);
         self.told.resize(state.key_count(), (None, 0));
         for (index, key) in
             self.seen.replace(state.mark()).into_iter().flat_map(|seen| state.keys_since(seen))
@@ -46,10 +55,10 @@ impl StateEvents {
         }
     }
 
-    fn tell_status(&mut self, index: usize, key: KeyUpdate<'_>, events: &mut Events) {
+    fn tell_status(&mut self, index: usize, key: KeyUpdate<'_>, events: &mut Events<'_>) {
         let (status, rollbacks) = std::mem::replace(&mut self.told[index], (key.status(), key.rollbacks()));
         let mut tell =
-            |status: &str| events.custom("jsofar.key", &json!({"key": key.key(), "status": status}));
+            |status: &str| events.custom("jsofar.key", json!({"key": key.key(), "status": status}));
         let still_predicted = status == Some(KeyStatus::Predicted) && key.status() == status;
         let was_rolled_back = rollbacks != key.rollbacks() && !still_predicted;
         if was_rolled_back {

@@ -1,10 +1,9 @@
 //! The patch for one key of the state.
 
-use serde_json::Value;
-
-use super::op::PatchOp;
+use super::cursor::Cursor;
+use super::op::Ops;
 use super::{Pace, Strings};
-use crate::json::{Change, Mark, NodeId, Partial, Path, Segment, push_pointer_key};
+use crate::json::{Change, Mark, NodeId, Partial, Segment, write_string, write_value};
 use crate::predict::KeyUpdate;
 use crate::ui::pace::is_due;
 
@@ -31,20 +30,25 @@ pub(super) struct SentKey {
     bulk: Option<NodeId>,
     /// The open string has had appends.
     has_appends: bool,
+    cursor: Cursor,
+    /// Whether the patcher has it on its list for the next flush.
+    pub awaits_flush: bool,
 }
 
 impl SentKey {
-    pub fn of(value: Option<Partial<'_>>) -> Self {
-        Self { mark: value.map(Partial::mark), weight: value.map_or(0, Partial::weight), ..Self::default() }
+    pub fn of(key: KeyUpdate<'_>) -> Self {
+        let mut sent = Self::default();
+        sent.cursor.restart(key.key(), key.value());
+        sent.note_sent(key.value());
+        sent
     }
 
-    pub fn catch_up(
-        &mut self,
-        key: KeyUpdate<'_>,
-        pace: &mut Pace,
-        flush: bool,
-        ops: &mut Vec<PatchOp>,
-    ) -> Outcome {
+    fn note_sent(&mut self, value: Option<Partial<'_>>) {
+        (self.mark, self.weight) = (value.map(Partial::mark), value.map_or(0, Partial::weight));
+        (self.waiting_on, self.bulk) = (None, None);
+    }
+
+    pub fn catch_up(&mut self, key: KeyUpdate<'_>, pace: &mut Pace, flush: bool, ops: &mut Ops) -> Outcome {
         let value = key.value();
         if value.map(Partial::mark) == self.mark {
             return Outcome::Sent;
@@ -52,13 +56,13 @@ impl SentKey {
         let grown = value.and_then(|value| Some((value, value.own(self.mark?)?)));
         let growth = value.map_or(0, Partial::weight).saturating_sub(grown.map_or(0, |_| self.weight));
         let mut pass = Pass {
-            key: key.key(),
             strings: pace.strings,
             flush,
             growth,
             credit: pace.credit,
             spent: 0,
-            ops: Vec::new(),
+            first_op: ops.len(),
+            ops,
         };
         if key.key() == "__proto__" {
             return if grown.is_none_or(|(value, _)| pass.is_worth_replacing(value)) {
@@ -69,19 +73,20 @@ impl SentKey {
         }
         match grown {
             Some((value, since)) if self.send_growth(value, since, &mut pass).is_none() => {
+                pass.take_back();
                 return Outcome::HeldBack;
             }
             Some(_) => {}
             None => {
+                self.cursor.restart(key.key(), value);
                 // On an object's member, `add` replaces too, and so applies whatever the client has.
-                pass.push(if value.is_some() { "add" } else { "remove" }, None, value);
+                pass.push(if value.is_some() { "add" } else { "remove" }, &self.cursor, value);
                 self.has_appends = false;
             }
         }
-        *self = Self { has_appends: self.has_appends, ..Self::of(value) };
+        self.note_sent(value);
         // What a flush sends is the caller's choice, and must not hold later values back.
         pace.credit = pass.credit.saturating_sub(if flush { 0 } else { pass.spent });
-        ops.append(&mut pass.ops);
         Outcome::Sent
     }
 
@@ -93,14 +98,12 @@ impl SentKey {
         {
             return None;
         }
-        let (mut replaced_up_to, mut has_appends) = (0, self.has_appends);
+        let (cursor, mut replaced_up_to, mut has_appends) = (&mut self.cursor, 0, self.has_appends);
         for change in root.changes_since(since) {
-            let (op, path, value) = match change {
-                Change::Added { path, value } => ("add", path, value),
-                Change::Replaced { path, value } | Change::Appended { path, value, .. } => {
-                    ("replace", path, value)
-                }
-                Change::Completed { path, value } if has_appends => ("replace", path, value),
+            let (op, value) = match change {
+                Change::Added { value, .. } => ("add", value),
+                Change::Replaced { value, .. } | Change::Appended { value, .. } => ("replace", value),
+                Change::Completed { value, .. } if has_appends => ("replace", value),
                 _ => continue,
             };
             has_appends = false;
@@ -108,10 +111,11 @@ impl SentKey {
             if value.id() < replaced_up_to {
                 continue;
             }
-            match (change, banned_parent(pass.key, root, path)) {
+            match (change, cursor.move_to(value)) {
                 (_, Some(object)) if pass.is_worth_replacing(object) => {
                     replaced_up_to = object.end();
-                    pass.push("replace", Some(root.path_to(object)), Some(object));
+                    cursor.move_to(object);
+                    pass.push("replace", cursor, Some(object));
                 }
                 (_, Some(object)) => {
                     self.waiting_on = Some(object.id());
@@ -119,17 +123,18 @@ impl SentKey {
                 }
                 (Change::Appended { text, .. }, None) if pass.appends_to(value) => {
                     has_appends = pass.strings == Strings::AppendedThenReplaced;
-                    pass.push("append", Some(path), Some(Value::from(text)));
+                    let len = pass.ops.push("append", cursor.pointer(), |out| write_string(out, text));
+                    pass.spend(cursor, len);
                 }
-                (Change::Appended { text, .. }, None) if !pass.is_string_due(path, value, text.len()) => {
+                (Change::Appended { text, .. }, None) if !pass.is_string_due(cursor, value, text.len()) => {
                     return None;
                 }
                 (Change::Appended { .. }, None) if value.is_complete() => {
                     // A string's last copy is free, so that it never has to wait.
-                    pass.credit = pass.credit.saturating_add(value.to_string().len());
-                    pass.push(op, Some(path), Some(value));
+                    let len = pass.push(op, cursor, Some(value));
+                    pass.credit = pass.credit.saturating_add(len);
                 }
-                _ => pass.push(op, Some(path), Some(value)),
+                _ => drop(pass.push(op, cursor, Some(value))),
             }
         }
         // Many tiny values, or values under a long path, cost less as one replacement.
@@ -138,8 +143,9 @@ impl SentKey {
                 (self.waiting_on, self.bulk) = (Some(root.id()), bulk_of(root));
                 return None;
             } else if pass.spent > root.weight() {
-                (pass.ops, pass.spent) = (Vec::new(), 0);
-                pass.push("replace", None, Some(root));
+                pass.take_back();
+                cursor.move_to(root);
+                pass.push("replace", cursor, Some(root));
             }
         }
         if bulk_has_ended {
@@ -159,41 +165,49 @@ fn bulk_of(root: Partial<'_>) -> Option<NodeId> {
     root.path_to(root.with_id(root.end() - 1)).nodes().into_iter().rfind(|&node| is_bulk(root.with_id(node)))
 }
 
-/// JavaScript's patch libraries refuse a path through `__proto__` or `constructor/prototype`, so
-/// the object that has such a key is replaced instead.
-fn banned_parent<'a>(key: &str, root: Partial<'a>, path: Path<'a>) -> Option<Partial<'a>> {
-    let (mut parent, mut previous) = (root, Segment::Key(key));
-    for (segment, node) in path.segments().zip(path.nodes()) {
-        if matches!(
-            (previous, segment),
-            (_, Segment::Key("__proto__")) | (Segment::Key("constructor"), Segment::Key("prototype"))
-        ) {
-            return Some(parent);
+/// The length of a value's JSON.
+fn json_len(value: Partial<'_>) -> usize {
+    struct Count(usize);
+
+    impl std::fmt::Write for Count {
+        fn write_str(&mut self, text: &str) -> std::fmt::Result {
+            self.0 += text.len();
+            Ok(())
         }
-        (parent, previous) = (root.with_id(node), segment);
     }
-    None
+
+    let mut count = Count(0);
+    write_value(&mut count, value, None).map_or(0, |()| count.0)
 }
 
 /// The operations for one key, which count only if none of them is held back.
-struct Pass<'k> {
-    key: &'k str,
+struct Pass<'o> {
     strings: Strings,
     flush: bool,
     growth: usize,
     credit: usize,
     spent: usize,
-    ops: Vec<PatchOp>,
+    ops: &'o mut Ops,
+    first_op: usize,
 }
 
 impl Pass<'_> {
-    fn push(&mut self, op: &'static str, path: Option<Path<'_>>, value: Option<impl std::fmt::Display>) {
-        let mut pointer = String::new();
-        push_pointer_key(&mut pointer, self.key);
-        pointer.extend(path.map(|path| path.to_string()));
-        let op = PatchOp::new(op, pointer, value);
-        self.spent += OVERHEAD + op.path().len() + op.value_json().map_or(0, str::len);
-        self.ops.push(op);
+    /// Gives the length of the value's JSON.
+    fn push(&mut self, op: &'static str, at: &Cursor, value: Option<Partial<'_>>) -> usize {
+        let len = self
+            .ops
+            .push(op, at.pointer(), |out| value.map_or(Ok(()), |value| write_value(out, value, None)));
+        self.spend(at, len);
+        len
+    }
+
+    fn spend(&mut self, at: &Cursor, value_len: usize) {
+        self.spent += OVERHEAD + at.pointer().len() + value_len;
+    }
+
+    fn take_back(&mut self) {
+        self.ops.truncate(self.first_op);
+        self.spent = 0;
     }
 
     /// Counts no more bytes than the change took in the model's text.
@@ -202,7 +216,7 @@ impl Pass<'_> {
             Change::Appended { text, .. } => text.len(),
             Change::Added { path, value } | Change::Replaced { path, value } => {
                 let before = if let Some(Segment::Key(key)) = path.last() { key.len() + 4 } else { 1 };
-                before + value.to_string().len()
+                before + json_len(value)
             }
             _ => 0,
         };
@@ -214,14 +228,9 @@ impl Pass<'_> {
             || (self.strings == Strings::AppendedThenReplaced && !string.is_complete())
     }
 
-    fn is_string_due(&self, path: Path<'_>, string: Partial<'_>, added: usize) -> bool {
-        let path_len = || {
-            path.segments()
-                .map(|segment| if let Segment::Key(key) = segment { key.len() + 1 } else { 4 })
-                .sum::<usize>()
-        };
+    fn is_string_due(&self, at: &Cursor, string: Partial<'_>, added: usize) -> bool {
         let is_affordable =
-            || RESERVE + self.spent + OVERHEAD + self.key.len() + path_len() + string.len() <= self.credit;
+            || RESERVE + self.spent + OVERHEAD + at.pointer().len() + string.len() <= self.credit;
         self.flush || string.is_complete() || (is_due(string.len() - added, string.len()) && is_affordable())
     }
 

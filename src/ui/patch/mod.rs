@@ -1,16 +1,15 @@
 //! State changes as JSON Patch, at a cost that stays linear.
 
+mod cursor;
 mod key;
 mod op;
 
-use std::collections::BTreeSet;
-
 pub use op::PatchOp;
-pub(super) use op::raw_json;
 
-use crate::json::Document;
+use crate::json::{Document, write_object};
 use crate::predict::{State, StateMark};
 use key::{Outcome, RESERVE, SentKey};
+use op::{Op, Ops};
 
 /// How growing strings travel.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -44,7 +43,8 @@ pub struct Patcher {
     seen: Option<StateMark>,
     /// What the client has, by the key's number.
     keys: Vec<SentKey>,
-    held_back: BTreeSet<usize>,
+    held_back: Vec<usize>,
+    ops: Ops,
 }
 
 #[derive(Clone, Debug)]
@@ -88,7 +88,7 @@ impl Patcher {
 
     pub(super) fn assume_sent(&mut self, state: State<'_>) {
         self.seen = Some(state.mark());
-        self.keys = (0..state.key_count()).map(|index| SentKey::of(state.key_at(index).value())).collect();
+        self.keys = (0..state.key_count()).map(|index| SentKey::of(state.key_at(index))).collect();
         self.held_back.clear();
     }
 
@@ -96,38 +96,57 @@ impl Patcher {
     /// replaces everything.
     #[must_use]
     pub fn update(&mut self, state: State<'_>) -> Vec<PatchOp> {
-        self.catch_up(state, false)
+        self.catch_up(state, false).iter().map(Op::to_owned).collect()
     }
 
     /// As [`update`](Self::update), with all that was held back. Call it on a timer to bound the delay.
     #[must_use]
     pub fn flush(&mut self, state: State<'_>) -> Vec<PatchOp> {
-        self.catch_up(state, true)
+        self.catch_up(state, true).iter().map(Op::to_owned).collect()
     }
 
-    fn catch_up(&mut self, state: State<'_>, flush: bool) -> Vec<PatchOp> {
-        let mut due: smallvec::SmallVec<[usize; 4]> = match self.seen.replace(state.mark()) {
-            Some(seen) if state.owns(seen) => state.keys_since(seen).map(|(index, _)| index).collect(),
-            Some(_) => return self.replace_all(state),
-            None => (0..state.key_count()).collect(),
-        };
+    pub(super) fn catch_up(&mut self, state: State<'_>, flush: bool) -> &Ops {
+        self.ops.truncate(0);
+        if self.send_changed_keys(state, flush).is_none() {
+            self.assume_sent(state);
+            self.ops.truncate(0);
+            self.ops.push("replace", "", |out| write_object(out, state.entries(), None));
+        }
+        &self.ops
+    }
+
+    /// `None` if the whole state has to be replaced.
+    #[inline]
+    fn send_changed_keys(&mut self, state: State<'_>, flush: bool) -> Option<()> {
+        if self.keys.len() < state.key_count() {
+            self.keys.resize_with(state.key_count(), SentKey::default);
+        }
+        match self.seen.replace(state.mark()) {
+            Some(seen) if state.owns(seen) => {
+                state.keys_since(seen).try_for_each(|(index, _)| self.send_key(state, index, flush))?
+            }
+            Some(_) => return None,
+            None => (0..state.key_count()).try_for_each(|index| self.send_key(state, index, flush))?,
+        }
         if flush {
-            due.extend(std::mem::take(&mut self.held_back));
+            for index in std::mem::take(&mut self.held_back) {
+                self.keys[index].awaits_flush = false;
+                self.send_key(state, index, flush)?;
+            }
         }
-        self.keys.resize_with(state.key_count(), SentKey::default);
-        let mut ops = Vec::new();
-        for index in due {
-            match self.keys[index].catch_up(state.key_at(index), &mut self.pace, flush, &mut ops) {
-                Outcome::Sent => self.held_back.remove(&index),
-                Outcome::HeldBack => self.held_back.insert(index),
-                Outcome::NeedsWholeState => return self.replace_all(state),
-            };
-        }
-        ops
+        Some(())
     }
 
-    fn replace_all(&mut self, state: State<'_>) -> Vec<PatchOp> {
-        self.assume_sent(state);
-        vec![PatchOp::new("replace", String::new(), Some(state))]
+    #[inline]
+    fn send_key(&mut self, state: State<'_>, index: usize, flush: bool) -> Option<()> {
+        let sent = &mut self.keys[index];
+        match sent.catch_up(state.key_at(index), &mut self.pace, flush, &mut self.ops) {
+            Outcome::HeldBack if !std::mem::replace(&mut sent.awaits_flush, true) => {
+                self.held_back.push(index)
+            }
+            Outcome::HeldBack | Outcome::Sent => {}
+            Outcome::NeedsWholeState => return None,
+        }
+        Some(())
     }
 }
