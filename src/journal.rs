@@ -40,6 +40,17 @@ impl Journal {
         self.now
     }
 
+    /// The present, for this journal's own use. Copying a whole version just after a touch stalls the CPU.
+    #[inline]
+    pub fn tick(&self) -> u64 {
+        self.now.tick
+    }
+
+    #[inline]
+    pub fn at(&self, tick: u64) -> Version {
+        Version { tick, ..self.now }
+    }
+
     #[inline]
     pub fn owns(&self, version: Version) -> bool {
         version.journal == self.now.journal
@@ -66,8 +77,8 @@ impl Journal {
     }
 
     #[inline]
-    pub fn touched_since(&self, item: usize, version: Version) -> bool {
-        self.last_touched.get(item).is_some_and(|&tick| tick > version.tick)
+    pub fn touched_since(&self, item: usize, since: u64) -> bool {
+        self.last_touched.get(item).is_some_and(|&tick| tick > since)
     }
 
     /// The items touched after `version`, each once; for another journal's version, all of them.

@@ -31,18 +31,21 @@ impl Mark {
         self.nodes > 0
     }
 
-    /// Whether both are moments of one text with the same values begun and ended, so that only an open
-    /// string can differ.
-    #[inline]
-    pub(crate) fn has_the_shape_of(self, other: Self) -> bool {
-        (self.nodes, self.open) == (other.nodes, other.open) && self.holds_a_value()
+    /// Whether the innermost open value is the same in both.
+    #[inline(always)]
+    pub(crate) fn is_open_as(&self, other: &Self) -> bool {
+        (self.tape == other.tape) & (self.open == other.open)
     }
 
-    /// This mark at `now`, if its value holds the open string and that has grown.
+    /// The moment at which the open string has that many more bytes.
+    #[inline(always)]
+    pub(crate) fn grow_string(&mut self, bytes: u32) {
+        self.string_len += bytes;
+    }
+
     #[inline]
-    pub(crate) fn with_string_of(self, now: Self) -> Option<Self> {
-        ((self.tape, self.open) == (now.tape, now.open) && self.string_len != now.string_len)
-            .then_some(Self { string_len: now.string_len, ..self })
+    pub(crate) fn with_string_shorter_by(self, bytes: u32) -> Self {
+        Self { string_len: self.string_len - bytes, ..self }
     }
 
     #[inline]
@@ -96,7 +99,7 @@ pub enum Change<'a> {
 
 impl<'a> Partial<'a> {
     /// This moment, for a later [`changes_since`](Self::changes_since). O(1).
-    #[inline]
+    #[inline(always)]
     pub fn mark(self) -> Mark {
         let open = match self.tape.nodes.get(self.limit as usize) {
             _ if self.is_complete() => NO_NODE,
@@ -113,6 +116,16 @@ impl<'a> Partial<'a> {
     /// What happened to this value since `mark`, with paths relative to it. O(1) for each change.
     pub fn changes_since(self, mark: Mark) -> Changes<'a> {
         Changes::new(Some(self), self.own(mark), self.own(mark).is_none())
+    }
+
+    /// The present of the value that `mark` is a moment of, if that lies in this text and has changed.
+    /// `now` is this value's own mark.
+    #[inline(always)]
+    pub(crate) fn moved_on_from(self, mark: &Mark, now: Mark) -> Option<Mark> {
+        let now = (mark.tape == now.tape)
+            .then(|| if mark.root == now.root { now } else { self.with_id(mark.root).mark() })?;
+        ((now.nodes != mark.nodes) | (now.open != mark.open) | (now.string_len != mark.string_len))
+            .then_some(now)
     }
 
     /// The mark in this value's terms, if it is a moment in this value's past.

@@ -7,6 +7,8 @@ use crate::json::{
 };
 use crate::options::Options;
 
+/// Most calls fit in this.
+const FIRST_CAPACITY: usize = 256;
 const SPACE: [char; 4] = [' ', '\n', '\r', '\t'];
 
 /// Whether a text stands for "no arguments".
@@ -60,6 +62,9 @@ impl Arguments {
         if self.text.len() + delta.len() > self.options.max_text_bytes {
             delta = self.up_to_the_limit(delta);
         }
+        if self.text.capacity() == 0 {
+            self.text.reserve(FIRST_CAPACITY);
+        }
         push_piece(&mut self.text, delta);
         delta.len()
     }
@@ -72,10 +77,11 @@ impl Arguments {
     }
 
     #[inline(always)]
-    pub fn parse(&mut self, delta: &str) -> Result<(), Error> {
-        self.parser.push(delta)?;
-        self.handed_out = self.parser.mark();
-        Ok(())
+    pub fn parse(&mut self, delta: &str) -> Result<Mark, Error> {
+        self.parser.push_other(delta)?;
+        let now = self.parser.mark();
+        self.handed_out = now;
+        Ok(now)
     }
 
     /// Notes the first path at which this text takes back what an earlier one had shown.

@@ -127,6 +127,8 @@ impl Calls {
         self.by_key.insert(key.clone(), place);
         match self.places.get_mut(place) {
             Some(vacant) => *vacant = (key, call),
+            // Most predictors hold one call, and room for four is too large for the allocator's cache.
+            None if place == 0 => self.places = vec![(key, call)],
             None => self.places.push((key, call)),
         }
         self.last_used = place;

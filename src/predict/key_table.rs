@@ -4,10 +4,12 @@
 
 use std::collections::HashMap;
 
+use smallvec::SmallVec;
+
 use super::call::Rank;
 use super::calls::Calls;
 use super::state::KeyStatus;
-use crate::journal::{Journal, Version};
+use crate::journal::Journal;
 use crate::json::{Document, Mark, NodeId, Partial};
 
 #[derive(Clone, Debug)]
@@ -40,14 +42,23 @@ impl Source {
 /// Calls are numbered from 1, so the base lies under all of them.
 const BASE: Rank = (0, 0);
 
+#[derive(Clone, Copy, Debug, Default)]
+enum Before {
+    #[default]
+    Nothing,
+    At(Mark),
+    /// What shows now, less this many bytes of its open string.
+    Shorter(u32),
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Slot {
     pub key: String,
     /// In rising rank. The last one shows.
-    sources: Vec<(Rank, Source)>,
+    sources: SmallVec<[(Rank, Source); 2]>,
     pub shown: Option<(Mark, KeyStatus)>,
     /// What showed before the current operation, if that touched this key.
-    pub shown_before: Option<Mark>,
+    shown_before: Before,
     pub rollbacks: u32,
 }
 
@@ -55,6 +66,15 @@ impl Slot {
     #[inline]
     pub fn value<'a>(&'a self, calls: &'a Calls) -> Option<Partial<'a>> {
         self.sources.last().map(|(_, source)| source.value(calls))
+    }
+
+    #[inline]
+    pub fn shown_before(&self) -> Option<Mark> {
+        match self.shown_before {
+            Before::Nothing => None,
+            Before::At(mark) => Some(mark),
+            Before::Shorter(bytes) => self.shown.map(|(mark, _)| mark.with_string_shorter_by(bytes)),
+        }
     }
 
     fn position(&self, rank: Rank) -> Result<usize, usize> {
@@ -67,14 +87,14 @@ pub(super) struct KeyTable {
     pub slots: Vec<Slot>,
     by_key: HashMap<String, usize>,
     pub journal: Journal,
-    /// When the current operation began.
-    pub began: Version,
+    /// The journal's tick when the current operation began.
+    pub began: u64,
 }
 
 impl KeyTable {
     #[inline]
     pub fn begin(&mut self) {
-        self.began = self.journal.now();
+        self.began = self.journal.tick();
     }
 
     pub fn find(&self, key: &str) -> Option<&Slot> {
@@ -122,14 +142,28 @@ impl KeyTable {
         self.put(slot, BASE, value.map(|(document, node)| Source::Base(document, node)));
     }
 
-    /// As [`refresh`](Self::refresh), when a call has come to `now` by no more than growing a string.
+    /// As [`refresh`](Self::refresh), when only the string that is open at `mark` has grown.
     #[inline(always)]
-    pub fn follow_string(&mut self, index: usize, now: Mark) {
+    pub fn grow_string(&mut self, index: usize, mark: &Mark, bytes: u32) {
         let slot = &mut self.slots[index];
-        if let Some((mark, _)) = &mut slot.shown
-            && let Some(grown) = mark.with_string_of(now)
+        if let Some((shown, _)) = &mut slot.shown
+            && shown.is_open_as(mark)
+            && !self.journal.touched_since(index, self.began)
         {
-            slot.shown_before = Some(std::mem::replace(mark, grown));
+            slot.shown_before = Before::Shorter(bytes);
+            shown.grow_string(bytes);
+            self.journal.touch(index);
+        }
+    }
+
+    /// As [`refresh`](Self::refresh), when no source has changed but for the growth of `root` to `now`.
+    #[inline(always)]
+    pub fn grow(&mut self, index: usize, root: Partial<'_>, now: Mark) {
+        let slot = &mut self.slots[index];
+        if let Some((shown, _)) = &mut slot.shown
+            && let Some(now) = root.moved_on_from(shown, now)
+        {
+            slot.shown_before = Before::At(std::mem::replace(shown, now));
             self.journal.touch(index);
         }
     }
@@ -149,7 +183,7 @@ impl KeyTable {
         });
         if !is_unchanged {
             if !self.journal.touched_since(index, self.began) {
-                slot.shown_before = slot.shown.map(|(mark, _)| mark);
+                slot.shown_before = slot.shown.map_or(Before::Nothing, |(mark, _)| Before::At(mark));
             }
             self.journal.touch(index);
         }

@@ -134,12 +134,14 @@ impl<'a> Update<'a> {
     /// Whether no key changed.
     #[inline]
     pub fn is_empty(self) -> bool {
-        self.state.keys.began == self.state.keys.journal.now()
+        self.state.keys.began == self.state.keys.journal.tick()
     }
 
     /// The keys that changed.
     pub fn keys(self) -> impl Iterator<Item = KeyUpdate<'a>> {
-        self.state.keys_since(StateMark(self.state.keys.began)).map(|(_, update)| update)
+        self.state
+            .keys_since(StateMark(self.state.keys.journal.at(self.state.keys.began)))
+            .map(|(_, update)| update)
     }
 
     /// The whole state after the operation.
@@ -186,7 +188,7 @@ impl<'a> KeyUpdate<'a> {
     /// What happened to its value. [`Change::Restarted`](crate::Change::Restarted) comes first
     /// if another value, or none, took the old one's place.
     pub fn changes(self) -> Changes<'a> {
-        match (self.value(), self.slot.shown_before) {
+        match (self.value(), self.slot.shown_before()) {
             (Some(value), Some(mark)) => value.changes_since(mark),
             (value, before) => Changes::new(value, None, before.is_some()),
         }

@@ -164,19 +164,40 @@ impl Parser {
         if delta.len() > self.room() {
             return self.push_bytes(delta.as_bytes());
         }
-        if matches!(self.state, State::String | State::Backslash)
-            && let Some(word) = Word::load(delta.as_bytes())
-        {
-            if (word.plain_len() == delta.len()) & (self.state == State::String) {
-                word.append_to(&mut self.tape.text, delta.len());
-                self.offset += delta.len();
-                return Ok(());
-            }
-            if self.push_escaped(word, delta.len()) {
-                return Ok(());
-            }
+        if self.push_short(delta).is_some() { Ok(()) } else { self.run(delta) }
+    }
+
+    /// Reads a delta of up to eight ASCII bytes that stays inside a string or a key, and gives them.
+    #[inline(always)]
+    fn push_short(&mut self, delta: &str) -> Option<Word> {
+        if !matches!(self.state, State::String | State::Backslash) {
+            return None;
         }
-        self.run(delta)
+        let word = Word::load(delta.as_bytes())?;
+        if (word.plain_len() == delta.len()) & (self.state == State::String) {
+            word.append_to(&mut self.tape.text, delta.len());
+            self.offset += delta.len();
+            return Some(word);
+        }
+        self.push_escaped(word, delta.len()).then_some(word)
+    }
+
+    /// As [`push`](Self::push), if the delta is short and only grows a string or a key: then it is also
+    /// added to `copy`, and the result is how many bytes the value has gained.
+    #[inline(always)]
+    pub(crate) fn grow_string(&mut self, delta: &str, copy: Option<&mut String>) -> Option<u32> {
+        let before = self.tape.text_len();
+        let word = if delta.len() > self.room() { None } else { self.push_short(delta) }?;
+        if let Some(copy) = copy {
+            word.append_to(copy, delta.len());
+        }
+        Some(if self.in_key { 0 } else { self.tape.text_len() - before })
+    }
+
+    /// [`push`](Self::push), for a delta that [`grow_string`](Self::grow_string) has declined.
+    #[inline(always)]
+    pub(crate) fn push_other(&mut self, delta: &str) -> Result<(), Error> {
+        if delta.len() > self.room() { self.push_bytes(delta.as_bytes()) } else { self.run(delta) }
     }
 
     #[inline(never)]
@@ -288,9 +309,12 @@ impl Parser {
     }
 
     /// This moment, for a later [`changes_since`](Self::changes_since). O(1).
-    #[inline]
+    #[inline(always)]
     pub fn mark(&self) -> Mark {
-        self.value().map_or(Mark::before_any_value(&self.tape), Partial::mark)
+        match self.value() {
+            Some(value) => value.mark(),
+            None => Mark::before_any_value(&self.tape),
+        }
     }
 
     /// What happened since any earlier mark. O(1) for each change.

@@ -2,9 +2,9 @@
 
 use super::{PredictError, Predictor};
 use crate::gate::{Code, Issue, Issues};
-use crate::json::Error;
+use crate::json::{Error, Mark};
 use crate::predict::arguments::Arguments;
-use crate::predict::call::Phase;
+use crate::predict::call::{Call, Phase};
 use crate::predict::calls::CallKey;
 use crate::predict::state::Update;
 
@@ -21,7 +21,11 @@ impl Predictor {
     #[inline]
     pub fn push<'k>(&mut self, key: impl Into<CallKey<'k>>, delta: &str) -> Result<Update<'_>, PredictError> {
         let place = self.begin_on(key.into())?;
-        if self.append(place, delta) { Ok(self.last_update()) } else { Err(self.refusal(place)) }
+        if self.grow_string::<true>(place, delta) || self.append(place, delta) {
+            Ok(self.last_update())
+        } else {
+            Err(self.refusal(place))
+        }
     }
 
     /// As [`push`](Self::push), for client libraries that hand over all the text so far. Only the
@@ -42,7 +46,9 @@ impl Predictor {
     /// As [`push`](Self::push), for a caller that keeps the text. A fault stays with the call.
     #[inline]
     pub(crate) fn push_unkept(&mut self, key: usize, delta: &str) {
-        if let Ok(place) = self.begin_on(key.into()) {
+        if let Ok(place) = self.begin_on(key.into())
+            && !self.grow_string::<false>(place, delta)
+        {
             self.advance(place, delta);
         }
     }
@@ -55,6 +61,33 @@ impl Predictor {
                 None => self.start_over(place, |predictor| predictor.advance(place, text)),
             };
         }
+    }
+
+    /// The fast path, for most deltas: a short one that only grows a string, so that no key can move.
+    #[inline(always)]
+    fn grow_string<const KEEPS_TEXT: bool>(&mut self, place: usize, delta: &str) -> bool {
+        let Call { arguments, phase: Phase::Open, bindings, watch, .. } = &mut self.calls[place] else {
+            return false;
+        };
+        let retained = self.retained + if KEEPS_TEXT { delta.len() } else { 0 };
+        if retained > self.options.max_turn_bytes {
+            return false;
+        }
+        let Some(bytes) = arguments.parser.grow_string(delta, KEEPS_TEXT.then_some(&mut arguments.text))
+        else {
+            return false;
+        };
+        self.retained = retained;
+        if bytes > 0 {
+            arguments.handed_out.grow_string(bytes);
+            for binding in bindings {
+                self.keys.grow_string(binding.slot, &arguments.handed_out, bytes);
+            }
+        }
+        if watch.is_some() {
+            self.judge(place);
+        }
+        true
     }
 
     #[cold]
@@ -74,58 +107,55 @@ impl Predictor {
     }
 
     #[inline(always)]
-    fn advance(&mut self, place: usize, delta: &str) -> bool {
-        let call = &mut self.calls[place];
-        if !matches!(call.phase, Phase::Open) {
+    fn advance(&mut self, place: usize, mut delta: &str) -> bool {
+        if !matches!(self.calls[place].phase, Phase::Open) {
             return false;
-        } else if delta.len() > SLICE_BYTES {
-            return self.advance_in_slices(place, delta);
         }
-        let before = call.arguments.handed_out;
-        let parsed = call.arguments.parse(delta);
-        let now = call.arguments.handed_out;
-        if (parsed.is_err() || call.parser().records() != call.values) && !self.count_values(place, parsed) {
-            return false;
-        } else if !now.has_the_shape_of(before) {
-            self.judge(place);
-            self.show(place);
-            return true;
+        let had_a_value = self.calls[place].arguments.handed_out.holds_a_value();
+        while let Some((slice, rest)) = (SLICE_BYTES..delta.len()).find_map(|end| delta.split_at_checked(end))
+        {
+            if self.parse(place, slice).is_none() {
+                return false;
+            }
+            delta = rest;
         }
+        let Some(now) = self.parse(place, delta) else { return false };
         let call = &self.calls[place];
-        call.bindings.iter().for_each(|binding| self.keys.follow_string(binding.slot, now));
-        if call.watch.is_some() {
-            self.judge(place);
+        match call.parser().value().filter(|root| had_a_value && !root.text_has_repeated_keys()) {
+            // Whatever the keys show stays where it is, and only grows.
+            Some(root) if call.bindings.iter().all(|binding| binding.is_found) => {
+                for binding in &call.bindings {
+                    self.keys.grow(binding.slot, root, now);
+                }
+                if call.watch.is_none() {
+                    return true;
+                }
+            }
+            _ => self.show(place),
         }
+        self.judge(place);
         true
+    }
+
+    #[inline(always)]
+    fn parse(&mut self, place: usize, delta: &str) -> Option<Mark> {
+        let call = &mut self.calls[place];
+        let parsed = call.arguments.parse(delta);
+        let values = call.parser().records();
+        self.values += values - std::mem::replace(&mut call.values, values);
+        let now = parsed.as_ref().ok().copied();
+        now.filter(|_| self.values <= self.options.max_values)
+            .or_else(|| self.recover(place, parsed.err()).then_some(now)?)
     }
 
     #[cold]
-    fn advance_in_slices(&mut self, place: usize, mut rest: &str) -> bool {
-        while !rest.is_empty() {
-            let (slice, after) =
-                (SLICE_BYTES..rest.len()).find_map(|end| rest.split_at_checked(end)).unwrap_or((rest, ""));
-            let parsed = self.calls[place].arguments.parse(slice);
-            if !self.count_values(place, parsed) {
-                return false;
-            }
-            rest = after;
-        }
-        self.judge(place);
-        self.show(place);
-        true
-    }
-
-    #[inline]
-    fn count_values(&mut self, place: usize, parsed: Result<(), Error>) -> bool {
-        let call = &mut self.calls[place];
-        let values = call.parser().records();
-        self.values += values - std::mem::replace(&mut call.values, values);
+    fn recover(&mut self, place: usize, error: Option<Error>) -> bool {
         let limit = self.options.max_values;
-        if self.values > limit && !self.make_room(|predictor| predictor.values <= limit) {
+        if !self.make_room(|predictor| predictor.values <= limit) {
             let detail = format!("the calls are over the limit of {limit} values (max_values)");
             return self.break_call(place, Issue::new(Code::LimitExceeded, detail));
         }
-        parsed.map_or_else(|error| self.break_call(place, Issue::from_json(&error)), |()| true)
+        error.is_none_or(|error| self.break_call(place, Issue::from_json(&error)))
     }
 
     fn judge(&mut self, place: usize) {
@@ -202,27 +232,33 @@ mod tests {
         #![proptest_config(ProptestConfig { cases: 3000, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
         #[test]
-        fn following_a_string_gives_the_updates_that_refreshing_does(deltas in prop::collection::vec((0..2usize, prop::sample::select(&PIECES[..])), 0..16)) {
-            let run = |follows: bool| {
+        fn the_fast_paths_give_the_updates_that_refreshing_does(deltas in prop::collection::vec((0..2usize, prop::sample::select(&PIECES[..])), 0..16)) {
+            let run = |is_fast: bool| {
                 let mapping = Mapping::new().all("all", "f").argument("a", "f", "a").argument("b", "g", "b").argument("a", "g", "c");
                 let mut predictor = Predictor::with_options(Options::new().duplicate_keys(DuplicateKeys::Last)).with_mapping(mapping);
                 predictor.start(0, "f").unwrap();
                 predictor.start(1, "g").unwrap();
-                let (mut updates, mut followed) = (Vec::new(), 0);
-                for (key, delta) in [(0, r#"{"a":""#), (1, r#"{"z":""#), (0, "x")].into_iter().chain(deltas.clone()) {
-                    if !follows {
-                        predictor.calls[key].arguments.handed_out = crate::json::Parser::new().mark();
+                let (mut updates, mut strings_grown, mut keys_grown) = (Vec::new(), 0, 0);
+                let opening = [(0, r#"{"a":""#), (1, r#"{"z":""#), (0, "x"), (0, "more than a word")];
+                for (key, delta) in opening.into_iter().chain(deltas.clone()) {
+                    let place = predictor.begin_on(key.into()).unwrap();
+                    if !is_fast {
+                        if matches!(predictor.calls[place].phase, Phase::Open) && predictor.parse(place, delta).is_some() {
+                            predictor.show(place);
+                        }
+                    } else if predictor.grow_string::<true>(place, delta) {
+                        strings_grown += 1;
+                    } else {
+                        let all_found = predictor.calls[place].bindings.iter().all(|binding| binding.is_found);
+                        keys_grown += usize::from(predictor.append(place, delta) && all_found);
                     }
-                    let before = predictor.calls[key].arguments.handed_out;
-                    let is_sound = predictor.push(key, delta).is_ok();
-                    followed += usize::from(is_sound && predictor.calls[key].arguments.handed_out.has_the_shape_of(before));
                     let keys = predictor.last_update().keys();
                     updates.push(keys.map(|key| format!("{key:?} {:?}", key.changes().collect::<Vec<_>>())).collect::<Vec<_>>());
                 }
-                (updates, followed)
+                (updates, strings_grown.min(keys_grown))
             };
-            let ((fast, followed), (plain, none)) = (run(true), run(false));
-            prop_assert!(followed > 0 && none == 0);
+            let ((fast, runs_of_each), (plain, _)) = (run(true), run(false));
+            prop_assert!(runs_of_each > 0);
             prop_assert_eq!(fast, plain);
         }
     }
