@@ -45,7 +45,11 @@ impl Printer {
         let state = reader.state();
         let has_changed = std::mem::replace(printed, state.mark()) != state.mark();
         match self {
-            Self::AgUi(agui) => print_frames(&agui.update(reader), AgUiEvent::to_sse),
+            Self::AgUi(agui) => {
+                let mut frames = String::new();
+                agui.write_update(reader, &mut frames);
+                output::write(&frames).map(|()| !frames.is_empty())
+            }
             Self::Steps(log) => print_frames(&log.update(reader), StepEvent::to_sse),
             _ if !has_changed => Ok(false),
             Self::Lines(lines) => lines.print(state).map(|()| true),
