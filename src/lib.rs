@@ -71,7 +71,10 @@ pub use predict::{
     Call, CallKey, CallStatus, Committed, KeyStatus, KeyUpdate, Mapping, MappingError, PredictError,
     Predictor, State, StateError, StateMark, Update,
 };
-pub use stream::{Dialect, FinishReason, Reader, Step, StepKind, ToolCall, Turn, UnknownCall, Usage};
+pub use stream::{
+    Answer, Dialect, FinishReason, Reader, Step, StepKind, ToolCall, ToolResult, Turn, UnknownCall,
+    UnknownDialect, Usage,
+};
 #[cfg(feature = "futures")]
 pub use ui::EventStream;
 pub use ui::{AgUi, AgUiEvent, Encoder, PatchOp, Patcher, StepEvent, StepLog, TurnEvent, TurnEvents};

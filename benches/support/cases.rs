@@ -3,8 +3,9 @@
 use std::rc::Rc;
 
 use super::workloads::{
-    DOCUMENT, RECORDS, SMALL, anthropic_payloads, calls_in_turns, chat_payloads, cut, gemini_payloads,
-    numbered, resized, responses_payloads, text_payloads,
+    DOCUMENT, RECORDS, SMALL, anthropic_payloads, aws_frame, bedrock_payloads, calls_in_turns, chat_payloads,
+    cohere_payloads, cut, gemini_payloads, numbered, ollama_payloads, resized, responses_payloads,
+    text_payloads,
 };
 use super::{awkward, contenders};
 
@@ -79,12 +80,30 @@ pub fn groups() -> Vec<Group> {
         groups.push(chat);
         groups.push(stream(format!("{name} as an Anthropic stream"), 0.7, text, anthropic_payloads));
         groups.push(stream(format!("{name} as a Responses stream"), 0.7, text, responses_payloads));
+        groups.push(stream(format!("{name} as a Cohere stream"), 0.7, text, cohere_payloads));
+        groups.push(framed_stream(
+            format!("{name} as a Bedrock stream"),
+            0.7,
+            text,
+            bedrock_payloads,
+            aws_frame,
+        ));
     }
+    groups.push(framed_stream(
+        "document as Ollama's text".to_owned(),
+        0.7,
+        DOCUMENT,
+        ollama_payloads,
+        |line| format!("{line}\n").into(),
+    ));
     for (name, wrap) in [
         ("chat", chat_payloads as Wrap),
         ("Anthropic", anthropic_payloads),
         ("Responses", responses_payloads),
         ("Gemini", gemini_payloads),
+        ("Bedrock", bedrock_payloads),
+        ("Cohere", cohere_payloads),
+        ("Ollama", ollama_payloads),
     ] {
         groups.push(stream(format!("document, no two {name} envelopes alike"), 0.7, DOCUMENT, |pieces| {
             numbered(wrap(pieces))
@@ -142,9 +161,19 @@ fn framed(payloads: &[String]) -> Vec<String> {
 }
 
 fn stream(name: String, target: f64, text: &'static str, wrap: impl Fn(&[&str]) -> Vec<String>) -> Group {
+    framed_stream(name, target, text, wrap, |payload| format!("data: {payload}\n\n").into())
+}
+
+fn framed_stream(
+    name: String,
+    target: f64,
+    text: &'static str,
+    wrap: impl Fn(&[&str]) -> Vec<String>,
+    frame: fn(&str) -> Vec<u8>,
+) -> Group {
     let pieces = cut(text);
     let payloads = wrap(&pieces);
-    let frames = framed(&payloads);
+    let frames: Vec<_> = payloads.iter().map(|payload| frame(payload)).collect();
     Group {
         name,
         baseline: case("Value for each event", None, move || {

@@ -51,7 +51,7 @@ pub fn predictor(pieces: &[&str]) {
     assert!(predictor.finish(0).unwrap().revised_at().is_none());
 }
 
-pub fn reader(frames: &[String]) {
+pub fn reader(frames: &[Vec<u8>]) {
     let mut reader = Reader::new();
     for frame in frames {
         reader.push(frame).unwrap();

@@ -108,6 +108,60 @@ pub fn gemini_payloads(pieces: &[&str]) -> Vec<String> {
     calls.map(chunk).chain([r#"{"candidates":[{"finishReason":"STOP"}]}"#.to_owned()]).collect()
 }
 
+/// The events of a Converse stream that sends the pieces, with their padding, as the AWS SDKs yield them.
+pub fn bedrock_payloads(pieces: &[&str]) -> Vec<String> {
+    let delta = |piece: &&str| {
+        let padding = &"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMN"[piece.len() * 3..];
+        json!({"contentBlockDelta": {"contentBlockIndex": 0, "delta": {"toolUse": {"input": piece}}, "p": padding}})
+    };
+    let start = json!({"contentBlockStart": {"contentBlockIndex": 0, "start": {"toolUse": {"name": "write", "toolUseId": "a"}}}});
+    let events =
+        [json!({"messageStart": {"role": "assistant"}}), start].into_iter().chain(pieces.iter().map(delta));
+    events
+        .chain([json!({"messageStop": {"stopReason": "tool_use"}})])
+        .map(|event| event.to_string())
+        .collect()
+}
+
+/// An AWS frame around an event of [`bedrock_payloads`].
+pub fn aws_frame(event: &str) -> Vec<u8> {
+    let (kind, payload) = event[2..event.len() - 1].split_once("\":").unwrap();
+    let other_headers = b"\r:content-type\x07\0\x10application/json\r:message-type\x07\0\x05event";
+    let headers =
+        [b"\x0b:event-type\x07\0", &[kind.len() as u8][..], kind.as_bytes(), other_headers].concat();
+    let with_checksum = |bytes: Vec<u8>| [&bytes[..], &crc32fast::hash(&bytes).to_be_bytes()].concat();
+    let lengths = [16 + headers.len() + payload.len(), headers.len()].map(|len| (len as u32).to_be_bytes());
+    with_checksum([with_checksum(lengths.concat()), headers, payload.into()].concat())
+}
+
+/// The payloads of a Cohere stream that sends the pieces.
+pub fn cohere_payloads(pieces: &[&str]) -> Vec<String> {
+    let event = |kind, call| {
+        format!(r#"{{"type":"{kind}","index":0,"delta":{{"message":{{"tool_calls":{call}}}}}}}"#)
+    };
+    let start = event("tool-call-start", json!({"id": "a", "function": {"name": "write"}}));
+    let deltas =
+        pieces.iter().map(|piece| event("tool-call-delta", json!({"function": {"arguments": piece}})));
+    let end = r#"{"type":"message-end","delta":{"finish_reason":"TOOL_CALL"}}"#.to_owned();
+    [r#"{"type":"message-start"}"#.to_owned(), start].into_iter().chain(deltas).chain([end]).collect()
+}
+
+/// The payloads of an Ollama stream that sends the pieces as its text, since its calls come whole.
+pub fn ollama_payloads(pieces: &[&str]) -> Vec<String> {
+    let line = |(piece, micros): (&&str, u32)| {
+        format!(
+            r#"{{"model":"demo:2b","created_at":"2026-05-04T22:47:29.{micros:06}Z","message":{{"role":"assistant","content":{}}},"done":false}}"#,
+            json!(piece)
+        )
+    };
+    pieces
+        .iter()
+        .zip(0..)
+        .map(line)
+        .chain([r#"{"message":{},"done":true,"done_reason":"stop"}"#.to_owned()])
+        .collect()
+}
+
 /// Gives each payload a field that no other has, so that all are decoded in full.
 pub fn numbered(payloads: Vec<String>) -> Vec<String> {
     payloads.iter().zip(0..).map(|(payload, n)| format!("{{\"n\":{n},{}", &payload[1..])).collect()

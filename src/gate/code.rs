@@ -109,6 +109,14 @@ named! {
         ToolBroken = "TOOL_BROKEN",
         /// Warning: the text or the thinking holds what looks like a call. It is never run.
         CallInText = "CALL_IN_TEXT",
+        /// The call was released early, and the rest of the response contradicted it. It may have been run.
+        ReleasedTooEarly = "RELEASED_TOO_EARLY",
+        /// The text holds no JSON answer.
+        AnswerMissing = "ANSWER_MISSING",
+        /// The answer is cut off or malformed; the [`Cause`] says which.
+        AnswerNotJson = "ANSWER_NOT_JSON",
+        /// The text holds more than one answer.
+        AnswerAmbiguous = "ANSWER_AMBIGUOUS",
     }
 }
 

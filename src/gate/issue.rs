@@ -77,6 +77,11 @@ impl Issue {
         Self { call: name.map(|name| clip(name, 256).into_owned()), ..self }
     }
 
+    pub(crate) fn of_an_answer(self) -> Self {
+        let code = if self.code == Code::ArgumentsNotJson { Code::AnswerNotJson } else { self.code };
+        Self { code, call: None, ..self }
+    }
+
     pub(crate) fn numbered(self, index: usize) -> Self {
         Self { call_index: Some(index), ..self }
     }

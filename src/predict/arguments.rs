@@ -16,8 +16,18 @@ pub(crate) fn is_blank(text: &str) -> bool {
     matches!(text.trim_matches(SPACE), "" | "null")
 }
 
+/// What a text stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    /// An object, or `{}` if it is blank.
+    Arguments,
+    /// Any value.
+    Answer,
+}
+
 #[derive(Debug)]
 pub(super) struct Arguments {
+    pub role: Role,
     /// Empty in a turn, whose own record of the call keeps the text.
     pub text: String,
     pub parser: Parser,
@@ -38,9 +48,10 @@ pub(super) struct Checked {
 }
 
 impl Arguments {
-    pub fn new(options: Options) -> Self {
+    pub fn new(role: Role, options: Options) -> Self {
         let parser = Parser::with_options(options);
         Self {
+            role,
             text: String::new(),
             handed_out: parser.mark(),
             parser,
@@ -53,7 +64,23 @@ impl Arguments {
     /// The arguments are known to be an object, so anything else shows as `{}` until it is judged.
     #[inline]
     pub fn shown(&self) -> Partial<'_> {
-        self.parser.value().filter(|root| root.kind() == Kind::Object).unwrap_or_else(Partial::placeholder)
+        self.value().unwrap_or_else(Partial::placeholder)
+    }
+
+    #[inline]
+    pub fn value(&self) -> Option<Partial<'_>> {
+        self.parser.value().filter(|root| root.kind() == Kind::Object || self.role == Role::Answer)
+    }
+
+    /// A copy that can go on while this one is finished.
+    pub fn spare(&self) -> Self {
+        let parser = self.parser.clone();
+        Self {
+            handed_out: parser.mark(),
+            parser,
+            revised_at: self.revised_at.clone(),
+            ..Self::new(self.role, self.options)
+        }
     }
 
     /// Keeps a delta as text alone, and says how many of its bytes.
@@ -95,18 +122,18 @@ impl Arguments {
     }
 
     fn handed_out_value(&self) -> Option<Partial<'_>> {
-        self.parser.value().filter(|root| root.kind() == Kind::Object && self.handed_out.holds_a_value())
+        self.value().filter(|_| self.handed_out.holds_a_value())
     }
 
     /// Validates strictly, and proves the value equal to an independent reading of the text.
     pub fn finish(&mut self, text: &str) -> Result<Checked, Box<Issue>> {
-        let blank = is_blank(text) && self.parser.error().is_none();
+        let blank = self.role == Role::Arguments && is_blank(text) && self.parser.error().is_none();
         if blank {
             self.parser = Parser::new();
             self.parser.push("{}").map_err(|error| Issue::from_json(&error))?;
         }
         let kind = self.parser.finish().map_err(|error| Issue::from_json(&error))?.kind();
-        if kind != Kind::Object {
+        if self.value().is_none() {
             return Err(Issue::not_an_object(kind).into());
         }
         if !blank {
@@ -154,7 +181,7 @@ mod tests {
             (r#"{"a": 1,}"#, r#"{"a": 1, "b": 2,}"#),
         ] {
             for (text, code) in [(streamed, None), (text, Some(Code::FinalCheckFailed))] {
-                let mut arguments = Arguments::new(Options::new().lenient(true));
+                let mut arguments = Arguments::new(Role::Arguments, Options::new().lenient(true));
                 arguments.parse(streamed).unwrap();
                 assert_eq!(arguments.finish(text).err().map(|issue| issue.code()), code, "{text}");
             }

@@ -1,8 +1,8 @@
 //! One call as a predictor knows it, and what finishing it gives.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use super::arguments::Arguments;
+use super::arguments::{Arguments, Role};
 use crate::gate::{Issue, Issues, Judge, ToolName, Watch, named};
 use crate::json::{Document, Kind, Leniency, Parser, Partial};
 
@@ -19,6 +19,20 @@ pub(super) struct Binding {
     pub looked_at: Option<u32>,
     /// Whether that found a value.
     pub is_found: bool,
+}
+
+impl Binding {
+    pub fn new(slot: usize, pointer: &str, rank: Rank) -> Self {
+        Self { slot, pointer: pointer.to_owned(), rank, looked_at: None, is_found: false }
+    }
+}
+
+/// What a call's state keys hold. A call that is released early commits them while it is still open.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Keys {
+    Following,
+    Committed,
+    RolledBack,
 }
 
 #[derive(Debug)]
@@ -52,6 +66,9 @@ pub struct Call {
     pub(super) arguments: Arguments,
     pub(super) phase: Phase,
     pub(super) bindings: Vec<Binding>,
+    pub(super) keys: Keys,
+    /// An answer's schema, which stands in for the tools.
+    pub(super) own_judge: Option<Arc<dyn Judge>>,
     pub(super) watch: Option<Box<dyn Watch>>,
     pub(super) verdict: Option<Issue>,
     /// What it counts for against the limit on values.
@@ -85,9 +102,14 @@ impl Call {
     /// value after an error.
     #[inline]
     pub fn arguments_so_far(&self) -> Partial<'_> {
+        self.value_so_far().unwrap_or_else(Partial::placeholder)
+    }
+
+    #[inline]
+    pub(crate) fn value_so_far(&self) -> Option<Partial<'_>> {
         match (&self.phase, &self.arguments.refused_value) {
-            (Phase::Committed(document), _) | (_, Some(document)) => document.value(),
-            _ => self.arguments.shown(),
+            (Phase::Committed(document), _) | (_, Some(document)) => Some(document.value()),
+            _ => self.arguments.value(),
         }
     }
 
@@ -125,12 +147,17 @@ impl Call {
         Some(ToolName { namespace: self.namespace.as_deref(), name: self.name()? })
     }
 
+    pub(super) fn judge<'a>(&'a self, tools: Option<&'a dyn Judge>) -> Option<&'a dyn Judge> {
+        if self.arguments.role == Role::Answer { self.own_judge.as_deref() } else { tools }
+    }
+
     pub(crate) fn parser(&self) -> &Parser {
         &self.arguments.parser
     }
 
     /// Takes early verdicts afresh, for a new name or a new text.
-    pub(super) fn start_watch(&mut self, judge: Option<&dyn Judge>) {
+    pub(super) fn start_watch(&mut self, tools: Option<&dyn Judge>) {
+        let judge = self.judge(tools);
         (self.watch, self.verdict) = match judge.zip(self.tool()).map(|(judge, tool)| judge.watch(tool)) {
             Some(Err(unknown)) => (None, Some(unknown.in_call(self.name()))),
             Some(Ok(watch)) => (watch, None),
@@ -144,6 +171,9 @@ impl Call {
         let parser = &self.arguments.parser;
         let Some(root) = parser.value().filter(|_| self.verdict.is_none()) else { return false };
         let found = match (root.kind(), &mut self.watch) {
+            (_, watch) if self.arguments.role == Role::Answer => {
+                watch.as_mut().and_then(|watch| watch.advance(parser)).cloned()
+            }
             (Kind::Object, None) => return false,
             // An empty object may be a placeholder, and a string may hold the real object.
             (Kind::Object, Some(_))

@@ -100,7 +100,10 @@ pub(super) async fn read_body(body: Body, config: &Config) -> Result<Bytes, Refu
         while let Some(chunk) = chunks.next().await {
             bytes.extend_from_slice(&chunk.map_err(Refusal::bad_request)?);
             if bytes.len() > config.max_body_bytes {
-                let message = format!("the request is over the limit of {} bytes", config.max_body_bytes);
+                let message = format!(
+                    "the request is over the limit of {} bytes (--max-body-bytes)",
+                    config.max_body_bytes
+                );
                 return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "request_too_large", message));
             }
         }

@@ -11,6 +11,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::access::read_body;
 use super::agui_input::RunInput;
+use super::carried;
 use super::chat::event_stream;
 use super::fixtures::Fixture;
 use super::hooks::RequestContext;
@@ -37,7 +38,10 @@ pub(super) async fn run(State(backend): State<Arc<Backend>>, body: Body) -> Resu
     if let Some(state) = input.state()? {
         reader.set_base(&state).map_err(Refusal::bad_request)?;
     }
-    let encoder = AgUi::new(input.id("threadId")?, input.id("runId")?).with_used_call_ids(input.call_ids());
+    let encoder = AgUi::new(input.id("threadId")?, input.id("runId")?)
+        .with_used_call_ids(input.call_ids())
+        .with_usage(true)
+        .with_encrypted_value(carried::of_turn);
     let events = EventStream::new(ask(Arc::clone(&backend), model, request.body()), reader, encoder);
     Ok(event_stream(frames(events.cancelling_on_a_verdict())).into_response())
 }

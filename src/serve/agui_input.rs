@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::carried;
 use super::fixtures::{Fixture, PLAN_TOOL, PLAN_TOOL_NAME};
 use super::refusal::Refusal;
 use crate::{Document, Kind, Partial};
@@ -63,7 +64,11 @@ impl RunInput {
             .into_iter()
             .collect();
         for message in list(root, "messages") {
-            messages.extend(chat_message(message)?);
+            let Some(mut chat) = chat_message(message)? else { continue };
+            if let Some(carried) = text(message, "/encryptedValue").filter(|_| chat["role"] == "assistant") {
+                carried::restore(&mut chat, carried);
+            }
+            messages.push(chat);
         }
         let mut tools: Vec<String> = list(root, "tools").map(chat_tool).collect::<Result<_, _>>()?;
         if model == Fixture::Plan.name()
@@ -73,7 +78,11 @@ impl RunInput {
         }
         let tools =
             if tools.is_empty() { String::new() } else { format!(r#","tools":[{}]"#, tools.join(",")) };
-        Ok(format!(r#"{{"model":{},"stream":true,"messages":{}{tools}}}"#, json!(model), json!(messages)))
+        Ok(format!(
+            r#"{{"model":{},"stream":true,"stream_options":{{"include_usage":true}},"messages":{}{tools}}}"#,
+            json!(model),
+            json!(messages)
+        ))
     }
 }
 
@@ -107,8 +116,14 @@ fn chat_message(message: Partial<'_>) -> Result<Option<Value>, Refusal> {
         }
         Some(role @ ("user" | "assistant")) => json!({"role": role, "content": content}),
         Some("tool") => {
-            let error = text(message, "/error").filter(|_| content == "");
-            json!({"role": "tool", "tool_call_id": text(message, "/toolCallId"), "content": error.map_or(content, Value::from)})
+            let content = match text(message, "/error").filter(|error| !error.is_empty()) {
+                Some(error) if content == "" => error.into(),
+                Some(error) => {
+                    json!({"success": false, "error": error, "content": content}).to_string().into()
+                }
+                None => content,
+            };
+            json!({"role": "tool", "tool_call_id": text(message, "/toolCallId"), "content": content})
         }
         role => {
             return Err(Refusal::bad_request(format!(
@@ -123,7 +138,11 @@ fn chat_message(message: Partial<'_>) -> Result<Option<Value>, Refusal> {
 fn chat_call(call: Partial<'_>) -> Value {
     let arguments =
         text(call, "/function/arguments").filter(|arguments| arguments.parse::<Document>().is_ok());
-    json!({"id": text(call, "/id"), "type": "function", "function": {"name": text(call, "/function/name"), "arguments": arguments.unwrap_or("{}")}})
+    let mut entry = json!({"id": text(call, "/id"), "type": "function", "function": {"name": text(call, "/function/name"), "arguments": arguments.unwrap_or("{}")}});
+    if let Some(signature) = text(call, "/encryptedValue") {
+        entry["extra_content"] = json!({"google": {"thought_signature": signature}});
+    }
+    entry
 }
 
 fn chat_part(part: Partial<'_>) -> Result<Value, Refusal> {

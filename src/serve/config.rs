@@ -53,6 +53,7 @@ pub struct Config {
     pub(super) hooks: Hooks,
     pub(super) allowed_origins: Vec<String>,
     pub(super) max_body_bytes: usize,
+    pub(super) max_connections: usize,
     pub(super) connect_timeout: Duration,
     pub(super) silence_timeout: Duration,
     pub(super) drain_timeout: Duration,
@@ -72,6 +73,7 @@ impl Default for Config {
             hooks: Hooks::new(),
             allowed_origins: Vec::new(),
             max_body_bytes: 16 << 20,
+            max_connections: 4096,
             connect_timeout: Duration::from_secs(10),
             silence_timeout: Duration::from_secs(300),
             drain_timeout: Duration::from_secs(30),
@@ -137,13 +139,19 @@ impl Config {
         Self { max_body_bytes: bytes, ..self }
     }
 
+    /// How many connections may be open at once. More are answered with status 503. The default is 4,096.
+    pub fn max_connections(self, connections: usize) -> Self {
+        Self { max_connections: connections, ..self }
+    }
+
     /// How long connecting to the upstream, or listing its models, may take. The default is 10 s.
     pub fn connect_timeout(self, timeout: Duration) -> Self {
         Self { connect_timeout: timeout, ..self }
     }
 
     /// How long the upstream may be silent, and a client may take over its request's headers or its
-    /// body. The default is 300 s, since a reply that is not streamed is silent until it is whole.
+    /// body, or go without reading.
+    /// The default is 300 s, since a reply that is not streamed is silent until it is whole.
     pub fn silence_timeout(self, timeout: Duration) -> Self {
         Self { silence_timeout: timeout, ..self }
     }

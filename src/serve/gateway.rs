@@ -85,6 +85,7 @@ fn router(backend: Arc<Backend>) -> Router {
     Router::new()
         .route("/", get(page::serve))
         .route("/v1/models", get(models::list))
+        .route("/v1/models/{*id}", get(models::retrieve))
         .route("/v1/chat/completions", post(chat::complete))
         .route("/agui", post(agui::run))
         .fallback(async || Refusal::new(StatusCode::NOT_FOUND, "not_found", "there is no such route"))

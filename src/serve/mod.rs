@@ -27,6 +27,7 @@
 mod access;
 mod agui;
 mod agui_input;
+mod carried;
 mod chat;
 mod config;
 mod connections;

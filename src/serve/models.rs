@@ -1,21 +1,37 @@
-//! `GET /v1/models`.
+//! `GET /v1/models`, and one of them by its id.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use axum::extract::State;
+use axum::extract::{Path, State};
+use axum::http::StatusCode;
 use axum::response::Response;
 use serde_json::{Value, json};
 
 use super::fixtures::Fixture;
 use super::model::{Backend, ReplyBody};
-use super::refusal::json_response;
+use super::refusal::{Refusal, json_response};
 
 pub(super) async fn list(State(backend): State<Arc<Backend>>) -> Response {
+    json_response(&json!({"object": "list", "data": all(&backend).await}))
+}
+
+/// It is looked up in the list, so a client's text never becomes a path at the upstream.
+pub(super) async fn retrieve(
+    State(backend): State<Arc<Backend>>,
+    Path(id): Path<String>,
+) -> Result<Response, Refusal> {
+    let model = all(&backend).await.into_iter().find(|model| model["id"] == id);
+    let unknown =
+        || Refusal::new(StatusCode::NOT_FOUND, "model_not_found", format!("there is no model {id:?}"));
+    model.as_ref().map(json_response).ok_or_else(unknown)
+}
+
+async fn all(backend: &Backend) -> Vec<Value> {
     let fixture = |fixture: Fixture| json!({"id": fixture.name(), "owned_by": "jsofar-fixture"});
     let listed = [fixture(Fixture::Echo)]
         .into_iter()
-        .chain(upstream_models(&backend).await)
+        .chain(upstream_models(backend).await)
         .chain([fixture(Fixture::Plan)]);
     let mut seen = HashSet::new();
     let entry = |model: Value| {
@@ -24,7 +40,7 @@ pub(super) async fn list(State(backend): State<Arc<Backend>>) -> Response {
             (model["created"].as_u64().unwrap_or(0), model["owned_by"].as_str().unwrap_or("upstream"));
         Some(json!({"id": id, "object": "model", "created": created, "owned_by": owner}))
     };
-    json_response(&json!({"object": "list", "data": listed.filter_map(entry).collect::<Vec<_>>()}))
+    listed.filter_map(entry).collect()
 }
 
 /// A failure is logged, and leaves the built-in models.

@@ -138,7 +138,10 @@ impl Source {
         if self.held.len() > self.max_bytes {
             return Err(Refusal::upstream(
                 StatusCode::BAD_GATEWAY,
-                format!("the upstream's reply is over the limit of {} bytes", self.max_bytes),
+                format!(
+                    "the upstream's reply is over the limit of {} bytes (--max-body-bytes)",
+                    self.max_bytes
+                ),
             ));
         }
         let chunk = within(self.silence_timeout, self.response.chunk()).await?;

@@ -4,7 +4,7 @@ use serde::de::IgnoredAny;
 
 use super::dialect::{Decode, Dialect, bare_error};
 use super::event::{Event, Opaque, Sink};
-use super::framing::Frame;
+use super::framing::{Condition, Frame};
 use super::payload::{Field, Index, Unindexed, WrongShape};
 use super::template::Templates;
 use crate::gate::Code;
@@ -50,20 +50,26 @@ struct Undetected {
 }
 
 /// Counts a payload's events, since only one that is nothing but a delta can become a template.
-struct Counted<'a, S>(&'a mut S, usize);
+struct Counted<'a, S> {
+    sink: &'a mut S,
+    events: usize,
+    /// The other templates' deltas would now go to the wrong part.
+    has_moved: bool,
+}
 
 impl<S: Sink> Sink for Counted<'_, S> {
     #[inline]
     fn emit(&mut self, event: Event<'_>) {
-        self.1 += usize::from(!matches!(
-            event,
-            Event::Id(_) | Event::Remembered(_) | Event::Opaque(Opaque::ReasoningContent)
-        ));
-        self.0.emit(event);
+        match event {
+            Event::Id(_) | Event::Remembered(_) | Event::Opaque(Opaque::ReasoningContent) => {}
+            Event::Opaque(Opaque::Part(_)) => self.has_moved = true,
+            _ => self.events += 1,
+        }
+        self.sink.emit(event);
     }
 
     fn end_payload(&mut self) {
-        self.0.end_payload();
+        self.sink.end_payload();
     }
 }
 
@@ -82,10 +88,11 @@ impl Decoder {
     #[inline]
     pub fn read(&mut self, frame: Frame<'_>, out: &mut impl Sink) {
         let frame = Frame { data: frame.data.trim_ascii(), ..frame };
-        if frame.data.is_empty() {
-            return;
+        match frame.condition {
+            Condition::Torn | Condition::Damaged(_) => return self.refuse(frame, out),
+            _ if frame.data.is_empty() => return,
+            _ => self.payloads += 1,
         }
-        self.payloads += 1;
         if let (Stage::Reading(dialect), Some(delta)) = (&mut self.stage, self.templates.apply(frame)) {
             self.repeats += 1;
             dialect.delta(delta, out);
@@ -94,7 +101,7 @@ impl Decoder {
             self.recover(frame, fault, out);
             return out.end_payload();
         }
-        if frame.unterminated {
+        if frame.condition == Condition::Unterminated {
             out.emit(Event::Quirk(Code::FramingIrregular, "the last event had no blank line after it"));
         }
         out.end_payload();
@@ -151,11 +158,13 @@ impl Decoder {
             out.emit(Event::Error(bare_error(root).as_deref().unwrap_or(text)));
         }
         if let Stage::Reading(dialect) = &mut self.stage {
-            let mut out = Counted(out, 0);
-            match dialect.read(root, frame.name, &mut out)? {
-                Some(delta) if out.1 == 1 && delta.text.is_string() => self.templates.learn(frame, &delta),
-                _ => self.templates.forget(),
+            let mut out = Counted { sink: out, events: 0, has_moved: false };
+            let delta = dialect.read(root, frame.name, &mut out)?;
+            let delta = delta.filter(|delta| out.events == 1 && delta.text.is_string());
+            if delta.is_none() || out.has_moved {
+                self.templates.forget();
             }
+            delta.into_iter().for_each(|delta| self.templates.learn(frame, &delta));
         }
         Ok(())
     }
@@ -176,26 +185,41 @@ impl Decoder {
             let count = lines().count();
             self.payloads -= 1;
             for (index, data) in lines().enumerate() {
-                self.read(
-                    Frame { name: b"", data, unterminated: frame.unterminated && index + 1 == count },
-                    out,
-                );
+                let condition = if index + 1 == count { frame.condition } else { Condition::Whole };
+                self.read(Frame { name: b"", data, condition }, out);
             }
         } else if frame.name == b"error" {
             out.emit(Event::Error(&text));
-        } else if frame.unterminated && is_cut {
+        } else if frame.condition == Condition::Unterminated && is_cut {
             out.emit(Event::Torn);
         } else if may_carry_content(frame.name) {
             let fault = syntax.map_or_else(
                 || shape.map_or("it is not UTF-8", |shape| shape.0).to_owned(),
                 |error| error.to_string(),
             );
-            out.emit(Event::Lost(&format!(
-                "event {} is unreadable ({fault}): {}",
-                self.payloads,
-                clip(&text, 120)
-            )));
+            self.report_unreadable(&text, &fault, out);
         }
+    }
+
+    #[cold]
+    fn refuse(&mut self, frame: Frame<'_>, out: &mut impl Sink) {
+        self.payloads += 1;
+        self.templates.forget();
+        match frame.condition {
+            Condition::Damaged(fault) => {
+                self.report_unreadable(&String::from_utf8_lossy(frame.data), fault, out)
+            }
+            _ => out.emit(Event::Torn),
+        }
+        out.end_payload();
+    }
+
+    fn report_unreadable(&self, text: &str, fault: &str, out: &mut impl Sink) {
+        out.emit(Event::Lost(&format!(
+            "event {} is unreadable ({fault}): {}",
+            self.payloads,
+            clip(text, 120)
+        )));
     }
 
     /// The body is over.
@@ -204,7 +228,7 @@ impl Decoder {
         let is_cut_stream = |undetected: &Undetected| {
             let preview = undetected.preview();
             let begins_so = |start: &&str| preview.starts_with(start) || start.starts_with(&*preview);
-            undetected.foreign == 0 && ["data:", "event:", ":", "{", "["].iter().any(begins_so)
+            undetected.foreign == 0 && ["data:", "event:", ":", "{", "[", "\0\0"].iter().any(begins_so)
         };
         if !matches!(&self.stage, Stage::Detecting(undetected) if is_cut_stream(undetected)) {
             self.report_if_nothing_was_read(out);

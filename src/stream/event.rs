@@ -79,6 +79,16 @@ pub(super) enum Opaque<'a> {
     StepSignature(&'a str),
     /// The server uses the field `reasoning_content`, and so takes it back.
     ReasoningContent,
+    /// What follows belongs to the part with this label, which begins here if it is new.
+    Part(Label),
+    /// The current part as the provider began it.
+    PartBegan(&'a str),
+    /// The current part in its final form.
+    PartEnded(&'a str),
+    /// The current part's place in the provider's final list.
+    PartListed(usize),
+    /// A JSON value that adds to the current part, in a way that only the dialect knows.
+    Addition(&'a str),
 }
 
 /// What the provider says of which call is meant. Any part may be missing, reused or wrong.
@@ -125,6 +135,8 @@ pub(super) enum CallEvent<'a> {
     /// Its place in the provider's final list of the response.
     Listed(usize),
     Signature(&'a str),
+    /// A JSON value that goes back with the call.
+    Extra(&'a str),
     NoArguments(NoArguments),
     Caveat(Caveat),
     Quirk(Code, &'static str),
@@ -171,6 +183,10 @@ impl dyn Sink + '_ {
     #[inline]
     pub fn call(&mut self, key: Key<'_>, event: CallEvent<'_>) {
         self.emit(Event::Call(key, event));
+    }
+
+    pub fn keep(&mut self, opaque: Opaque<'_>) {
+        self.emit(Event::Opaque(opaque));
     }
 
     /// Says whether the field held any text.

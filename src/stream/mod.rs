@@ -14,7 +14,9 @@ mod template;
 mod turn;
 mod unknown_call;
 
-pub use dialect::Dialect;
+pub use dialect::{Dialect, UnknownDialect};
 pub use reader::Reader;
-pub use turn::{FinishReason, Step, StepKind, ToolCall, Turn, Usage};
+pub use turn::{Answer, FinishReason, Step, StepKind, ToolCall, ToolResult, Turn, Usage};
 pub use unknown_call::UnknownCall;
+
+pub(crate) use turn::failure_json;

@@ -4,7 +4,7 @@ use super::assembly::{Assembly, Stop};
 use super::decoder::Decoder;
 use super::dialect::Dialect;
 use super::event::{Event, Sink};
-use super::framing::{Frame, Framer};
+use super::framing::{EventTooLarge, Frame, Framer};
 use super::turn::Turn;
 use super::unknown_call::UnknownCall;
 use crate::gate::Issue;
@@ -14,7 +14,7 @@ use crate::predict::{Mapping, State, StateError};
 
 /// Reads one response of any provider into a [`Turn`] and predicted [`State`]. It does no I/O.
 ///
-/// Calls are released when the response ends, and not before.
+/// Calls are released when the response ends, or sooner [on request](Self::with_early_release).
 ///
 /// ```
 /// let mut reader = jsofar::Reader::new();
@@ -105,6 +105,34 @@ impl Reader {
         self
     }
 
+    /// Releases a call as soon as the model has moved on from it, so that its tool can run while the
+    /// next call streams.
+    ///
+    /// If the rest of the response contradicts it after all, the call becomes refused with
+    /// [`Code::ReleasedTooEarly`](crate::Code::ReleasedTooEarly), and its keys roll back.
+    #[must_use]
+    pub fn with_early_release(mut self, early: bool) -> Self {
+        self.assembly.early = early.then(Default::default);
+        self
+    }
+
+    /// Reads the response's text as one JSON value, the [`Answer`](crate::Answer), and predicts it under
+    /// this state key. The value is all of the text, or its one JSON code fence.
+    #[must_use]
+    pub fn with_answer(mut self, key: impl Into<String>) -> Self {
+        self.assembly.prose.answer_finder().key = key.into();
+        self
+    }
+
+    /// Checks the answer against a schema: early while it streams, and in full at its end. Unless
+    /// [`with_answer`](Self::with_answer) names another, its state key is `answer`.
+    #[cfg(feature = "schema")]
+    #[must_use]
+    pub fn with_answer_schema(mut self, schema: crate::gate::Schema) -> Self {
+        self.assembly.prose.answer_finder().judge = Some(std::sync::Arc::new(schema));
+        self
+    }
+
     /// As [`Predictor::set_base`](crate::Predictor::set_base).
     ///
     /// # Errors
@@ -119,7 +147,8 @@ impl Reader {
         self.assembly.builder.predictor.set_base_key(key, value);
     }
 
-    /// Reads the next bytes of the body, cut anywhere: SSE, JSON Lines, or a whole JSON response.
+    /// Reads the next bytes of the body, cut anywhere: SSE, JSON Lines, AWS's binary frames, or a whole
+    /// JSON response.
     ///
     /// # Errors
     ///
@@ -133,10 +162,9 @@ impl Reader {
         if self.accepts_more() {
             self.decoder.note_body(bytes);
             let (framer, mut read) = self.stages();
-            if framer.push(bytes, &mut read).is_err() {
-                drop(read);
-                self.refuse_large_event();
-            }
+            let framed = framer.push(bytes, &mut read);
+            drop(read);
+            self.check_size(framed);
         }
         self.outcome()
     }
@@ -152,17 +180,19 @@ impl Reader {
         })
     }
 
-    /// Reads one event's payload, from a client that has done the framing.
+    /// Reads one event's payload, from a client that has done the framing. An AWS SDK's event is
+    /// `{"<its type>": payload}`, with any bytes in base64.
     ///
     /// # Errors
     ///
     /// As [`push`](Self::push).
     pub fn push_event(&mut self, payload: &str) -> Result<(), Issue> {
-        if self.accepts_more() && payload.len() > self.assembly.builder.options.max_event_bytes {
-            self.refuse_large_event();
-        } else if self.accepts_more() {
+        if self.accepts_more() {
             self.decoder.note_body(payload.as_bytes());
-            self.stages().1(Frame { name: b"", data: payload.as_bytes(), unterminated: false });
+            let (framer, mut read) = self.stages();
+            let framed = framer.push_event(payload.as_bytes(), &mut read);
+            drop(read);
+            self.check_size(framed);
         }
         self.outcome()
     }
@@ -172,8 +202,9 @@ impl Reader {
         is_listening(&self.assembly, self.stops_at_the_last_event)
     }
 
-    fn refuse_large_event(&mut self) {
-        if self.accepts_more() {
+    #[inline]
+    fn check_size(&mut self, framed: Result<(), EventTooLarge>) {
+        if framed.is_err() && self.accepts_more() {
             let limit = self.assembly.builder.options.max_event_bytes;
             self.assembly
                 .builder
@@ -201,6 +232,11 @@ impl Reader {
     /// run; `None` if the step is no call.
     pub fn arguments_so_far(&self, step: usize) -> Option<Partial<'_>> {
         Some(self.assembly.builder.predictor.call(step)?.arguments_so_far())
+    }
+
+    /// The [answer](Self::with_answer) so far, to show but never to act on. It stays readable if it is refused.
+    pub fn answer_so_far(&self) -> Option<Partial<'_>> {
+        self.assembly.builder.predictor.answer()?.value_so_far()
     }
 
     /// Rolls a ready call's keys back, as when the user declines it or its tool fails. The turn stays
@@ -232,8 +268,9 @@ impl Reader {
     pub fn finish(&mut self) -> &Turn {
         if self.accepts_more() {
             let (framer, mut read) = self.stages();
-            framer.finish(&mut read);
+            let framed = framer.finish(&mut read);
             drop(read);
+            self.check_size(framed);
             if !self.turn().is_over() {
                 self.decoder.finish(&mut self.assembly);
             }

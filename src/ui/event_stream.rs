@@ -52,7 +52,7 @@ impl<S, E: Encoder> EventStream<S, E> {
         Self { finishes_encoder: false, ..self }
     }
 
-    /// [Cancels](Self::cancel) as soon as a call is certain to be refused, so that the rest is not paid for.
+    /// [Cancels](Self::cancel) as soon as a call or the answer is certain to be refused, so that the rest is not paid for.
     pub fn cancelling_on_a_verdict(self) -> Self {
         Self { searched: Some(Version::default()), ..self }
     }
@@ -82,11 +82,9 @@ impl<S, E: Encoder> EventStream<S, E> {
 
     fn has_a_new_verdict(&mut self) -> bool {
         self.searched.as_mut().is_some_and(|searched| {
-            self.reader
-                .turn()
-                .changed_steps(searched)
-                .filter_map(Step::call)
-                .any(|call| call.verdict().is_some())
+            let turn = self.reader.turn();
+            turn.changed_steps(searched).filter_map(Step::call).any(|call| call.verdict().is_some())
+                || turn.answer().is_some_and(|answer| answer.verdict().is_some())
         })
     }
 

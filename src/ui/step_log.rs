@@ -37,7 +37,8 @@ struct Response {
     is_over: bool,
     /// Present once the response is over, unless it said nothing.
     message: Option<Value>,
-    calls: Vec<Answerable>,
+    /// The calls that have ended, by their step.
+    calls: BTreeMap<usize, Answerable>,
 }
 
 /// Numbers thinking, text, calls and results across the responses of an agent loop, for a chat UI
@@ -107,7 +108,8 @@ impl StepLog {
         call_id: &str,
         content: impl Into<String>,
     ) -> Result<StepEvent, UnknownCall> {
-        let mut calls = self.responses.last_mut().into_iter().flat_map(|response| &mut response.calls);
+        let mut calls =
+            self.responses.last_mut().into_iter().flat_map(|response| response.calls.values_mut());
         let call = calls
             .find(|call| call.id == call_id && call.result.is_none())
             .ok_or_else(|| UnknownCall::not_waiting(call_id))?;
@@ -155,7 +157,8 @@ impl StepLog {
         self.responses
             .iter()
             .flat_map(|response| {
-                response.message.clone().into_iter().chain(response.calls.iter().filter_map(answer))
+                let results = response.calls.values().filter(|_| response.is_over).filter_map(answer);
+                response.message.clone().into_iter().chain(results)
             })
             .collect()
     }
@@ -170,6 +173,7 @@ impl StepLog {
         self.links.resize(turn.steps().len(), None);
         for step in turn.changed_steps(&mut self.seen) {
             touched.extend(self.copy(step));
+            self.note_end(step);
         }
         if turn.is_over() && self.responses.last().is_some_and(|response| !response.is_over) {
             self.end_response(turn);
@@ -203,6 +207,17 @@ impl StepLog {
         Some(link.entry)
     }
 
+    fn note_end(&mut self, step: &Step) -> Option<()> {
+        let call = step
+            .call()
+            .filter(|call| step.kind() == StepKind::Call && call.status() != CallStatus::Streaming)?;
+        let entry = self.links[step.index()]?.entry;
+        let ended = Answerable { id: call.id().to_owned(), entry, result: None, failure: None };
+        let ended = self.responses.last_mut()?.calls.entry(step.index()).or_insert(ended);
+        ended.failure = (call.status() == CallStatus::Refused).then(|| call.failure_json());
+        Some(())
+    }
+
     fn link(&mut self, step: &Step) -> Option<Link> {
         let kind = match step.kind() {
             StepKind::Call | StepKind::ProviderCall => "tool_call",
@@ -230,21 +245,10 @@ impl StepLog {
         for (kind, content) in unsupported.chain(turn.refusal().map(|refusal| ("refusal", refusal))) {
             self.add(Fields { kind, content: Some(content.to_owned()), ..Fields::default() });
         }
-        let answerable = |step: &Step| {
-            let call = step.call().filter(|_| step.kind() == StepKind::Call)?;
-            let failure = (call.status() == CallStatus::Refused).then(|| call.failure_json());
-            Some(Answerable {
-                id: call.id().to_owned(),
-                entry: self.links[step.index()]?.entry,
-                result: None,
-                failure,
-            })
-        };
-        let calls: Vec<Answerable> = turn.steps().iter().filter_map(answerable).collect();
-        let said_something = !calls.is_empty() || turn.refusal().is_some() || !turn.text().is_empty();
+        let said_something =
+            turn.calls().next().is_some() || turn.refusal().is_some() || !turn.text().is_empty();
         if let Some(response) = self.responses.last_mut() {
-            let message = said_something.then(|| turn.assistant_message());
-            (response.is_over, response.message, response.calls) = (true, message, calls);
+            (response.is_over, response.message) = (true, said_something.then(|| turn.assistant_message()));
         }
     }
 

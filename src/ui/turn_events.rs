@@ -4,7 +4,7 @@ use super::encoder::encoder;
 use crate::gate::Issue;
 use crate::journal::Version;
 use crate::predict::CallStatus;
-use crate::stream::{Reader, Step, StepKind, ToolCall, Turn};
+use crate::stream::{Answer, Reader, Step, StepKind, ToolCall, Turn};
 
 /// Something that happened in a turn. `step` is an index into [`Turn::steps`].
 #[derive(Clone, Debug)]
@@ -26,9 +26,12 @@ pub enum TurnEvent {
     /// The call's text so far is certain to be refused for `issue`, so the request may be cancelled.
     #[non_exhaustive]
     Verdict { step: usize, issue: Issue },
-    /// The `call` is ready to run, or refused.
+    /// The `call` is ready to run, or refused. It comes again if a ready call is refused after all.
     #[non_exhaustive]
     CallEnded { step: usize, call: ToolCall },
+    /// The JSON answer is certain to be refused for `issue`, so the request may be cancelled.
+    #[non_exhaustive]
+    AnswerVerdict { issue: Issue },
     /// The body has ended, and this is the whole `turn`. Nothing follows.
     #[non_exhaustive]
     Finished { turn: Box<Turn> },
@@ -40,7 +43,7 @@ struct Seen {
     generation: u32,
     started: bool,
     verdict: bool,
-    ended: bool,
+    ended: Option<CallStatus>,
 }
 
 /// Says what is new in a [`Reader`]'s turn each time it is asked. Given another reader, it starts over.
@@ -48,6 +51,7 @@ struct Seen {
 pub struct TurnEvents {
     version: Version,
     steps: Vec<Seen>,
+    answer_verdict: bool,
     finished: bool,
 }
 
@@ -67,6 +71,11 @@ impl TurnEvents {
         self.steps.resize(turn.steps().len(), Seen::default());
         for step in turn.changed_steps(&mut self.version) {
             self.steps[step.index()].catch_up(step, &mut events);
+        }
+        if let Some(issue) = turn.answer().and_then(Answer::verdict)
+            && !std::mem::replace(&mut self.answer_verdict, true)
+        {
+            events.push(TurnEvent::AnswerVerdict { issue: issue.clone() });
         }
         if turn.is_final() && !std::mem::replace(&mut self.finished, true) {
             events.push(TurnEvent::Finished { turn: Box::new(turn.clone()) });
@@ -123,7 +132,8 @@ impl Seen {
             self.verdict = true;
             events.push(TurnEvent::Verdict { step, issue: issue.clone() });
         }
-        if call.status() != CallStatus::Streaming && !std::mem::replace(&mut self.ended, true) {
+        if call.status() != CallStatus::Streaming && self.ended.replace(call.status()) != Some(call.status())
+        {
             events.push(TurnEvent::CallEnded { step, call: call.clone() });
         }
     }

@@ -77,3 +77,28 @@ test("the official Python client works", async () => {
   const { stdout } = await promisify(execFile)(process.env.PYTHON ?? "python3", [script, `${served.url}/v1`]);
   assert.equal(stdout, "ok\n");
 });
+
+test("a thinking model gets back what it wants in its second request", async (context) => {
+  const requests = [];
+  const details = [{ type: "reasoning.text", text: "Hm", signature: "S" }];
+  const extra = { vertex: { thought_signature: "V" } };
+  const model = await upstream(async function* (request) {
+    requests.push(request);
+    yield { reasoning_content: "Hm", reasoning_details: details };
+    yield { tool_calls: [{ ...callDelta("{}", "f").tool_calls[0], extra_content: extra }] };
+  });
+  const own = await gateway(["--upstream", model.url, "--model", "m"]);
+  context.after(() => (own.child.kill(), model.server.close()));
+  const agent = new HttpAgent({ url: `${own.url}/agui`, initialMessages: [{ id: "1", role: "user", content: "Go" }] });
+  const tools = [{ name: "f", description: "", parameters: {} }];
+  await agent.runAgent({ tools });
+  agent.addMessage({ id: "2", role: "tool", toolCallId: "call_a", content: "done" });
+  await agent.runAgent({ tools });
+  assert.deepEqual(requests[1].messages[1], {
+    role: "assistant",
+    content: null,
+    reasoning_content: "Hm",
+    reasoning_details: details,
+    tool_calls: [{ id: "call_a", type: "function", function: { name: "f", arguments: "{}" }, extra_content: extra }],
+  });
+});

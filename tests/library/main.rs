@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod answers;
 mod any_stream;
 #[cfg(feature = "schema")]
 mod declarations;
@@ -11,17 +12,20 @@ mod dialects;
 mod doubts;
 #[cfg(feature = "schema")]
 mod early;
+mod early_release;
 mod encoders;
 mod fail_closed;
 mod framing;
 #[cfg(feature = "schema")]
 mod gate;
+mod history;
 mod joining;
 mod layers;
 mod parser;
 mod patches;
 mod predictor;
 mod promises;
+mod providers;
 mod routing;
 mod typed;
 mod view;

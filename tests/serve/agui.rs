@@ -21,7 +21,11 @@ async fn a_run_becomes_a_chat_request_and_its_call_becomes_state() {
     assert_eq!(run.until(|client| client.end.is_some()).await.calls[0].0, "id_f-2");
     assert_eq!(
         run.end().await,
-        (json!({"user": 7, "note": "ab"}), json!({"type": "RUN_FINISHED", "threadId": "t", "runId": "r"}))
+        (
+            json!({"user": 7, "note": "ab"}),
+            json!({"type": "RUN_FINISHED", "threadId": "t", "runId": "r",
+            "usage": [{"inputTokens": 3, "outputTokens": 5, "totalTokens": 8}]})
+        )
     );
     let request = upstream.request(0);
     assert_eq!(
@@ -110,4 +114,16 @@ async fn the_plan_fixture_commits_or_fails_as_asked() {
     );
     assert_eq!((cut.0, &cut.1["code"]), (json!({"user": 7}), &json!("ARGUMENTS_NOT_JSON")));
     assert_eq!((invalid.0, &invalid.1["code"]), (json!({"user": 7}), &json!("TYPE_MISMATCH")));
+}
+
+#[tokio::test]
+async fn a_tool_messages_error_is_kept_beside_its_content() {
+    let (upstream, config) = Upstream::start(vec![streamed(sse(&[chat_finish("stop")]))]).await;
+    let mut input = input("m", "");
+    input["messages"] =
+        json!([{"role": "tool", "toolCallId": "a", "content": "3 of 5 rows", "error": "timed out"}]);
+    Served::start(config).await.run(input).await.end().await;
+    let content: serde_json::Value =
+        upstream.request(0)["messages"][0]["content"].as_str().unwrap().parse().unwrap();
+    assert_eq!(content, json!({"success": false, "error": "timed out", "content": "3 of 5 rows"}));
 }

@@ -8,6 +8,7 @@ mod support;
 mod access;
 mod agui;
 mod chat;
+mod connections;
 mod harness;
 mod hooks;
 mod timeouts;

@@ -1,10 +1,14 @@
 //! What must hold for any bytes given to a reader, shared by the property tests and a fuzz target.
 
-use jsofar::{AgUi, CallStatus, Document, KeyStatus, Reader, StepEvent, StepLog, TurnEvent, TurnEvents};
+use jsofar::{
+    AgUi, CallStatus, Code, Document, KeyStatus, Reader, StepEvent, StepLog, TurnEvent, TurnEvents,
+};
 use serde_json::{Value, json};
 
 use super::client::Client;
 use super::promises::{options_from, pieces};
+
+const ANSWER: &str = "\0answer";
 
 pub fn any_bytes_give_a_sound_turn(body: &[u8], sizes: &[u8], bits: u8) {
     let options = options_from(bits);
@@ -13,11 +17,16 @@ pub fn any_bytes_give_a_sound_turn(body: &[u8], sizes: &[u8], bits: u8) {
     } else {
         options
     };
-    let mut whole = Reader::with_options(options);
+    let (is_early, wants_an_answer) = (sizes.first().is_some_and(|size| size % 2 == 1), bits & 0x30 == 0x30);
+    let make = || {
+        let reader = Reader::with_options(options).with_early_release(is_early);
+        if wants_an_answer { reader.with_answer(ANSWER) } else { reader }
+    };
+    let mut whole = make();
     let _ = whole.push(body);
     whole.finish();
 
-    let (mut reader, mut follower, mut told) = (Reader::with_options(options), TurnEvents::new(), Vec::new());
+    let (mut reader, mut follower, mut told) = (make(), TurnEvents::new(), Vec::new());
     let (mut agui, mut client) = (AgUi::new("t", "r").with_append(bits & 0x80 != 0), Client::default());
     // The model client reads with serde_json, which has a nesting limit and private keys.
     let nesting = body.iter().filter(|byte| matches!(byte, b'[' | b'{' | b'.')).count();
@@ -30,7 +39,11 @@ pub fn any_bytes_give_a_sound_turn(body: &[u8], sizes: &[u8], bits: u8) {
             Some(piece) => drop(reader.push(piece)),
             None => drop(reader.finish()),
         }
-        assert!(reader.turn().is_over() || reader.turn().calls().all(|call| call.arguments().is_none()));
+        assert!(
+            is_early
+                || reader.turn().is_over()
+                || reader.turn().calls().all(|call| call.arguments().is_none())
+        );
         told.extend(follower.update(&reader));
         steps.extend(log.update(&reader));
         if can_model_client {
@@ -43,8 +56,17 @@ pub fn any_bytes_give_a_sound_turn(body: &[u8], sizes: &[u8], bits: u8) {
     }
     the_last_steps_are_the_turn(&reader, &log, &steps);
     assert_eq!(json!(whole.turn()), json!(reader.turn()), "the report depends on the cuts");
+    assert!(
+        whole.turn().history().iter().map(|message| message.get()).eq(reader
+            .turn()
+            .history()
+            .iter()
+            .map(|message| message.get()))
+    );
     assert_eq!(whole.state().to_string(), reader.state().to_string());
     calls_and_state_agree(&reader);
+    only_a_contradiction_changes_a_released_call(&reader, &told);
+    the_turn_can_be_sent_back(&reader);
     events_rebuild_the_steps(&reader, &told);
 }
 
@@ -63,7 +85,38 @@ fn calls_and_state_agree(reader: &Reader) {
             committed.insert(call.name().to_owned(), arguments.to_value());
         }
     }
+    if let Some(answer) = reader.turn().answer() {
+        assert_eq!(answer.value().is_some(), answer.issues().is_empty());
+        committed.extend(answer.value().map(|value| (ANSWER.to_owned(), value.to_value())));
+        assert!(
+            answer.value().is_none_or(
+                |value| answer.text().parse::<Document>().unwrap().to_string() == value.to_string()
+            )
+        );
+    }
     assert_eq!(reader.state().to_value(), Value::Object(committed));
+}
+
+fn only_a_contradiction_changes_a_released_call(reader: &Reader, told: &[TurnEvent]) {
+    for event in told {
+        if let TurnEvent::CallEnded { step, call, .. } = event
+            && let Some(released) = call.arguments()
+        {
+            let last = reader.turn().steps()[*step].call().unwrap();
+            match last.arguments() {
+                Some(arguments) => assert_eq!(arguments.to_value(), released.to_value()),
+                None => assert_eq!(last.issues()[0].code(), Code::ReleasedTooEarly),
+            }
+        }
+    }
+}
+
+fn the_turn_can_be_sent_back(reader: &Reader) {
+    let turn = reader.turn();
+    assert!(
+        turn.history().iter().all(|message| message.get().starts_with('{') && !message.get().contains('\n'))
+    );
+    assert!(turn.calls().next().is_none() || !turn.history().is_empty());
 }
 
 fn events_rebuild_the_steps(reader: &Reader, told: &[TurnEvent]) {
@@ -91,6 +144,9 @@ fn the_client_ends_right(reader: &Reader, client: &Client) {
     assert_eq!(client.state, reader.state().to_value());
     assert_eq!(client.end.as_ref().unwrap()["type"] == "RUN_FINISHED", turn.issues().is_empty());
     assert_eq!(client.calls.len(), turn.calls().count());
+    if turn.issues().iter().any(|issue| issue.code() == Code::ReleasedTooEarly) {
+        return assert!(client.statuses.contains(&"refused".to_owned()));
+    }
     let (mut refused, mut held): (Vec<_>, Vec<_>) =
         client.calls.iter().partition(|(id, _)| client.results.contains_key(id));
     refused.retain(|(_, arguments)| arguments.parse::<Document>().is_ok());

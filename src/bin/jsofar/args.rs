@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use jsofar::{Dialect, Document, DuplicateKeys, Mapping, Options, Reader, Tools};
 
@@ -123,19 +124,16 @@ pub enum ParseEmit {
     Final,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum DialectArg {
-    OpenaiChat,
-    OpenaiResponses,
-    Anthropic,
-    Gemini,
+fn dialect_names() -> impl TypedValueParser<Value = Dialect> {
+    PossibleValuesParser::new(Dialect::ALL.iter().map(|dialect| dialect.as_str()))
+        .try_map(|name| name.parse::<Dialect>())
 }
 
 #[derive(Args)]
 pub struct StreamArgs {
     /// The wire format [default: detected]
-    #[arg(long)]
-    dialect: Option<DialectArg>,
+    #[arg(long, value_parser = dialect_names())]
+    dialect: Option<Dialect>,
     /// Which choice or candidate to read
     #[arg(long, value_name = "N", default_value_t = 0)]
     choice: u64,
@@ -151,9 +149,24 @@ pub struct StreamArgs {
     /// Read a `<think>` block at the start of the text as thinking
     #[arg(long)]
     think_tags: bool,
+    /// Read the text as one JSON value, bare or in a code fence, and predict it under the key `answer`
+    #[arg(long)]
+    answer: bool,
+    /// A JSON Schema for the answer; it implies --answer
+    #[arg(long, value_name = "FILE")]
+    answer_schema: Option<PathBuf>,
+    /// Release a call as soon as the model has moved on from it
+    #[arg(long)]
+    early: bool,
     /// Turn warnings into issues
     #[arg(long)]
     strict: bool,
+    #[command(flatten)]
+    turn: TurnArgs,
+}
+
+#[derive(Args)]
+pub struct TurnArgs {
     #[command(flatten)]
     json: JsonArgs,
     /// The size of one event [default: 32 MiB]
@@ -173,25 +186,36 @@ pub struct StreamArgs {
     max_tree_bytes: Option<usize>,
 }
 
-impl StreamArgs {
-    pub fn reader(&self) -> Outcome<Reader> {
+impl TurnArgs {
+    pub fn options(&self) -> Options {
         let options = self.json.options();
         let options = self.max_event_bytes.map_or(options, |bytes| options.max_event_bytes(bytes));
         let options = self.max_calls.map_or(options, |calls| options.max_calls(calls));
         let options = self.max_turn_bytes.map_or(options, |bytes| options.max_turn_bytes(bytes));
         let options = self.max_values.map_or(options, |values| options.max_values(values));
-        let options = self.max_tree_bytes.map_or(options, |bytes| options.max_tree_bytes(bytes));
-        let mut reader = Reader::with_options(options)
+        self.max_tree_bytes.map_or(options, |bytes| options.max_tree_bytes(bytes))
+    }
+}
+
+impl StreamArgs {
+    pub fn wants_an_answer(&self) -> bool {
+        self.answer || self.answer_schema.is_some()
+    }
+
+    pub fn reader(&self) -> Outcome<Reader> {
+        let mut reader = Reader::with_options(self.turn.options())
+            .with_early_release(self.early)
             .with_choice(self.choice)
             .with_strict(self.strict)
             .with_think_tags(self.think_tags);
         if let Some(dialect) = self.dialect {
-            reader = reader.with_dialect(match dialect {
-                DialectArg::OpenaiChat => Dialect::OpenAiChat,
-                DialectArg::OpenaiResponses => Dialect::OpenAiResponses,
-                DialectArg::Anthropic => Dialect::Anthropic,
-                DialectArg::Gemini => Dialect::Gemini,
-            });
+            reader = reader.with_dialect(dialect);
+        }
+        if self.answer {
+            reader = reader.with_answer("answer");
+        }
+        if let Some(path) = &self.answer_schema {
+            reader = reader.with_answer_schema(files::read(path, str::parse)?);
         }
         if let Some(path) = &self.tools {
             reader = reader.with_tools(self.read_tools(path)?);
@@ -265,6 +289,8 @@ pub enum PredictEmit {
     Agui,
     /// `process_step` events, as SSE
     Steps,
+    /// A line whenever a call is released or refused
+    Calls,
 }
 
 #[derive(Args)]
@@ -274,6 +300,9 @@ pub struct GateArgs {
     /// Read the events from {"payloads": ["<event JSON>", ...]} instead
     #[arg(long, value_name = "FILE", conflicts_with = "file")]
     pub fixture: Option<PathBuf>,
+    /// Add to the report what to append to the next request
+    #[arg(long)]
+    pub history: bool,
     /// Gate a built-in stream cut at every byte, and then its corruptions
     #[arg(long, conflicts_with_all = ["file", "fixture"])]
     pub selftest: bool,

@@ -1,5 +1,8 @@
 //! `jsofar gate`.
 
+use jsofar::Turn;
+use serde_json::value::RawValue;
+
 use crate::args::GateArgs;
 use crate::failure::{Outcome, verdict};
 use crate::input::Input;
@@ -8,6 +11,17 @@ use crate::{files, output};
 #[derive(serde::Deserialize)]
 struct Fixture {
     payloads: Vec<String>,
+}
+
+#[derive(serde::Serialize)]
+struct Report<'a> {
+    #[serde(flatten)]
+    turn: &'a Turn,
+    /// `null` where one was asked for, and the turn only calls tools.
+    #[serde(rename = "answer", skip_serializing_if = "Option::is_none")]
+    absent_answer: Option<()>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    history: Option<Vec<Box<RawValue>>>,
 }
 
 pub fn run(args: &GateArgs) -> Outcome {
@@ -21,5 +35,7 @@ pub fn run(args: &GateArgs) -> Outcome {
         while input.next()?.is_some_and(|chunk| reader.push(chunk).is_ok()) {}
     }
     let turn = reader.finish();
-    verdict(turn.issues().is_empty(), output::json_line(turn))
+    let absent_answer = (args.stream.wants_an_answer() && turn.answer().is_none()).then_some(());
+    let report = Report { turn, absent_answer, history: args.history.then(|| turn.history()) };
+    verdict(turn.issues().is_empty(), output::json_line(&report))
 }

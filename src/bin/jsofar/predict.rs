@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 use std::time::Duration;
 
-use jsofar::{AgUi, AgUiEvent, Document, Reader, StateMark, StepEvent, StepLog};
+use jsofar::{AgUi, AgUiEvent, Document, Reader, StateMark, StepEvent, StepLog, TurnEvent, TurnEvents};
 
 use crate::args::{PredictArgs, PredictEmit};
 use crate::excerpt::diagnose_turn;
@@ -18,11 +18,19 @@ enum Printer {
     Screen(Screen),
     AgUi(Box<AgUi>),
     Steps(Box<StepLog>),
+    Calls(TurnEvents),
 }
 
 /// Says whether there was anything to print.
 fn print_frames<E>(events: &[E], to_sse: fn(&E) -> String) -> Outcome<bool> {
     output::write(&events.iter().map(to_sse).collect::<String>()).map(|()| !events.is_empty())
+}
+
+fn print_calls(events: &[TurnEvent]) -> Outcome<bool> {
+    events.iter().try_fold(false, |printed, event| match event {
+        TurnEvent::CallEnded { call, .. } => output::json_line(call).map(|()| true),
+        _ => Ok(printed),
+    })
 }
 
 impl Printer {
@@ -35,6 +43,7 @@ impl Printer {
             }
             _ if args.append => return Err(Failure::about("--append", "it needs --emit agui")),
             PredictEmit::Steps => Self::Steps(Box::default()),
+            PredictEmit::Calls => Self::Calls(TurnEvents::new()),
             PredictEmit::States if can_redraw => Self::Screen(Screen::new()),
             PredictEmit::States => Self::Lines(DistinctLines::default()),
         })
@@ -51,6 +60,7 @@ impl Printer {
                 output::write(&frames).map(|()| !frames.is_empty())
             }
             Self::Steps(log) => print_frames(&log.update(reader), StepEvent::to_sse),
+            Self::Calls(events) => print_calls(&events.update(reader)),
             _ if !has_changed => Ok(false),
             Self::Lines(lines) => lines.print(state).map(|()| true),
             Self::Screen(screen) => screen.update(state).map(|()| true),
@@ -62,6 +72,7 @@ impl Printer {
         match self {
             Self::AgUi(agui) => print_frames(&agui.finish(reader), AgUiEvent::to_sse).map(drop),
             Self::Steps(log) => print_frames(&log.finish(reader), StepEvent::to_sse).map(drop),
+            Self::Calls(events) => print_calls(&events.finish(reader)).map(drop),
             Self::Lines(lines) => lines.print(reader.state()),
             Self::Screen(screen) => screen.draw(reader.state(), true),
         }
@@ -78,8 +89,8 @@ pub fn run(args: &PredictArgs) -> Outcome {
     let (mut printer, mut printed) = (Printer::new(args)?, reader.state().mark());
     printer.update(&reader, &mut printed)?;
     'input: while let Some(chunk) = input.next()? {
-        // An event ends with a line, so this shows each one however the bytes arrive.
-        for line in chunk.split_inclusive(|&byte| matches!(byte, b'\n' | b'\r')) {
+        // An event ends with a line, or before AWS's next length, so this shows each one however the bytes arrive.
+        for line in chunk.split_inclusive(|&byte| matches!(byte, b'\n' | b'\r' | 0)) {
             if reader.push(line).is_err() {
                 break 'input;
             }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use clap::Args;
 use jsofar::serve::{Config, Gateway, Hooks, RetryInvalid};
 
-use crate::args::{JsonArgs, MappingArgs};
+use crate::args::{MappingArgs, TurnArgs};
 use crate::failure::{Failure, Outcome};
 use crate::output::diagnose;
 
@@ -32,14 +32,17 @@ pub struct ServeArgs {
     #[arg(long, value_name = "ORIGIN")]
     allow_origin: Vec<String>,
     #[command(flatten)]
-    json: JsonArgs,
+    turn: TurnArgs,
     /// The size of a request, of a reply that is not streamed, and of one line of a stream [default: 16 MiB]
     #[arg(long, value_name = "BYTES", help_heading = "Limits")]
     max_body_bytes: Option<usize>,
+    /// The connections that may be open at once; more are answered with status 503 [default: 4096]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    max_connections: Option<usize>,
     /// How long connecting to the upstream may take [default: 10]
     #[arg(long, value_name = "SECONDS", help_heading = "Limits")]
     connect_timeout: Option<u32>,
-    /// How long the upstream may be silent, and a client may take over its request [default: 300]
+    /// How long the upstream may be silent, and a client may take over its request or go without reading [default: 300]
     #[arg(long, value_name = "SECONDS", help_heading = "Limits")]
     silence_timeout: Option<u32>,
     /// How long open requests may go on after SIGTERM [default: 30]
@@ -59,7 +62,7 @@ impl ServeArgs {
             .listen(&self.host, self.port)
             .model(&self.model)
             .mapping(self.mapping.mapping()?)
-            .options(self.json.options());
+            .options(self.turn.options());
         let config = config.upstream_key(secret("JSOFAR_UPSTREAM_KEY")).token(secret("JSOFAR_TOKEN"));
         let config = self.allow_origin.iter().map(String::as_str).fold(config, Config::allow_origin);
         let config = set(config, self.upstream.clone(), Config::upstream);
@@ -69,6 +72,7 @@ impl ServeArgs {
             Config::hooks,
         );
         let config = set(config, self.max_body_bytes, Config::max_body_bytes);
+        let config = set(config, self.max_connections, Config::max_connections);
         let config = set(config, seconds(self.connect_timeout), Config::connect_timeout);
         let config = set(config, seconds(self.silence_timeout), Config::silence_timeout);
         Ok(set(config, seconds(self.drain_timeout), Config::drain_timeout))

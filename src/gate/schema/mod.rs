@@ -15,6 +15,7 @@ pub use tools::Tools;
 
 use super::code::Code;
 use super::issue::{Issue, Issues};
+use super::judge::{Judge, ToolName, Watch};
 use crate::json::{Document, Partial, Printable};
 use crate::options::Options;
 
@@ -136,5 +137,20 @@ impl FromStr for Schema {
 
     fn from_str(text: &str) -> Result<Self, SchemaError> {
         Self::new(&read_json(text)?)
+    }
+}
+
+/// The judge of an answer, which names no tool.
+impl Judge for Schema {
+    fn declares(&self, _: &str) -> bool {
+        false
+    }
+
+    fn watch(&self, _: ToolName<'_>) -> Result<Option<Box<dyn Watch>>, Box<Issue>> {
+        Ok(Some(Box::new(Self::watch(self))))
+    }
+
+    fn judge(&self, _: ToolName<'_>, value: Partial<'_>, _: bool, options: Options) -> Vec<Issue> {
+        self.check_within(value, options).err().unwrap_or_default().to_vec()
     }
 }

@@ -2,8 +2,8 @@
 
 use super::{PredictError, Predictor};
 use crate::gate::{Code, Issue, Issues};
-use crate::predict::arguments::{Arguments, Checked};
-use crate::predict::call::{Committed, Phase};
+use crate::predict::arguments::{Arguments, Checked, Role};
+use crate::predict::call::{Committed, Keys, Phase};
 use crate::predict::calls::CallKey;
 use crate::predict::state::Update;
 
@@ -45,6 +45,29 @@ impl Predictor {
     pub(crate) fn finish_unkept(&mut self, key: usize, text: &str) -> Result<Committed, PredictError> {
         let place = self.begin_on(key.into())?;
         self.settle_on(place, text)
+    }
+
+    /// As [`finish_unkept`](Self::finish_unkept), but the call stays open to more text, and unharmed if it
+    /// does not pass. It must still be finished or rejected.
+    pub(crate) fn release(&mut self, key: usize, text: &str) -> Option<Committed> {
+        let place = self.begin_on(key.into()).ok()?;
+        // The committed value keeps the tape that has been shown, so that followers need not start over.
+        let spare = self.calls[place].arguments.spare();
+        let checked = self.check(place, text);
+        self.calls[place].arguments = spare;
+        let committed = checked.ok().map(|(name, checked)| self.commit_once(place, name, checked));
+        self.show(place);
+        committed
+    }
+
+    /// Takes a committed call's keys back and leaves its verdict alone. Says whether they were still there.
+    pub(crate) fn roll_back(&mut self, key: usize) -> bool {
+        self.begin();
+        let place = self.calls.find(&key.into()).filter(|&place| self.calls[place].keys == Keys::Committed);
+        place
+            .inspect(|&place| self.withdraw(place))
+            .map(|place| self.calls[place].keys = Keys::RolledBack)
+            .is_some()
     }
 
     /// Finishes every open call, in the order in which they started.
@@ -108,13 +131,16 @@ impl Predictor {
         let call = &mut self.calls[place];
         (call.phase, call.watch, call.verdict) = (Phase::Committed(checked.document.clone()), None, None);
         self.calls.note_ended(place);
-        self.commit(place, &checked.document);
-        Ok(Committed {
-            name,
-            document: checked.document,
-            revised_at: checked.revised_at,
-            leniencies: checked.leniencies,
-        })
+        Ok(self.commit_once(place, name, checked))
+    }
+
+    fn commit_once(&mut self, place: usize, name: String, checked: Checked) -> Committed {
+        if self.calls[place].keys == Keys::Following {
+            self.calls[place].keys = Keys::Committed;
+            self.commit(place, &checked.document);
+        }
+        let Checked { document, revised_at, leniencies, .. } = checked;
+        Committed { name, document, revised_at, leniencies }
     }
 
     fn check(&mut self, place: usize, text: &str) -> Result<(String, Checked), Issues> {
@@ -123,7 +149,7 @@ impl Predictor {
             Phase::Broken(issues) => Err(issues.to_vec()),
             _ => call.arguments.finish(text).map_err(|issue| vec![*issue]),
         };
-        let mut issues = match (call.tool(), &self.judge, &checked) {
+        let mut issues = match (call.tool(), call.judge(self.judge.as_deref()), &checked) {
             (None, ..) => vec![Issue::new(Code::UnknownFunction, "the call names no tool")],
             (Some(name), Some(judge), Ok(checked)) => {
                 judge.judge(name, checked.document.value(), checked.blank, self.options)
@@ -177,7 +203,8 @@ impl Predictor {
         }
         self.retained -= call.raw_arguments().len();
         self.values -= std::mem::take(&mut call.values);
-        (call.arguments, call.phase) = (Arguments::new(self.options), Phase::Refused(Issues::default()));
+        (call.arguments, call.phase) =
+            (Arguments::new(Role::Arguments, self.options), Phase::Refused(Issues::default()));
         self.calls.vacate(place);
     }
 }

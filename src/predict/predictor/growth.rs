@@ -3,7 +3,7 @@
 use super::{PredictError, Predictor};
 use crate::gate::{Code, Issue, Issues};
 use crate::json::{Error, Mark};
-use crate::predict::arguments::Arguments;
+use crate::predict::arguments::{Arguments, Role};
 use crate::predict::call::{Call, Phase};
 use crate::predict::calls::CallKey;
 use crate::predict::state::Update;
@@ -183,7 +183,7 @@ impl Predictor {
 
     fn start_over(&mut self, place: usize, push_new_text: impl FnOnce(&mut Self) -> bool) -> bool {
         let call = &mut self.calls[place];
-        let earlier = std::mem::replace(&mut call.arguments, Arguments::new(self.options));
+        let earlier = std::mem::replace(&mut call.arguments, Arguments::new(Role::Arguments, self.options));
         let known = call.verdict.take();
         call.phase = Phase::Open;
         call.start_watch(self.judge.as_deref());

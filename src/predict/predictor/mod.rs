@@ -1,13 +1,14 @@
 //! The predictor: setting it up, and a call's start.
 
+mod answer;
 mod ending;
 mod growth;
 mod state_keys;
 
 use std::sync::Arc;
 
-use super::arguments::Arguments;
-use super::call::{Call, Phase};
+use super::arguments::{Arguments, Role};
+use super::call::{Binding, Call, Keys, Phase};
 use super::calls::{CallKey, Calls};
 use super::key_table::KeyTable;
 use super::mapping::Mapping;
@@ -135,21 +136,27 @@ impl Predictor {
             let detail = format!("more calls than the limit of {} (max_calls)", self.options.max_calls);
             return Err(PredictError::Refused(Issue::new(Code::LimitExceeded, detail).in_call(name).into()));
         }
+        let place = self.open(key, Role::Arguments, None);
+        self.name(place, name.unwrap_or_default());
+        Ok(self.last_update())
+    }
+
+    fn open(&mut self, key: CallKey<'static>, role: Role, own_judge: Option<Arc<dyn Judge>>) -> usize {
         self.started += 1;
         let call = Call {
             sequence: self.started,
             name: None,
             namespace: None,
-            arguments: Arguments::new(self.options),
+            arguments: Arguments::new(role, self.options),
             phase: Phase::Open,
             bindings: Vec::new(),
+            keys: Keys::Following,
+            own_judge,
             watch: None,
             verdict: None,
             values: 0,
         };
-        let place = self.calls.insert(key, call);
-        self.name(place, name.unwrap_or_default());
-        Ok(self.last_update())
+        self.calls.insert(key, call)
     }
 
     /// Gives an open call its whole name, or another one. What it has so far shows at once.
@@ -191,6 +198,7 @@ impl Predictor {
     pub(crate) fn move_to_top(&mut self, key: usize) {
         let Ok(place) = self.begin_on(key.into()) else { return };
         self.withdraw(place);
+        self.calls[place].keys = Keys::Following;
         self.started += 1;
         self.calls[place].sequence = self.started;
         if let Some(name) = self.calls[place].name.clone() {

@@ -2,7 +2,8 @@
 
 use super::Predictor;
 use crate::json::{Document, Kind};
-use crate::predict::call::Binding;
+use crate::predict::arguments::Role;
+use crate::predict::call::{Binding, Keys};
 use crate::predict::key_table::Source;
 use crate::predict::state::{StateError, Update};
 
@@ -38,13 +39,9 @@ impl Predictor {
 
     pub(super) fn bind(&mut self, place: usize, tool: &str) {
         let sequence = self.calls[place].sequence;
-        let bindings = self.mapping.targets(tool).enumerate().map(|(rule, (key, pointer))| Binding {
-            slot: self.keys.slot_for(key),
-            pointer: pointer.to_owned(),
-            rank: (sequence, rule),
-            looked_at: None,
-            is_found: false,
-        });
+        let targets = self.mapping.targets(tool).enumerate();
+        let bindings = targets
+            .map(|(rule, (key, pointer))| Binding::new(self.keys.slot_for(key), pointer, (sequence, rule)));
         self.calls[place].bindings = bindings.collect();
     }
 
@@ -52,6 +49,11 @@ impl Predictor {
     #[inline]
     pub(super) fn show(&mut self, place: usize) {
         let call = &mut self.calls[place];
+        if call.keys != Keys::Following
+            || (call.arguments.role == Role::Answer && call.arguments.value().is_none())
+        {
+            return;
+        }
         let root = call.arguments.shown();
         for binding in &mut call.bindings {
             // A repeated key may replace a value that has been found.

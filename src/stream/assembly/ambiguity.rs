@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 use super::builder::{Text, TurnBuilder};
+use super::draft::Stage;
 use super::joining::Joining;
 use crate::json::{Kind, Partial};
 use crate::stream::event::Caveat;
@@ -68,17 +69,21 @@ fn echoes<I: Hash + Eq>(
         let (any_has_arguments, mut seen) = (!family.iter().copied().all(is_empty), HashSet::new());
         family.retain(|&step| match builder.text(step) {
             Text::CutOrMalformed => false,
-            _ => {
-                (any_has_arguments && is_empty(step))
-                    || !seen.insert(digest(builder.predicted(step).arguments_so_far()))
-            }
+            _ => (any_has_arguments && is_empty(step)) || !seen.insert(digest_of(builder, step)),
         });
         family
     })
 }
 
+fn digest_of(builder: &TurnBuilder, step: usize) -> u64 {
+    match builder.call(step).draft.stage {
+        Stage::Released { digest, .. } => digest,
+        _ => digest(builder.predicted(step).arguments_so_far()),
+    }
+}
+
 /// The same for equal values, whatever the order of their keys. A collision only refuses a call.
-fn digest(value: Partial<'_>) -> u64 {
+pub(super) fn digest(value: Partial<'_>) -> u64 {
     let hasher = BuildHasherDefault::<DefaultHasher>::default();
     let content = match value.kind() {
         Kind::Object => value

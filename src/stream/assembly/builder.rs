@@ -5,7 +5,7 @@ use crate::gate::{Code, Issue};
 use crate::json::{Kind, Parser, clip};
 use crate::options::Options;
 use crate::predict::{Call, CallStatus, Predictor, is_blank};
-use crate::stream::turn::{Step, StepKind, ToolCall, Turn};
+use crate::stream::turn::{Content, Step, StepKind, ToolCall, Turn};
 
 /// What a step or a table's entry costs beside its text, so that tiny ones are bounded too.
 const ENTRY_BYTES: usize = 128;
@@ -23,6 +23,8 @@ pub(in crate::stream) struct TurnBuilder {
     pub(super) fingerprint: u64,
     /// Goes up with all content, so that it tells whether any came since an earlier moment.
     pub(super) content: u64,
+    /// The step that has had the latest content.
+    pub(super) focus: usize,
     pub(super) order: Order,
     retained: usize,
 }
@@ -63,6 +65,7 @@ impl TurnBuilder {
             exceeded: None,
             fingerprint: 0,
             content: 0,
+            focus: 0,
             order: Order::OneAfterAnother { latest: 0 },
             retained: 0,
         }
@@ -70,11 +73,16 @@ impl TurnBuilder {
 
     pub(super) fn add_step(&mut self, kind: StepKind) -> usize {
         self.charge_entry(0);
-        self.content += 1;
         let index = self.turn.steps.len();
+        self.note_content(index);
         self.turn.steps.push(Step::new(index, kind));
         self.turn.journal.touch(index);
         index
+    }
+
+    #[inline]
+    pub(super) fn note_content(&mut self, step: usize) {
+        (self.content, self.focus) = (self.content + 1, step);
     }
 
     /// `None` past the limit on calls.
@@ -86,6 +94,7 @@ impl TurnBuilder {
         let earlier = self.turn.call_steps.iter().rfind(|&&step| self.turn.steps[step].kind == kind);
         let index = earlier.map_or(0, |&step| self.call(step).index + 1);
         let step = self.add_step(kind);
+        self.turn.parts.holding(Content::Step(step));
         let own_id = id.is_some();
         let id = match (id, &self.turn.id) {
             (Some(id), _) => id.to_owned(),
@@ -154,6 +163,7 @@ impl TurnBuilder {
     pub(super) fn sign(&mut self, step: usize, signature: &str) {
         self.charge(signature.len());
         self.turn.steps[step].signature = Some(signature.to_owned());
+        self.turn.journal.touch(step);
     }
 
     /// Warns of the whole turn, once for each code.
@@ -233,7 +243,7 @@ impl CallMut<'_> {
     /// A further fragment has come, so the call was not over.
     #[inline]
     pub fn reopen(&mut self) {
-        self.builder.content += 1;
+        self.builder.note_content(self.step);
         if let Order::OneAfterAnother { latest } = self.builder.order {
             self.builder.order = if self.step < latest {
                 Order::Interleaved

@@ -22,6 +22,23 @@ pub(in crate::stream) struct Draft {
     /// The first reason to refuse it that its text does not show.
     pub(super) fault: Option<Issue>,
     pub(super) warnings: Vec<Issue>,
+    pub(super) stage: Stage,
+}
+
+/// How near a call is to its last verdict.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) enum Stage {
+    #[default]
+    Open,
+    /// It was checked for an early release, and did not pass.
+    HeldBack,
+    /// It is ready with this text, which was of this generation. The stream may still contradict it.
+    Released {
+        text: String,
+        generation: u32,
+        digest: u64,
+    },
+    Settled,
 }
 
 /// What says that a call's arguments are over. A further fragment takes it back.
@@ -51,6 +68,18 @@ impl Loss {
 }
 
 impl Draft {
+    pub fn released_text(&self) -> Option<&str> {
+        if let Stage::Released { text, .. } = &self.stage { Some(text) } else { None }
+    }
+
+    pub fn has_own_id(&self) -> bool {
+        self.origin.has_own_id()
+    }
+
+    pub(super) fn is_settled(&self) -> bool {
+        matches!(self.stage, Stage::Settled)
+    }
+
     pub(super) fn refuse(&mut self, issue: Issue) {
         self.fault.get_or_insert(issue);
     }

@@ -45,6 +45,16 @@ impl Ending {
         Issue::new(code, "").because(cause, format!("{by} {when}"))
     }
 
+    /// Adds what cut a text off to the parser's issue with it.
+    pub fn explain(&self, issue: &Issue) -> Issue {
+        match (issue.cause(), issue.offset(), self.cause()) {
+            (Some(Cause::CutOff), Some(len), (cause, by)) => {
+                issue.clone().because(cause, format!("{by} after {len} bytes"))
+            }
+            _ => issue.clone(),
+        }
+    }
+
     pub fn cause(&self) -> (Cause, String) {
         let by = match self {
             Self::Stopped(Meaning::TokenLimit, _) => {
@@ -79,6 +89,12 @@ impl Signs {
     /// Whether more content has followed the reason.
     pub fn is_superseded(&self, content: u64) -> bool {
         self.reason.as_ref().is_some_and(|(.., by_then)| *by_then != content)
+    }
+
+    /// The meaning of the reason so far. A clean one counts only until more content follows.
+    pub fn meaning(&self, content: u64) -> Option<Meaning> {
+        let meaning = self.reason.as_ref().map(|(meaning, ..)| *meaning);
+        meaning.filter(|&meaning| meaning != Meaning::Clean || !self.is_superseded(content))
     }
 
     /// A reason that content followed gives way to the next, but a disowned turn stays so.

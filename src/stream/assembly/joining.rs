@@ -68,7 +68,7 @@ impl CallMut<'_> {
         let is_blank = self.builder.text(self.step) == Text::Blank;
         if sent.trim_ascii().is_empty()
             || (sent.trim_ascii() == "null" && !is_blank)
-            || self.record().status != CallStatus::Streaming
+            || self.record().draft.is_settled()
         {
             return;
         }

@@ -1,12 +1,15 @@
 //! Putting events together into a turn. Every rule is here, once, and holds for all dialects.
 //!
 //! `routing` finds the call that an event is about, and `joining` and `paths` make its text. `ending`
-//! says how the response ended. From a call's `draft` and that, `release` says whether it may run.
+//! says how the response ended. From a call's `draft` and that, `release` says whether it may run,
+//! and `early` asks that sooner. `answer` finds a JSON value in the text.
 
 mod ambiguity;
+mod answer;
 mod builder;
 mod call_in_text;
 mod draft;
+mod early;
 mod ending;
 mod joining;
 mod paths;
@@ -24,12 +27,13 @@ pub(super) use ending::Stop;
 
 use super::event::{CallEvent, Event, Key, Sink};
 use super::payload::Label;
-use super::turn::StepKind;
+use super::turn::{Content, StepKind, on_one_line};
 use crate::gate::{Code, Issue};
 use crate::json::clip;
 use crate::options::Options;
 use crate::predict::CallStatus;
 use draft::{Closure, Loss};
+use early::EarlyRelease;
 use ending::Signs;
 use prose::ProseWriter;
 use reason::Reason;
@@ -43,12 +47,14 @@ pub(super) struct Assembly {
     pub builder: TurnBuilder,
     pub prose: ProseWriter,
     pub expected_calls: Option<usize>,
+    pub early: Option<EarlyRelease>,
     router: Router,
     signs: Signs,
     /// The steps of the items that are no function calls.
     unsupported: BTreeMap<Label, usize>,
     /// The issue that a gap becomes unless it is mended.
     gap: Option<String>,
+    has_lost_events: bool,
     /// Holds a piece while its escapes are decoded.
     buffer: String,
 }
@@ -69,6 +75,9 @@ impl Sink for Assembly {
         self.router.end_payload();
         if self.signs.stop.is_some_and(|stop| stop != Stop::MidEvent) || self.builder.exceeded.is_some() {
             self.end();
+        } else if let Some(early) = &mut self.early {
+            let reason = self.signs.meaning(self.builder.content);
+            early.end_payload(&mut self.builder, reason);
         }
     }
 }
@@ -79,10 +88,12 @@ impl Assembly {
             builder: TurnBuilder::new(options),
             prose: ProseWriter::default(),
             expected_calls: None,
+            early: None,
             router: Router::default(),
             signs: Signs::default(),
             unsupported: BTreeMap::new(),
             gap: None,
+            has_lost_events: false,
             buffer: String::new(),
         }
     }
@@ -103,6 +114,9 @@ impl Assembly {
         self.prose.end(&mut self.builder);
         settling::settle_all(&mut self.builder, &ending);
         self.signs.report(&ending, &mut self.builder);
+        if let Some(finder) = &mut self.prose.answer {
+            finder.settle(&mut self.builder, &ending, self.has_lost_events);
+        }
         call_in_text::warn_of(&mut self.builder);
         let turn = &mut self.builder.turn;
         let found = turn.calls().filter(|call| !call.draft.is_withdrawn()).count();
@@ -170,6 +184,7 @@ impl Assembly {
         if matches!(event, CallEvent::Fragment(piece) if !piece.is_empty()) {
             self.builder.settle_names_up_to(step);
         }
+        self.early.iter_mut().for_each(|early| early.note(step));
         let mut call = self.builder.call_mut(step);
         match event {
             CallEvent::Fragment(piece) => call.add_fragment(piece, &mut self.buffer),
@@ -184,6 +199,10 @@ impl Assembly {
             CallEvent::Close => call.close(),
             CallEvent::Name { name, namespace, id } => call.identify(name, namespace, id),
             CallEvent::Signature(signature) => self.builder.sign(step, signature),
+            CallEvent::Extra(json) => {
+                call.builder.charge(json.len());
+                call.record_mut().extra = Some(on_one_line(json));
+            }
             CallEvent::Listed(position) => call.draft().position = Some(position),
             CallEvent::NoArguments(said) => call.draft().no_arguments = said,
             CallEvent::Caveat(caveat) => call.draft().caveat = call.draft().caveat.max(caveat),
@@ -230,6 +249,7 @@ impl Assembly {
         }
         let reason = self.signs.add_reason(word, builder.content);
         builder.each_draft(|draft| draft.closure = draft.closure.max(Closure::ByResponse));
+        self.early.iter_mut().for_each(|early| early.note_all(builder));
         (builder.turn.finish, builder.turn.raw_finish) = (Some(reason.finish), Some(word.to_owned()));
         if reason.is_error() {
             self.fail(&message.map_or_else(
@@ -249,6 +269,7 @@ impl Assembly {
     }
 
     fn report_loss(&mut self, detail: &str) {
+        self.has_lost_events = true;
         if self.builder.turn.issues.len() < LOSSES_REPORTED || self.builder.turn.is_over {
             self.builder.turn.issues.push(Issue::new(Code::EventUnreadable, detail));
         }
@@ -260,7 +281,9 @@ impl Assembly {
             let detail =
                 format!("the client is to run a \"{}\" item, which is no function call", clip(kind, 80));
             builder.report_warning(Issue::new(Code::UnsupportedCall, detail));
-            builder.add_step(StepKind::Unsupported)
+            let step = builder.add_step(StepKind::Unsupported);
+            builder.turn.parts.holding(Content::Step(step));
+            step
         });
         builder.charge(json.len() + 1);
         let content = &mut builder.turn.steps[step].content;
@@ -270,9 +293,7 @@ impl Assembly {
     /// Rolls back the keys of a ready call, and says whether there is one with this id.
     pub fn reject(&mut self, id: &str) -> bool {
         let TurnBuilder { turn, predictor, .. } = &mut self.builder;
-        let is_ready =
-            |step: &usize| predictor.call(*step).is_some_and(|call| call.status() == CallStatus::Ready);
-        let step = turn.calls().filter(|call| call.id() == id).map(|call| call.step()).find(is_ready);
-        step.is_some_and(|step| predictor.reject(step).is_ok())
+        let mut ready = turn.calls().filter(|call| call.id() == id && call.status() == CallStatus::Ready);
+        ready.any(|call| predictor.roll_back(call.step()))
     }
 }

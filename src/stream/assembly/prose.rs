@@ -1,11 +1,12 @@
 //! Thinking, text and refusals.
 
+use super::answer::AnswerFinder;
 use super::builder::TurnBuilder;
 use crate::gate::Code;
 use crate::json::push_piece;
 use crate::stream::event::{Opaque, Prose};
 use crate::stream::payload::{Piece, Seam, Stitcher};
-use crate::stream::turn::StepKind;
+use crate::stream::turn::{Content, Part, StepKind};
 
 const OPENING_TAG: &str = "<think>";
 const CLOSING_TAG: &str = "</think>";
@@ -29,11 +30,16 @@ pub(in crate::stream) struct ProseWriter {
     tags: Tags,
     /// Text that may be the start of a tag.
     held: String,
+    pub(super) answer: Option<Box<AnswerFinder>>,
 }
 
 impl ProseWriter {
     pub fn read_think_tags(&mut self, think_tags: bool) {
         self.tags = if think_tags { Tags::Before(0) } else { Tags::After };
+    }
+
+    pub fn answer_finder(&mut self) -> &mut AnswerFinder {
+        self.answer.get_or_insert_default()
     }
 
     pub(super) fn begin_thinking_block(&mut self) {
@@ -64,6 +70,11 @@ impl ProseWriter {
             }
         }
         builder.charge(text.len());
+        match prose {
+            Prose::Text => builder.turn.parts.add_prose(Content::Text, text),
+            Prose::Thinking => builder.turn.parts.add_prose(Content::Thinking, text),
+            Prose::Refusal => {}
+        }
         match prose {
             Prose::Text if self.tags != Tags::After => self.split_at_tags(text, builder),
             Prose::Text => self.extend(StepKind::Text, text, builder),
@@ -113,7 +124,27 @@ impl ProseWriter {
     }
 
     pub(super) fn keep(&mut self, opaque: Opaque<'_>, builder: &mut TurnBuilder) {
+        let parts = &mut builder.turn.parts;
         match (opaque, builder.turn.steps.last()) {
+            (Opaque::Part(label), _) => {
+                let before = parts.len();
+                parts.move_to(label);
+                if parts.len() > before {
+                    builder.charge_entry(0);
+                }
+            }
+            (Opaque::PartBegan(json) | Opaque::PartEnded(json), _) => {
+                let size = |part: &Part| part.json.len() + part.prose.len();
+                let (before, part) = (size(parts.current_mut()), parts.current_mut());
+                part.set_json(json, matches!(opaque, Opaque::PartEnded(_)));
+                let growth = size(part).saturating_sub(before);
+                builder.charge(growth);
+            }
+            (Opaque::PartListed(position), _) => parts.current_mut().position = Some(position),
+            (Opaque::Addition(json), _) => {
+                parts.current_mut().add(json);
+                builder.charge(json.len());
+            }
             (Opaque::ReasoningContent, _) => builder.turn.has_reasoning_content = true,
             (Opaque::StepSignature(signature), Some(last)) if last.signature.is_none() => {
                 builder.sign(last.index, signature)
@@ -123,12 +154,14 @@ impl ProseWriter {
                 builder.sign(step, data);
             }
             (Opaque::ThinkingSignature { signature, item_id }, _) => {
+                parts.holding(Content::Thinking).signature.push_str(signature);
                 let step = self.current_step(StepKind::Thinking, builder);
                 builder.charge(signature.len() + item_id.map_or(0, str::len));
                 let step = &mut builder.turn.steps[step];
                 step.item_id = item_id.map(str::to_owned);
                 if !signature.is_empty() {
                     step.signature.get_or_insert_default().push_str(signature);
+                    builder.turn.journal.touch(step.index);
                 }
             }
         }
@@ -138,9 +171,12 @@ impl ProseWriter {
     fn extend(&mut self, kind: StepKind, text: &str, builder: &mut TurnBuilder) {
         if !text.is_empty() {
             let step = self.current_step(kind, builder);
-            builder.content += 1;
+            builder.note_content(step);
             push_piece(&mut builder.turn.steps[step].content, text);
             builder.turn.journal.touch(step);
+            if let (StepKind::Text, Some(finder)) = (kind, &mut self.answer) {
+                finder.read(text, builder);
+            }
         }
     }
 

@@ -45,6 +45,10 @@ impl Origin {
         Self { id: if has_own_id { Id::Own } else { Id::Derived }, ..Self::default() }
     }
 
+    pub fn has_own_id(self) -> bool {
+        self.id != Id::Derived
+    }
+
     /// Says whether the call was still without an id from the provider.
     pub fn take_own_id(&mut self) -> bool {
         let was_derived = self.id == Id::Derived;
@@ -60,10 +64,6 @@ impl Origin {
     fn unfinished_call(self) -> Option<usize> {
         if let Start::OverUnfinishedCall(step) = self.start { Some(step) } else { self.possible_beginning() }
     }
-}
-
-fn own_id(call: &ToolCall) -> Option<&str> {
-    (call.draft.origin.id != Id::Derived).then_some(call.id())
 }
 
 /// A fragment that has to be looked at to be routed.
@@ -134,7 +134,7 @@ impl Router {
         occupant: Option<usize>,
         builder: &mut TurnBuilder,
     ) -> Option<usize> {
-        if let Some(step) = occupant.filter(|&step| key.id.is_some() && key.id == own_id(builder.call(step)))
+        if let Some(step) = occupant.filter(|&step| key.id.is_some() && key.id == builder.call(step).own_id())
         {
             builder
                 .call_mut(step)
@@ -155,7 +155,7 @@ impl Router {
     fn restate(&mut self, id: Option<&str>, position: usize, builder: &mut TurnBuilder) -> Option<usize> {
         let in_place = self.streamed.get(position).copied();
         let by_id = id
-            .filter(|_| in_place.is_none_or(|step| own_id(builder.call(step)) != id))
+            .filter(|_| in_place.is_none_or(|step| builder.call(step).own_id() != id))
             .and_then(|id| self.by_id.get(id));
         let Some(step) = by_id.copied().or(in_place) else { return builder.open_call(StepKind::Call, id) };
         let mut call = builder.call_mut(step);
@@ -201,7 +201,7 @@ impl Router {
         let Key { index, id, name } = entry.key;
         let last = self.streamed.last().copied();
         match (id.and_then(|id| self.by_id.get(id)), index.and_then(|index| self.by_index.get(&index))) {
-            (Some(_), Some(&step)) if own_id(builder.call(step)) == id => Some(step),
+            (Some(_), Some(&step)) if builder.call(step).own_id() == id => Some(step),
             (Some(&step), _) | (_, Some(&step)) => Some(step),
             _ if index.is_none() => last,
             _ if id.or(name).is_some() => None,
@@ -221,10 +221,10 @@ impl Router {
     fn starts_another(&self, step: usize, entry: &Entry<'_>, builder: &TurnBuilder) -> bool {
         let Key { index, id, name: Some(name) } = entry.key else { return false };
         let (held, progress) = (builder.call(step), builder.progress(step));
-        let has_new_id = id.zip(own_id(held)).is_some_and(|(id, held)| id != held);
+        let has_new_id = id.zip(held.own_id()).is_some_and(|(id, held)| id != held);
         let has_new_index = held.draft.origin.index.is_some()
             && index.is_some_and(|index| !self.by_index.contains_key(&index));
-        let has_no_ids = id.or(own_id(held)).is_none();
+        let has_no_ids = id.or(held.own_id()).is_none();
         let is_in_this_payload = self.streamed.get(self.before_payload).is_some_and(|&first| step >= first);
         let is_announced = has_new_id || has_new_index || (has_no_ids && is_in_this_payload);
         match progress {
@@ -307,7 +307,7 @@ impl Router {
                     .doubt("a fragment could belong to either of two unfinished calls");
             }
         }
-        let id_changed = id.zip(own_id(builder.call(step))).is_some_and(|(id, first)| id != first);
+        let id_changed = id.zip(builder.call(step).own_id()).is_some_and(|(id, first)| id != first);
         if let (true, Some(_), Start::OverEmptyCallOfItsName(other)) = (id_changed, name, origin.start) {
             builder
                 .call_mut(other)

@@ -2,26 +2,31 @@
 
 use super::ambiguity::doubts;
 use super::builder::{CallMut, Order, Text, TurnBuilder};
+use super::draft::Stage;
 use super::ending::{Ending, Stop};
 use super::release::{Sequel, release};
-use crate::gate::{Cause, Code, Issue, Issues};
+use crate::gate::{Code, Issue, Issues};
 use crate::json::{Document, Kind, Leniency};
 use crate::predict::{CallStatus, PredictError, is_blank};
 use crate::stream::event::NoArguments;
 use crate::stream::turn::{StepKind, ToolCall};
 
-fn streaming_calls(builder: &TurnBuilder) -> Vec<usize> {
-    builder
-        .turn
-        .call_steps
-        .iter()
-        .copied()
-        .filter(|&step| builder.call(step).status == CallStatus::Streaming)
-        .collect()
+pub(super) fn unsettled_calls(builder: &TurnBuilder) -> Vec<usize> {
+    builder.turn.call_steps.iter().copied().filter(|&step| !builder.call(step).draft.is_settled()).collect()
+}
+
+/// What the model wrote after a call. `last_call` is the newest one's step, and whether it may be a placeholder.
+pub(super) fn sequel(builder: &TurnBuilder, step: usize, last_call: Option<(usize, bool)>) -> Sequel {
+    match last_call.filter(|(last, _)| step < *last && builder.order != Order::Interleaved) {
+        Some((_, true)) => Sequel::Placeholders,
+        Some(_) => Sequel::LaterCall,
+        None if step + 1 < builder.turn.steps.len() => Sequel::OtherSteps,
+        None => Sequel::Nothing,
+    }
 }
 
 pub(super) fn settle_all(builder: &mut TurnBuilder, ending: &Ending) {
-    for step in streaming_calls(builder) {
+    for step in unsettled_calls(builder) {
         let mut call = builder.call_mut(step);
         // The caller cancelled because of the verdict, so that says more than the cut does.
         if let Some(verdict) =
@@ -35,18 +40,15 @@ pub(super) fn settle_all(builder: &mut TurnBuilder, ending: &Ending) {
     for (step, detail) in doubts(builder) {
         builder.call_mut(step).draft().doubt(detail);
     }
-    let last_call = builder.turn.call_steps.last().map(|&step| (step, builder.text(step)));
+    let last_call =
+        builder.turn.call_steps.last().map(|&step| (step, builder.text(step) == Text::EmptyObject));
     follow_the_providers_order(builder);
-    for step in streaming_calls(builder) {
-        let sequel = match last_call.filter(|(last, _)| step < *last && builder.order != Order::Interleaved) {
-            Some((_, Text::EmptyObject)) => Sequel::Placeholders,
-            Some(_) => Sequel::LaterCall,
-            None if step + 1 < builder.turn.steps.len() => Sequel::OtherSteps,
-            None => Sequel::Nothing,
-        };
+    for step in unsettled_calls(builder) {
+        let sequel = sequel(builder, step, last_call);
         let released = release(&builder.call(step).draft, builder.text(step), sequel, ending);
         let mut call = builder.call_mut(step);
-        let outcome = released.map_err(Issues::from).and_then(|()| call.validate(ending));
+        let checked = released.and_then(|()| call.contradiction().map_or(Ok(()), Err));
+        let outcome = checked.map_err(Issues::from).and_then(|()| call.validate(ending));
         call.settle(outcome);
     }
 }
@@ -54,7 +56,7 @@ pub(super) fn settle_all(builder: &mut TurnBuilder, ending: &Ending) {
 pub(super) fn withdraw_all(builder: &mut TurnBuilder) {
     let issue =
         Issue::new(Code::CallWithdrawn, "the model declined after this call, and a fallback took over");
-    for step in streaming_calls(builder) {
+    for step in unsettled_calls(builder) {
         let mut call = builder.call_mut(step);
         if call.is_client_run() {
             call.settle_name();
@@ -92,13 +94,7 @@ impl CallMut<'_> {
         if outcome.is_ok() && is_blank && self.draft().no_arguments == NoArguments::Unsaid {
             self.draft().warn(Code::ArgumentsBlank, "empty, blank or null arguments were read as {}");
         }
-        let with_cause = |issue: &Issue| match (issue.cause(), issue.offset(), ending.cause()) {
-            (Some(Cause::CutOff), Some(len), (cause, by)) => {
-                issue.clone().because(cause, format!("{by} after {len} bytes"))
-            }
-            _ => issue.clone(),
-        };
-        outcome.map_err(|issues| issues.iter().map(with_cause).collect())
+        outcome.map_err(|issues| issues.iter().map(|issue| ending.explain(issue)).collect())
     }
 
     fn commit(&mut self) -> Result<Document, Issues> {
@@ -124,7 +120,7 @@ impl CallMut<'_> {
         }
     }
 
-    fn settle(&mut self, outcome: Result<Document, Issues>) {
+    pub fn settle(&mut self, outcome: Result<Document, Issues>) {
         let is_client_run = self.is_client_run();
         let is_lenient =
             self.draft().has_warning(Code::LeniencyUsed) || (!is_client_run && self.builder.options.lenient);
@@ -132,6 +128,13 @@ impl CallMut<'_> {
         let mut issues = outcome.as_ref().err().map(|issues| issues.to_vec()).unwrap_or_default();
         if self.builder.strict {
             issues.append(&mut warnings);
+        }
+        if let Stage::Released { .. } = std::mem::replace(&mut self.draft().stage, Stage::Settled)
+            && !issues.is_empty()
+        {
+            let detail =
+                "the call was released, and may have been run, but the response then contradicted it";
+            issues.insert(0, Issue::new(Code::ReleasedTooEarly, detail));
         }
         let value = outcome.ok().filter(|_| issues.is_empty());
         let inner_text = self.record_mut().strict_text.take();
@@ -164,7 +167,7 @@ impl CallMut<'_> {
 }
 
 /// One warning for each kind, which counts its uses and places the first few.
-fn leniency_warnings(uses: &[Leniency]) -> Vec<Issue> {
+pub(super) fn leniency_warnings(uses: &[Leniency]) -> Vec<Issue> {
     const PLACED: usize = 20;
     let mut kinds = Vec::new();
     uses.iter().for_each(|used| kinds.extend((!kinds.contains(&used.kind())).then_some(used.kind())));

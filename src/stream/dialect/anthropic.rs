@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::common::{read_common_usage, read_error, read_finish, read_name};
+use super::common::{CurrentPart, merged, message, read_common_usage, read_error, read_finish, read_name};
 use super::{Channel, Decode, Format, Repeatable};
 use crate::gate::Code;
+use crate::json::{Raw, RawObject, object};
 use crate::stream::event::{CallEvent, Caveat, Event, Key, NoArguments, Opaque, Prose, Sink};
 use crate::stream::payload::{Field, Label, Shape};
-use crate::stream::turn::StepKind;
+use crate::stream::turn::{Answered, Content, Part, StepKind, Turn, on_one_line};
 
 #[derive(Debug, Default)]
 pub(super) struct Anthropic {
@@ -17,6 +18,7 @@ pub(super) struct Anthropic {
     next_index: u64,
     /// Blocks of unknown types, whose deltas are their own.
     unknown_blocks: BTreeSet<Label>,
+    part: CurrentPart,
 }
 
 impl Format for Anthropic {
@@ -30,6 +32,55 @@ impl Format for Anthropic {
             kind => is_part_of_a_message(kind.as_bytes()) || kind == "message_start",
         }
     }
+
+    fn history(turn: &Turn, parts: &[&Part]) -> Vec<Raw> {
+        message("assistant", "content", parts.iter().filter_map(|part| block(turn, part)))
+    }
+
+    fn results(results: &[Answered<'_>]) -> Vec<Raw> {
+        let block = |result: &Answered<'_>| {
+            object! {"type": "tool_result", "tool_use_id": &result.id, "content": &result.content}
+                .with_some("is_error", result.is_error.then_some(true))
+        };
+        message("user", "content", results.iter().map(block))
+    }
+}
+
+fn block(turn: &Turn, part: &Part) -> Option<RawObject> {
+    let start = part.object();
+    let typed =
+        |start: RawObject, kind| if start.json("type").is_some() { start } else { start.with("type", kind) };
+    if let Some(call) = turn.call_of(part) {
+        let block = typed(start, "tool_use").with("id", call.id()).with("name", call.sendable_name());
+        return Some(block.with("input", call.sendable_object()));
+    }
+    match (part.content, &*start.text("type")) {
+        (Content::Thinking, _) | (_, "thinking") => {
+            Some(typed(start, "thinking").with("thinking", &part.prose).with("signature", &part.signature))
+        }
+        // The API rejects an empty text.
+        (Content::Opaque, "text" | "") => None,
+        (Content::Text, _) => {
+            let mut citations: Vec<Raw> = start.get("citations").unwrap_or_default();
+            citations
+                .extend(part.additions().filter_map(|delta| RawObject::parse(delta).get::<Raw>("citation")));
+            let citations = Some(citations).filter(|citations| !citations.is_empty());
+            let mut block = typed(start, "text").with("text", &part.prose);
+            block.0.retain(|(key, _)| key != "citations");
+            Some(block.with_some("citations", citations))
+        }
+        _ => Some(other_block(start, part)),
+    }
+}
+
+/// A block of another type, such as `compaction`, with whatever its deltas gave it.
+fn other_block(start: RawObject, part: &Part) -> RawObject {
+    let kind = start.text("type");
+    let mut block = merged(start, part.additions().map(RawObject::parse), &["content", "partial_json"])
+        .with("type", kind);
+    let input = serde_json::from_str::<Raw>(&on_one_line(&block.text("partial_json"))).ok();
+    block.0.retain(|(key, _)| key != "partial_json");
+    block.with_some("input", input)
 }
 
 #[inline]
@@ -116,6 +167,8 @@ impl Anthropic {
         let [kind, text, thinking, signature, data] =
             block.fields(["type", "text", "thinking", "signature", "data"])?;
         index.map(|index| self.unknown_blocks.remove(&index));
+        self.part.begin(index, out);
+        out.keep(Opaque::PartBegan(block.json()));
         match kind.tag() {
             "tool_use" => read_call(index, block, StepKind::Call, is_streamed, out)?,
             "server_tool_use" | "mcp_tool_use" => {
@@ -141,18 +194,25 @@ impl Anthropic {
 
     #[inline]
     fn read_delta<'a>(
-        &self,
+        &mut self,
         index: Option<Label>,
         delta: Field<'a>,
         out: &mut dyn Sink,
     ) -> Shape<Option<Repeatable<'a>>> {
         let [json, text, thinking, signature] =
             delta.fields(["partial_json", "text", "thinking", "signature"])?;
+        let is_unknown = index.is_some_and(|index| self.unknown_blocks.contains(&index));
+        if !json.is_some() || is_unknown {
+            self.part.move_to(index, out);
+            if delta.is_some() && !text.or(thinking).or(signature).is_some() {
+                out.keep(Opaque::Addition(delta.json()));
+            }
+        }
         let prose =
             Repeatable::prose(Prose::Text, text, out).or(Repeatable::prose(Prose::Thinking, thinking, out));
         read_signature(signature, out);
         let piece = json.arguments();
-        if piece.is_empty() || index.is_some_and(|index| self.unknown_blocks.contains(&index)) {
+        if piece.is_empty() || is_unknown {
             return Ok(prose);
         }
         out.call(Key::at(index), CallEvent::Fragment(piece));

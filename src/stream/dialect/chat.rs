@@ -1,9 +1,17 @@
 //! OpenAI's chat completions, and their imitators.
 
-use super::common::{finish_word, note_object, read_common_usage, read_error, read_finish, read_name};
+use super::common::{
+    finish_word, function_call, joined, merged, note_object, read_common_usage, read_error, read_finish,
+    read_name, tool_messages, unless_empty,
+};
 use super::{Channel, Decode, Format, Repeatable};
+use crate::json::{Raw, RawObject, object, raw};
 use crate::stream::event::{CallEvent, Event, Key, Opaque, Prose, Sink};
 use crate::stream::payload::{Field, Items, Label, Shape};
+use crate::stream::turn::{Answered, Content, Part, Step, Turn, on_one_line};
+
+/// Where Gemini puts its signatures, on a call or on the message.
+const EXTRA: &str = "extra_content";
 
 #[derive(Debug, Default)]
 pub(super) struct Chat {
@@ -30,6 +38,58 @@ impl Format for Chat {
     fn new(choice: u64) -> Self {
         Self { choice, ..Self::default() }
     }
+
+    fn history(turn: &Turn, parts: &[&Part]) -> Vec<Raw> {
+        let calls = unless_empty(parts.iter().filter_map(|part| turn.step_of(part)).map(entry).collect());
+        let text = joined(parts, Content::Text);
+        if text.is_none() && calls.is_none() && turn.refusal().is_none() {
+            return Vec::new();
+        }
+        let additions = || parts.iter().flat_map(|part| part.additions()).map(RawObject::parse);
+        let (extras, details): (Vec<_>, _) = additions().partition(|addition| addition.json(EXTRA).is_some());
+        let thinking =
+            turn.has_reasoning_content.then(|| joined(parts, Content::Thinking).unwrap_or_default());
+        let message = object! {"role": "assistant", "content": text}
+            .with_some("refusal", turn.refusal())
+            .with_some("reasoning_content", thinking)
+            .with_some("reasoning_details", unless_empty(whole_details(details)))
+            .with_some(EXTRA, extras.last().and_then(|extra| extra.get::<Raw>(EXTRA)))
+            .with_some("tool_calls", calls);
+        vec![raw(message)]
+    }
+
+    fn results(results: &[Answered<'_>]) -> Vec<Raw> {
+        tool_messages(results)
+    }
+}
+
+fn entry(step: &Step) -> RawObject {
+    let Some(call) = step.call() else {
+        let fragments = || step.content().lines().map(RawObject::parse);
+        let custom =
+            fragments().map(|fragment| RawObject::parse(fragment.json("custom").unwrap_or_default()));
+        let id = fragments().find_map(|fragment| fragment.get::<Raw>("id"));
+        return object! {"id": id, "type": "custom", "custom": merged(object! {"input": ""}, custom, &["input"])};
+    };
+    function_call(call)
+        .with_some(EXTRA, call.extra.as_ref().and_then(|extra| serde_json::from_str::<Raw>(extra).ok()))
+}
+
+/// A detail's text streams in fragments, up to its signature. Encrypted ones come whole.
+fn whole_details(fragments: Vec<RawObject>) -> Vec<RawObject> {
+    let (mut fragments, mut details) = (fragments.into_iter().peekable(), Vec::new());
+    let identity = |detail: &RawObject| (detail.text("type"), detail.get::<u64>("index"));
+    let is_last = |detail: &RawObject| detail.json("data").is_some() || !detail.text("signature").is_empty();
+    while let Some(first) = fragments.next() {
+        let (own, mut is_over) = (identity(&first), is_last(&first));
+        let rest = std::iter::from_fn(|| {
+            fragments
+                .next_if(|next| !is_over && identity(next) == own)
+                .inspect(|next| is_over = is_last(next))
+        });
+        details.push(merged(first, rest, &["text", "summary"]));
+    }
+    details
 }
 
 impl Decode for Chat {
@@ -161,7 +221,7 @@ impl Chat {
         let continues = self.custom_calls.1.replace(index) == Some(index);
         self.custom_calls.0 += u64::from(!continues);
         let id = if id.is_some() { id.json() } else { "null" };
-        let json = format!(r#"{{"type":"custom","id":{id},"custom":{}}}"#, custom.json());
+        let json = format!(r#"{{"type":"custom","id":{id},"custom":{}}}"#, on_one_line(custom.json()));
         out.emit(Event::Unsupported { key: self.custom_calls.0, kind: "custom", json: &json, continues });
         true
     }
@@ -173,7 +233,7 @@ impl Chat {
         delta: Field<'a>,
         out: &mut dyn Sink,
     ) -> Shape<(Option<Repeatable<'a>>, Calls<'a>)> {
-        let [content, listed, reasoning_content, reasoning, details, refusal, audio, legacy] =
+        let [content, listed, reasoning_content, reasoning, details, refusal, audio, legacy, extra] =
             delta.fields([
                 "content",
                 "tool_calls",
@@ -183,7 +243,11 @@ impl Chat {
                 "refusal",
                 "audio",
                 "function_call",
+                EXTRA,
             ])?;
+        if extra.is_some() {
+            out.keep(Opaque::Addition(&format!(r#"{{"{EXTRA}":{}}}"#, extra.json())));
+        }
         if reasoning_content.is_some() && !std::mem::replace(&mut self.has_reasoning_content, true) {
             out.emit(Event::Opaque(Opaque::ReasoningContent));
         }
@@ -193,6 +257,7 @@ impl Chat {
         let details_repeat_it = thinking.is_some();
         for detail in details.optional_items() {
             let [text, summary, signature, data] = detail.optional(["text", "summary", "signature", "data"]);
+            out.keep(Opaque::Addition(detail.json()));
             if !details_repeat_it {
                 thinking = Repeatable::prose(Prose::Thinking, text.or(summary), out).or(thinking);
             }
@@ -252,7 +317,7 @@ impl<'a> Entry<'a> {
     #[inline]
     fn read(entry: Field<'a>) -> Shape<Self> {
         let [index, function, id, custom, extra] =
-            entry.fields(["index", "function", "id", "custom", "extra_content"])?;
+            entry.fields(["index", "function", "id", "custom", EXTRA])?;
         // Some servers put the name and the arguments on the entry itself.
         let [arguments, name] = function.or(entry).fields(["arguments", "name"])?;
         Ok(Self { index, id, name, arguments, custom, extra })
@@ -262,6 +327,7 @@ impl<'a> Entry<'a> {
     fn annotate(&self, out: &mut dyn Sink) {
         note_object(Key::SAME, self.arguments, out);
         if self.extra.is_some() {
+            out.call(Key::SAME, CallEvent::Extra(self.extra.json()));
             let [google, vertex] =
                 self.extra.optional(["google", "vertex"]).map(|extra| extra.get("thoughtSignature"));
             out.word(google.or(vertex), |signature| Event::Call(Key::SAME, CallEvent::Signature(signature)));

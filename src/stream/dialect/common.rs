@@ -1,8 +1,10 @@
-//! What all dialects spell nearly alike: errors, usage, finish reasons and names.
+//! What all dialects spell nearly alike: errors, usage, finish reasons, names and messages.
 
 use crate::gate::Code;
-use crate::stream::event::{CallEvent, Caveat, Event, Key, Sink};
-use crate::stream::payload::Field;
+use crate::json::{Raw, RawObject, object, raw};
+use crate::stream::event::{CallEvent, Caveat, Event, Key, NoArguments, Opaque, Sink};
+use crate::stream::payload::{Field, Label};
+use crate::stream::turn::{Answered, Content, Part, ToolCall};
 
 /// The message of an object that is nothing but an error, in any of the shapes of HTTP servers.
 pub(in crate::stream) fn bare_error(payload: Field<'_>) -> Option<String> {
@@ -58,8 +60,12 @@ pub(super) fn read_usage<const I: usize, const O: usize>(
     output: [&str; O],
     out: &mut dyn Sink,
 ) {
-    let sum =
-        |counts: &[Field<'_>]| counts.iter().filter_map(|field| field.count()).reduce(u64::saturating_add);
+    let sum = |counts: &[Field<'_>]| {
+        counts
+            .iter()
+            .filter_map(|field| field.tag().trim_end_matches(".0").parse().ok())
+            .reduce(u64::saturating_add)
+    };
     if usage.is_some() {
         let (input, output) = (sum(&usage.optional(input)), sum(&usage.optional(output)));
         if input.or(output).is_some() {
@@ -107,4 +113,119 @@ pub(super) fn note_object(key: Key<'_>, arguments: Field<'_>, out: &mut dyn Sink
         );
         out.call(key, CallEvent::Caveat(Caveat::ClosedByServer));
     }
+}
+
+/// Arguments that come whole, with the call itself, in a dialect that has them so.
+pub(super) fn read_whole_arguments(key: Key<'_>, arguments: Field<'_>, out: &mut dyn Sink) {
+    if arguments.is_object() {
+        out.call(key, CallEvent::Caveat(Caveat::ClosedByServer));
+    }
+    out.call(key, CallEvent::NoArguments(NoArguments::Stated));
+    out.call(key, CallEvent::FinalText(arguments.arguments()));
+}
+
+/// Tells the assembly when prose moves to another block, and only then.
+#[derive(Debug, Default)]
+pub(super) struct CurrentPart {
+    index: Option<Label>,
+    /// The label of the newest part with each index, since servers reuse them.
+    labels: std::collections::BTreeMap<Label, Label>,
+    count: Label,
+}
+
+impl CurrentPart {
+    pub fn begin(&mut self, index: Option<Label>, out: &mut dyn Sink) {
+        (self.index, self.count) = (index, self.count + 1);
+        self.labels.extend(index.map(|index| (index, self.count)));
+        out.keep(Opaque::Part(self.count));
+    }
+
+    /// Says whether that is another part than before.
+    #[inline]
+    pub fn move_to(&mut self, index: Option<Label>, out: &mut dyn Sink) -> bool {
+        let Some(wanted) = index.filter(|_| index != self.index) else { return false };
+        self.index = index;
+        match self.labels.get(&wanted) {
+            Some(&label) => out.keep(Opaque::Part(label)),
+            None => self.begin(index, out),
+        }
+        true
+    }
+}
+
+/// Notices a response whose first event is missing, and a second response within the first.
+#[derive(Debug, Default)]
+pub(super) enum Beginning {
+    #[default]
+    Awaited,
+    Came,
+    HadContent,
+}
+
+impl Beginning {
+    pub fn start(&mut self, out: &mut dyn Sink) {
+        if let Self::HadContent = std::mem::replace(self, Self::Came) {
+            out.emit(Event::Lost("another response began before this one had ended"));
+        }
+    }
+
+    #[inline]
+    pub fn go_on(&mut self, out: &mut dyn Sink) {
+        if let Self::Awaited = std::mem::replace(self, Self::HadContent) {
+            out.emit(Event::Lost("the response has no start event, so its beginning is missing"));
+        }
+    }
+}
+
+/// All the prose of one kind; `None` if there is none.
+pub(super) fn joined(parts: &[&Part], content: Content) -> Option<String> {
+    let prose: String =
+        parts.iter().filter(|part| part.content == content).map(|part| &*part.prose).collect();
+    Some(prose).filter(|prose| !prose.is_empty())
+}
+
+pub(super) fn unless_empty<T>(list: Vec<T>) -> Option<Vec<T>> {
+    Some(list).filter(|list| !list.is_empty())
+}
+
+/// One message that holds a list; none if the list is empty, since providers reject that.
+pub(super) fn message(role: &str, key: &str, list: impl Iterator<Item = RawObject>) -> Vec<Raw> {
+    unless_empty(list.collect()).map(|list| raw(object! {"role": role}.with(key, list))).into_iter().collect()
+}
+
+/// An entry of `tool_calls`, as OpenAI has it.
+pub(super) fn function_call(call: &ToolCall) -> RawObject {
+    let function = object! {"name": call.sendable_name(), "arguments": call.sendable_text()};
+    object! {"id": call.id(), "type": "function", "function": function}
+}
+
+/// Results as OpenAI's messages of the role `tool`.
+pub(super) fn tool_messages(results: &[Answered<'_>]) -> Vec<Raw> {
+    results
+        .iter()
+        .map(|result| raw(object! {"role": "tool", "tool_call_id": &result.id, "content": result.text()}))
+        .collect()
+}
+
+/// Adds a fragment to an object: the strings at `growing` keys grow, and any other member is replaced.
+pub(super) fn merged(
+    first: RawObject,
+    fragments: impl Iterator<Item = RawObject>,
+    growing: &[&str],
+) -> RawObject {
+    let mut texts: Vec<Option<String>> = growing.iter().map(|key| first.get(key)).collect();
+    let mut members = first.0;
+    let mut places: std::collections::HashMap<String, usize> =
+        members.iter().enumerate().map(|(at, (key, _))| (key.clone(), at)).collect();
+    for (key, value) in fragments.flat_map(|fragment| fragment.0).filter(|(_, value)| value.get() != "null") {
+        if let Some(at) = growing.iter().position(|growing| *growing == key) {
+            texts[at].get_or_insert_default().extend(serde_json::from_str::<String>(value.get()));
+        } else if let Some(&at) = places.get(&key) {
+            members[at].1 = value;
+        } else {
+            places.insert(key.clone(), members.len());
+            members.push((key, value));
+        }
+    }
+    growing.iter().zip(texts).fold(RawObject(members), |object, (key, text)| object.with_some(key, text))
 }

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::common::{finish_word, read_error, read_name, read_usage};
+use super::common::{CurrentPart, finish_word, message, read_error, read_name, read_usage};
 use super::{Channel, Decode, Delta, Format, Repeatable};
 use crate::gate::Code;
+use crate::json::{Raw, RawObject, object};
 use crate::stream::event::{CallEvent, Caveat, Event, Key, Leaf, NoArguments, Opaque, Prose, Sink};
 use crate::stream::payload::{Field, Label, Piece, Shape};
-use crate::stream::turn::StepKind;
+use crate::stream::turn::{self, Answered, Content, StepKind, ToolCall, Turn};
 
 /// Parts have no index, so this counts the calls itself. Only one is open at a time.
 #[derive(Debug, Default)]
@@ -18,6 +19,7 @@ pub(super) struct Gemini {
     last_closed: Option<Call>,
     /// The ids of calls that were still open when another began.
     left_open: BTreeSet<Label>,
+    part: CurrentPart,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -52,6 +54,32 @@ impl Format for Gemini {
 
     fn new(choice: u64) -> Self {
         Self { choice, ..Self::default() }
+    }
+
+    fn history(turn: &Turn, parts: &[&turn::Part]) -> Vec<Raw> {
+        let part = |part: &&turn::Part| match (turn.step_of(part), part.content) {
+            (Some(step), _) => {
+                let call = step.call()?;
+                let function = object! {"name": call.sendable_name(), "args": call.sendable_object()};
+                let part = object! {"functionCall": function.with_some("id", call.own_id())};
+                Some(part.with_some("thoughtSignature", step.signature()))
+            }
+            _ if part.has_ended => Some(part.object()),
+            (_, Content::Text) => Some(object! {"text": &part.prose}),
+            (_, Content::Thinking) => Some(object! {"text": &part.prose, "thought": true}),
+            _ => None,
+        };
+        message("model", "parts", parts.iter().filter_map(part))
+    }
+
+    fn results(results: &[Answered<'_>]) -> Vec<Raw> {
+        let part = |result: &Answered<'_>| {
+            let response =
+                RawObject::default().with(if result.is_error { "error" } else { "output" }, &result.content);
+            let function = object! {"name": result.call.map(ToolCall::sendable_name), "response": response};
+            object! {"functionResponse": function.with_some("id", result.call.and_then(ToolCall::own_id))}
+        };
+        message("user", "parts", results.iter().map(part))
     }
 }
 
@@ -125,8 +153,19 @@ impl Gemini {
         for part in parts.items()? {
             let [function, text, thought, signature] =
                 part.proto_fields(["functionCall", "text", "thought", "thoughtSignature"])?;
+            // A signature holds for its very part, which must not be joined with its neighbours.
+            let stands_alone = !function.is_some()
+                && !part.is_empty_object()
+                && (signature.is_some() || !text.or(thought).is_some());
+            if stands_alone {
+                self.part.begin(None, out);
+                out.keep(Opaque::PartEnded(part.json()));
+            }
             repeatable =
                 Repeatable::prose(if thought.is_true() { Prose::Thinking } else { Prose::Text }, text, out);
+            if stands_alone {
+                self.part.begin(None, out);
+            }
             let is_cut = cut_call.is_some_and(|call| call.span() == function.span());
             match self.read_call(function, is_cut, out)? {
                 Some((key, piece)) => {

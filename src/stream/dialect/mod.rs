@@ -1,18 +1,24 @@
-//! The providers' wire formats. Each turns a payload into events, and decides nothing.
+//! The providers' wire formats. Each turns a payload into events, and a turn into the next request's
+//! messages. It decides nothing.
 //!
 //! A new dialect is one file, and one row of the table below.
 
 mod anthropic;
+mod bedrock;
 mod chat;
+mod cohere;
 mod common;
 mod gemini;
+mod ollama;
 mod responses;
 
 pub(super) use common::bare_error;
 
 use super::event::{CallEvent, Event, Key, Prose, Sink};
 use super::payload::{Field, Label, Piece, Shape};
+use super::turn::{Answered, Part, Turn};
 use crate::gate::named;
+use crate::json::{Printable, Raw};
 
 macro_rules! dialects {
     ($($(#[$doc:meta])* $variant:ident = $name:literal in $decoder:ty,)*) => {
@@ -22,6 +28,9 @@ macro_rules! dialects {
         }
 
         impl Dialect {
+            /// Every dialect.
+            pub const ALL: &'static [Self] = &[$(Self::$variant,)*];
+
             /// The first row whose dialect the payload shows itself to be in.
             pub(super) fn detect(payload: Field<'_>) -> Option<Self> {
                 $(if <$decoder>::recognises(payload) { return Some(Self::$variant); })*
@@ -30,6 +39,14 @@ macro_rules! dialects {
 
             pub(super) fn decoder(self, choice: u64) -> Box<dyn Decode> {
                 match self { $(Self::$variant => Box::new(<$decoder>::new(choice)),)* }
+            }
+
+            pub(super) fn history(self, turn: &Turn, parts: &[&Part]) -> Vec<Raw> {
+                match self { $(Self::$variant => <$decoder>::history(turn, parts),)* }
+            }
+
+            pub(super) fn results(self, results: &[Answered<'_>]) -> Vec<Raw> {
+                match self { $(Self::$variant => <$decoder>::results(results),)* }
             }
 
             pub(super) fn has_a_reason_for_calls(self) -> bool {
@@ -48,6 +65,30 @@ dialects! {
     Anthropic = "anthropic" in anthropic::Anthropic,
     /// Gemini and Vertex.
     Gemini = "gemini" in gemini::Gemini,
+    /// Amazon Bedrock's Converse. A stream of InvokeModel is in the dialect of its model instead.
+    Bedrock = "bedrock" in bedrock::Bedrock,
+    /// Ollama's `/api/chat`.
+    Ollama = "ollama" in ollama::Ollama,
+    /// Cohere's chat, version 2.
+    Cohere = "cohere" in cohere::Cohere,
+}
+
+/// A name that no dialect has.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("there is no dialect \"{}\"; the dialects are: {}", Printable(.0), Dialect::ALL.iter().map(|dialect| dialect.as_str()).collect::<Vec<_>>().join(", "))]
+pub struct UnknownDialect(String);
+
+impl std::str::FromStr for Dialect {
+    type Err = UnknownDialect;
+
+    /// Reads the name that reports use.
+    fn from_str(name: &str) -> Result<Self, UnknownDialect> {
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|dialect| dialect.as_str() == name)
+            .ok_or_else(|| UnknownDialect(name.to_owned()))
+    }
 }
 
 /// The facts of a wire format.
@@ -61,6 +102,12 @@ trait Format: Decode + Default {
     fn new(_choice: u64) -> Self {
         Self::default()
     }
+
+    /// The messages or items that stand for a turn in the next request.
+    fn history(turn: &Turn, parts: &[&Part]) -> Vec<Raw>;
+
+    /// Those that answer its calls, of which there is at least one.
+    fn results(results: &[Answered<'_>]) -> Vec<Raw>;
 }
 
 /// The reading of one response. It may remember what its own wire format needs.

@@ -1,8 +1,12 @@
-//! Cutting a body into events, whether it is SSE or bare JSON. No cut of the bytes changes them.
+//! Cutting a body into events, whether it is SSE, bare JSON or AWS's binary frames. No cut of the
+//! bytes changes them.
 
+mod aws;
+mod aws_event;
 mod json_values;
 mod sse;
 
+use aws::AwsFrames;
 use json_values::JsonValues;
 use sse::Sse;
 
@@ -13,8 +17,25 @@ pub(super) struct Frame<'a> {
     /// The SSE event name; empty if there is none.
     pub name: &'a [u8],
     pub data: &'a [u8],
-    /// The body stopped before the format's own end of an event.
-    pub unterminated: bool,
+    pub condition: Condition,
+}
+
+impl<'a> Frame<'a> {
+    #[inline]
+    pub fn whole(name: &'a [u8], data: &'a [u8]) -> Self {
+        Self { name, data, condition: Condition::Whole }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Condition {
+    Whole,
+    /// The body stopped before the format's own end of an event, so the data may be whole or not.
+    Unterminated,
+    /// The body stopped within the data.
+    Torn,
+    /// The data cannot be trusted, for this reason.
+    Damaged(&'static str),
 }
 
 #[derive(Debug)]
@@ -22,48 +43,84 @@ pub(super) struct EventTooLarge;
 
 #[derive(Debug)]
 enum Format {
+    /// The first bytes, until there are enough to tell binary frames from text.
+    Unknown(Vec<u8>),
     /// Before the first byte that tells, with how much of a byte order mark has come.
-    Unknown(usize),
+    Text(usize),
     Sse(Sse),
     Json(JsonValues),
+    Aws(AwsFrames),
 }
 
 #[derive(Debug)]
 pub(super) struct Framer {
     format: Format,
     max_event_bytes: usize,
+    /// Holds the event that another one wraps.
+    unwrapped: Vec<u8>,
 }
 
 impl Framer {
     pub fn new(max_event_bytes: usize) -> Self {
-        Self { format: Format::Unknown(0), max_event_bytes }
+        Self { format: Format::Unknown(Vec::new()), max_event_bytes, unwrapped: Vec::new() }
     }
 
     pub fn push(&mut self, mut bytes: &[u8], sink: &mut impl FnMut(Frame<'_>)) -> Result<(), EventTooLarge> {
+        let limit = self.max_event_bytes;
         loop {
+            let mut unwrapping = |frame: Frame<'_>| sink(aws_event::unwrap(frame, &mut self.unwrapped));
             self.format = match (&mut self.format, bytes) {
-                (Format::Sse(sse), _) => return sse.push(bytes, self.max_event_bytes, sink),
-                (Format::Json(values), _) => return values.push(bytes, self.max_event_bytes, sink),
-                (Format::Unknown(_), []) => return Ok(()),
-                (&mut Format::Unknown(seen), [byte, rest @ ..]) if BOM.get(seen) == Some(byte) => {
+                (Format::Sse(sse), _) => return sse.push(bytes, limit, &mut unwrapping),
+                (Format::Json(values), _) => return values.push(bytes, limit, &mut unwrapping),
+                (Format::Aws(frames), _) => return frames.push(bytes, limit, &mut unwrapping),
+                (_, []) => return Ok(()),
+                (Format::Unknown(head), [byte, rest @ ..]) => {
+                    head.push(*byte);
                     bytes = rest;
-                    Format::Unknown(seen + 1)
+                    if head.len() == aws::TELLING_BYTES {
+                        self.choose_by_head(sink)?;
+                    }
+                    continue;
                 }
-                (Format::Unknown(_), [byte, rest @ ..]) if byte.is_ascii_whitespace() => {
+                (&mut Format::Text(seen), [byte, rest @ ..]) if BOM.get(seen) == Some(byte) => {
                     bytes = rest;
-                    Format::Unknown(BOM.len())
+                    Format::Text(seen + 1)
                 }
-                (Format::Unknown(_), [b'{' | b'[', ..]) => Format::Json(JsonValues::default()),
-                (Format::Unknown(_), _) => Format::Sse(Sse::default()),
+                (Format::Text(_), [byte, rest @ ..]) if byte.is_ascii_whitespace() => {
+                    bytes = rest;
+                    Format::Text(BOM.len())
+                }
+                (Format::Text(_), [b'{' | b'[', ..]) => Format::Json(JsonValues::default()),
+                (Format::Text(_), _) => Format::Sse(Sse::default()),
             };
         }
     }
 
-    pub fn finish(&mut self, sink: &mut impl FnMut(Frame<'_>)) {
+    fn choose_by_head(&mut self, sink: &mut impl FnMut(Frame<'_>)) -> Result<(), EventTooLarge> {
+        let Format::Unknown(head) = &mut self.format else { return Ok(()) };
+        let head = std::mem::take(head);
+        self.format = if aws::begins(&head) { Format::Aws(AwsFrames::default()) } else { Format::Text(0) };
+        self.push(&head, sink)
+    }
+
+    /// One event, from a client that has done the framing.
+    pub fn push_event(&mut self, data: &[u8], sink: &mut impl FnMut(Frame<'_>)) -> Result<(), EventTooLarge> {
+        if data.len() > self.max_event_bytes {
+            return Err(EventTooLarge);
+        }
+        sink(aws_event::unwrap(Frame::whole(b"", data), &mut self.unwrapped));
+        Ok(())
+    }
+
+    pub fn finish(&mut self, sink: &mut impl FnMut(Frame<'_>)) -> Result<(), EventTooLarge> {
+        self.choose_by_head(sink)?;
+        let sink = &mut |frame: Frame<'_>| sink(aws_event::unwrap(frame, &mut self.unwrapped));
         match &mut self.format {
             Format::Sse(sse) => sse.finish(sink),
             Format::Json(values) => values.finish(sink),
-            Format::Unknown(_) => {}
+            Format::Aws(frames) => frames.finish(sink),
+            Format::Unknown(_) | Format::Text(_) => {}
         }
+        Ok(())
     }
 }

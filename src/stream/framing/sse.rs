@@ -5,7 +5,7 @@ use nom::combinator::{eof, opt, rest};
 use nom::sequence::preceded;
 use nom::{IResult, Parser as _, branch::alt};
 
-use super::{EventTooLarge, Frame};
+use super::{Condition, EventTooLarge, Frame};
 
 #[derive(Debug, Default)]
 pub(super) struct Sse {
@@ -41,7 +41,7 @@ fn after_line_end(bytes: &[u8]) -> Option<&[u8]> {
 fn whole_event(bytes: &[u8]) -> Option<(Frame<'_>, &[u8])> {
     let (name, rest) = bytes.strip_prefix(b"event: ").map_or(Some((&b""[..], bytes)), whole_line)?;
     let (data, rest) = whole_line(rest.strip_prefix(b"data: ")?)?;
-    Some((Frame { name: name.trim_ascii(), data, unterminated: false }, after_line_end(rest)?))
+    Some((Frame::whole(name.trim_ascii(), data), after_line_end(rest)?))
 }
 
 impl Sse {
@@ -83,7 +83,7 @@ impl Sse {
         if !self.line.is_empty() {
             self.end_line(b"", sink);
         }
-        self.dispatch(true, sink);
+        self.dispatch(Condition::Unterminated, sink);
     }
 
     fn end_line(&mut self, last_piece: &[u8], sink: &mut impl FnMut(Frame<'_>)) {
@@ -100,7 +100,7 @@ impl Sse {
     fn read_line(&mut self, line: &[u8], sink: &mut impl FnMut(Frame<'_>)) {
         let line = line.trim_ascii_start();
         if line.is_empty() {
-            return self.dispatch(false, sink);
+            return self.dispatch(Condition::Whole, sink);
         }
         match field(line) {
             Ok((_, (b"data", value))) => {
@@ -109,7 +109,7 @@ impl Sse {
             }
             // llama.cpp reports a failure so.
             Ok((_, (b"error", value))) if !value.is_empty() => {
-                sink(Frame { name: b"error", data: value, unterminated: false });
+                sink(Frame::whole(b"error", value));
             }
             Ok((_, (b"event", value))) => value.trim_ascii().clone_into(&mut self.name),
             // Skipping a `data` line that lost its first bytes would drop a delta in silence.
@@ -122,12 +122,12 @@ impl Sse {
         }
     }
 
-    fn dispatch(&mut self, unterminated: bool, sink: &mut impl FnMut(Frame<'_>)) {
+    fn dispatch(&mut self, condition: Condition, sink: &mut impl FnMut(Frame<'_>)) {
         if !self.stray.is_empty() {
-            sink(Frame { name: b"", data: &self.stray, unterminated });
+            sink(Frame { name: b"", data: &self.stray, condition });
         }
         if !self.data.is_empty() {
-            sink(Frame { name: &self.name, data: &self.data, unterminated });
+            sink(Frame { name: &self.name, data: &self.data, condition });
         }
         self.name.clear();
         self.data.clear();

@@ -84,6 +84,13 @@ impl<'a> Field<'a> {
         &self.payload.text[self.span()]
     }
 
+    /// Its text, with other JSON in place of a value inside it.
+    pub fn json_with(self, inner: Self, json: &str) -> String {
+        let (outer, inner) = (self.span(), inner.span());
+        [&self.payload.text[outer.start..inner.start], json, &self.payload.text[inner.end..outer.end]]
+            .concat()
+    }
+
     /// A string as it is spelled, or another value's JSON, to compare with known words.
     #[inline]
     pub fn tag(self) -> &'a str {

@@ -1,12 +1,13 @@
-//! A turn as the next request needs it.
+//! A turn of any dialect as an OpenAI-style message.
 
 use serde_json::{Value, json};
 
+use super::history::failure_json;
 use super::{Step, StepKind, ToolCall, Turn};
-use crate::json::{Document, Kind};
 
 impl Turn {
-    /// The response as an OpenAI-style assistant message, for the next request.
+    /// The response as an OpenAI-style assistant message, whatever its dialect.
+    /// [`history`](Self::history) gives the provider's own form, and loses nothing.
     ///
     /// A refused call whose text is no JSON object has `{}` here, since servers reject a history
     /// that holds one. Thinking that came as `reasoning_content` goes back with the calls, as
@@ -30,10 +31,8 @@ impl Turn {
 
 fn call_entry(step: &Step) -> Option<Value> {
     let call = step.call()?;
-    let is_object = call.arguments().is_some()
-        || call.raw.parse::<Document>().is_ok_and(|raw| raw.value().kind() == Kind::Object);
     let name = if call.name().is_empty() { "unnamed" } else { call.name() };
-    let function = json!({"name": name, "arguments": if is_object { call.arguments_text() } else { "{}" }});
+    let function = json!({"name": name, "arguments": call.sendable_text()});
     let mut entry = json!({"id": call.id(), "type": "function", "function": function});
     if let Some(namespace) = call.namespace() {
         entry["namespace"] = namespace.into();
@@ -47,6 +46,6 @@ fn call_entry(step: &Step) -> Option<Value> {
 impl ToolCall {
     /// The tool result that tells a model why its call was not run.
     pub(crate) fn failure_json(&self) -> String {
-        json!({"success": false, "error": self.issues.to_string()}).to_string()
+        failure_json(&self.issues.to_string())
     }
 }

@@ -1,12 +1,21 @@
 //! The ordered record of one response.
 
+mod answer;
+mod history;
 mod message;
+mod parts;
 mod report;
 mod step;
 
 use serde::Serialize;
 
+pub use answer::Answer;
+pub use history::ToolResult;
 pub use step::{Step, StepKind, ToolCall};
+
+pub(super) use history::Answered;
+pub(crate) use history::failure_json;
+pub(super) use parts::{Content, Part, Parts, on_one_line};
 
 use super::dialect::Dialect;
 use crate::gate::{Issue, Issues, named};
@@ -76,6 +85,8 @@ pub struct Turn {
     pub(super) steps: Vec<Step>,
     /// The steps that are calls: in the order of their arrival, and at the end in the provider's.
     pub(super) call_steps: Vec<usize>,
+    pub(super) parts: Parts,
+    pub(super) answer: Option<Answer>,
     pub(super) refusal: String,
     /// The server uses that field for thinking, and so takes it back.
     pub(super) has_reasoning_content: bool,
@@ -97,6 +108,8 @@ impl Turn {
             id: None,
             steps: Vec::new(),
             call_steps: Vec::new(),
+            parts: Parts::default(),
+            answer: None,
             refusal: String::new(),
             has_reasoning_content: false,
             usage: None,
@@ -143,6 +156,12 @@ impl Turn {
     /// All thinking steps, joined.
     pub fn thinking(&self) -> String {
         self.steps_of(StepKind::Thinking).map(Step::content).collect()
+    }
+
+    /// The JSON answer, for a reader [`with_answer`](crate::Reader::with_answer). It is `None` until one
+    /// begins, and stays so in a turn that only calls tools.
+    pub fn answer(&self) -> Option<&Answer> {
+        self.answer.as_ref()
     }
 
     /// The model's refusal, which is no part of the text.

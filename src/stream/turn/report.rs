@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer};
 
-use super::{Dialect, FinishReason, Step, StepKind, Turn, Usage};
+use super::{Answer, Dialect, FinishReason, Step, StepKind, ToolCall, Turn, Usage};
 use crate::gate::Issue;
 
 #[derive(Serialize)]
@@ -14,6 +14,8 @@ struct Report<'a> {
     text: String,
     thinking: String,
     refusal: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    answer: Option<&'a Answer>,
     calls: Vec<CallReport<'a>>,
     provider_calls: Vec<CallReport<'a>>,
     unsupported: Vec<&'a str>,
@@ -35,16 +37,29 @@ struct CallReport<'a> {
     signature: Option<&'a str>,
 }
 
+/// As an entry of `calls` in the report of a [`Turn`].
+impl Serialize for ToolCall {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        CallReport::of(self, None).serialize(serializer)
+    }
+}
+
+impl<'a> CallReport<'a> {
+    fn of(call: &'a ToolCall, signature: Option<&'a str>) -> Self {
+        Self {
+            index: call.index(),
+            id: call.id(),
+            name: call.name(),
+            namespace: call.namespace(),
+            arguments: call.arguments_text(),
+            valid: call.arguments().is_some(),
+            signature,
+        }
+    }
+}
+
 fn call_report(step: &Step) -> Option<CallReport<'_>> {
-    step.call().map(|call| CallReport {
-        index: call.index(),
-        id: call.id(),
-        name: call.name(),
-        namespace: call.namespace(),
-        arguments: call.arguments_text(),
-        valid: call.arguments().is_some(),
-        signature: step.signature(),
-    })
+    step.call().map(|call| CallReport::of(call, step.signature()))
 }
 
 impl Serialize for Turn {
@@ -57,6 +72,7 @@ impl Serialize for Turn {
             text: self.text(),
             thinking: self.thinking(),
             refusal: self.refusal(),
+            answer: self.answer(),
             calls: self.call_steps_of(StepKind::Call).filter_map(call_report).collect(),
             provider_calls: self.call_steps_of(StepKind::ProviderCall).filter_map(call_report).collect(),
             unsupported: self.steps_of(StepKind::Unsupported).map(Step::content).collect(),

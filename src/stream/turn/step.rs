@@ -86,6 +86,8 @@ pub struct ToolCall {
     pub(in crate::stream) raw: String,
     /// What to run it with, where that is not the raw text.
     pub(in crate::stream) strict_text: Option<String>,
+    /// JSON that the provider wants back with it.
+    pub(in crate::stream) extra: Option<String>,
     pub(in crate::stream) value: Option<Document>,
     pub(in crate::stream) status: CallStatus,
     pub(in crate::stream) issues: Issues,
@@ -108,6 +110,7 @@ impl ToolCall {
             namespace: None,
             raw: String::new(),
             strict_text: None,
+            extra: None,
             value: None,
             status: CallStatus::Streaming,
             issues: Issues::default(),
@@ -135,6 +138,10 @@ impl ToolCall {
         &self.id
     }
 
+    pub(in crate::stream) fn own_id(&self) -> Option<&str> {
+        self.draft.has_own_id().then_some(&self.id)
+    }
+
     /// The tool's name; empty if none came.
     pub fn name(&self) -> &str {
         &self.name
@@ -158,7 +165,7 @@ impl ToolCall {
 
     /// For a ready call, strict JSON text to run it with; otherwise what has arrived.
     pub fn arguments_text(&self) -> &str {
-        self.strict_text.as_deref().unwrap_or(&self.raw)
+        self.draft.released_text().or(self.strict_text.as_deref()).unwrap_or(&self.raw)
     }
 
     /// The text as it arrived; where the provider replaced it, the latest one.

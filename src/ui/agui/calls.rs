@@ -8,9 +8,12 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::json;
 
 use super::event::Events;
-use crate::json::push_piece;
+use crate::json::{clip, push_piece};
 use crate::predict::CallStatus;
-use crate::stream::ToolCall;
+use crate::stream::{Step, ToolCall, failure_json};
+
+/// Ids and names come in many events, and must leave room for the rest.
+const LONGEST_NAME: usize = 4096;
 
 #[derive(Clone, Debug)]
 struct Announced {
@@ -24,7 +27,8 @@ struct Announced {
     is_on_course: bool,
     /// The turn's id for the call, from its end until its result.
     awaits_result_as: Option<String>,
-    has_ended: bool,
+    /// What the client has been told.
+    status: CallStatus,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -38,11 +42,11 @@ pub(super) struct Calls {
 
 impl Calls {
     pub fn begin_response(&mut self, events: &mut Events<'_>) {
-        for call in std::mem::take(&mut self.announced).into_values().filter(|call| !call.has_ended) {
-            call.send_result(
-                &json!({"success": false, "error": "the response was abandoned"}).to_string(),
-                events,
-            );
+        for call in std::mem::take(&mut self.announced)
+            .into_values()
+            .filter(|call| call.status == CallStatus::Streaming)
+        {
+            call.send_result(&failure_json("the response was abandoned"), events);
             self.refused.push(call.id);
         }
     }
@@ -53,14 +57,14 @@ impl Calls {
         }
         let announced = self.announced.entry(call.step()).or_insert_with(|| {
             let announced = Announced {
-                id: unique_id(&mut self.used_ids, call.id()),
-                name: call.name().to_owned(),
+                id: unique_id(&mut self.used_ids, &clip(call.id(), LONGEST_NAME)),
+                name: clip(call.name(), LONGEST_NAME).into_owned(),
                 parent: parent.to_owned(),
                 sent: String::new(),
                 generation: call.generation,
                 is_on_course: true,
                 awaits_result_as: None,
-                has_ended: false,
+                status: CallStatus::Streaming,
             };
             announced.send_start(events);
             announced
@@ -73,19 +77,26 @@ impl Calls {
         }
     }
 
-    pub fn end(&mut self, call: &ToolCall, events: &mut Events<'_>) {
-        let Some(announced) = self.announced.get_mut(&call.step()).filter(|announced| !announced.has_ended)
-        else {
-            return;
+    pub fn end(&mut self, step: &Step, events: &mut Events<'_>) {
+        let Some((call, announced)) = step.call().zip(self.announced.get_mut(&step.index())) else { return };
+        let was_open = match std::mem::replace(&mut announced.status, call.status()) {
+            before if before == call.status() => return,
+            before => before == CallStatus::Streaming,
         };
-        (announced.has_ended, announced.awaits_result_as) = (true, Some(call.id().to_owned()));
+        if was_open {
+            announced.awaits_result_as = Some(call.id().to_owned());
+            events.encrypted_value("tool-call", &announced.id, step.signature());
+        }
         if call.status() == CallStatus::Refused {
             events.custom(
                 "jsofar.call",
                 json!({"toolCallId": announced.id, "status": "refused", "issues": call.issues()}),
             );
-            announced.send_result(&call.failure_json(), events);
-            return self.refused.push(announced.id.clone());
+            // A call that was released early may have its result already.
+            if announced.awaits_result_as.is_some() {
+                announced.send_result(&call.failure_json(), events);
+            }
+            return self.refused.extend(was_open.then(|| announced.id.clone()));
         }
         let text = call.arguments_text();
         if !text.starts_with(&announced.sent) {
@@ -138,7 +149,7 @@ impl Announced {
     fn send_up_to(&mut self, text: &str, end: usize, events: &mut Events<'_>) {
         if let Some(delta) = text.get(self.sent.len()..end).filter(|delta| !delta.is_empty()) {
             push_piece(&mut self.sent, delta);
-            events.push("TOOL_CALL_ARGS", [("toolCallId", &self.id), ("delta", delta)]);
+            events.push_delta("TOOL_CALL_ARGS", ("toolCallId", &self.id), delta);
         }
     }
 

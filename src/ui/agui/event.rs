@@ -2,13 +2,14 @@
 
 use std::fmt::{self, Display, Write};
 
-use serde::de::{MapAccess, Visitor};
 use serde::ser::{Error, SerializeMap};
-use serde::{Deserializer, Serialize, Serializer};
-use serde_json::value::RawValue;
+use serde::{Serialize, Serializer};
 
-use crate::json::write_string;
+use crate::json::{RawObject, write_string};
 
+/// The stock client refuses an event over 10 MB. This leaves room for the fields beside the largest.
+pub(super) const LARGEST_VALUE: usize = 9_000_000;
+const LONGEST_ESCAPE: usize = 6;
 const FRAME_START: &str = "data: ";
 const FRAME_END: &str = "\n\n";
 const EVENT_START: &str = r#"{"type":""#;
@@ -44,11 +45,9 @@ impl Display for AgUiEvent {
 
 impl Serialize for AgUiEvent {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let fields = serde_json::Deserializer::from_str(&self.json)
-            .deserialize_map(RawFields)
-            .map_err(Error::custom)?;
+        let RawObject(fields) = RawObject::parse(&self.json);
         let mut event = serializer.serialize_map(Some(fields.len()))?;
-        for (name, json) in fields {
+        for (name, json) in &fields {
             match json.get().starts_with('"').then(|| serde_json::from_str::<String>(json.get())) {
                 Some(text) => event.serialize_entry(name, &text.map_err(Error::custom)?)?,
                 // Written as it is, keys keep their order and numbers their digits.
@@ -59,18 +58,18 @@ impl Serialize for AgUiEvent {
     }
 }
 
-struct RawFields;
-
-impl<'de> Visitor<'de> for RawFields {
-    type Value = Vec<(&'de str, &'de RawValue)>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an event")
+/// As much of a text as fits into one event once it is escaped.
+#[inline]
+pub(super) fn fitting(text: &str) -> &str {
+    if text.len() * LONGEST_ESCAPE <= LARGEST_VALUE {
+        return text;
     }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Self::Value, A::Error> {
-        std::iter::from_fn(|| fields.next_entry().transpose()).collect()
-    }
+    let mut size = 0;
+    let is_too_much = |c: char| {
+        size += if c < ' ' { LONGEST_ESCAPE } else { c.len_utf8() + usize::from(matches!(c, '"' | '\\')) };
+        size > LARGEST_VALUE
+    };
+    &text[..text.find(is_too_much).unwrap_or(text.len())]
 }
 
 /// Events, as SSE frames at the end of a buffer.
@@ -86,11 +85,31 @@ impl Events<'_> {
         events.map(|json| AgUiEvent { json: json.to_owned() }).collect()
     }
 
-    /// An event whose fields are all strings.
+    /// An event whose fields are all strings. One that is too long is cut.
     #[inline(always)]
     pub fn push<const N: usize>(&mut self, kind: &'static str, fields: [(&'static str, &str); N]) {
         self.begin(kind, fields);
         self.end();
+    }
+
+    /// As many events as it takes to send a `delta`.
+    #[inline(always)]
+    pub fn push_delta(&mut self, kind: &'static str, id: (&'static str, &str), mut delta: &str) {
+        while !delta.is_empty() {
+            let piece = fitting(delta);
+            self.push(kind, [id, ("delta", piece)]);
+            delta = &delta[piece.len()..];
+        }
+    }
+
+    /// Has the client keep a value, and send it back. Half of one would be of no use.
+    pub fn encrypted_value(&mut self, subtype: &str, id: &str, value: Option<&str>) {
+        if let Some(value) = value.filter(|value| fitting(value).len() == value.len()) {
+            self.push(
+                "REASONING_ENCRYPTED_VALUE",
+                [("subtype", subtype), ("entityId", id), ("encryptedValue", value)],
+            );
+        }
     }
 
     /// An event with one more field, whose JSON `write` writes.
@@ -118,7 +137,7 @@ impl Events<'_> {
         self.0.push_str(kind);
         self.0.push('"');
         for (name, text) in fields {
-            self.field(name, |out| write_string(out, text));
+            self.field(name, |out| write_string(out, fitting(text)));
         }
     }
 

@@ -1,6 +1,6 @@
 //! Text and thinking as AG-UI messages.
 
-use super::event::Events;
+use super::event::{Events, fitting};
 use crate::stream::{Step, StepKind, Turn};
 
 #[derive(Clone, Debug)]
@@ -18,6 +18,8 @@ pub(super) struct Messages {
     open: Option<Open>,
     /// The steps before this one have been dealt with.
     next_step: usize,
+    /// The step and the id of each reasoning message.
+    thinking: Vec<(usize, String)>,
     last_text: Option<String>,
     parent_of_calls: Option<String>,
 }
@@ -48,15 +50,21 @@ impl Messages {
         }
     }
 
-    pub fn end_response(&mut self, turn: &Turn, events: &mut Events<'_>) {
+    pub fn end_response(&mut self, turn: &Turn, encrypted_value: Option<String>, events: &mut Events<'_>) {
         self.close(events);
+        for (step, id) in &self.thinking {
+            events.encrypted_value("message", id, turn.steps()[*step].signature());
+        }
+        if let Some(id) = self.parent_of_calls.as_ref().or(self.last_text.as_ref()) {
+            events.encrypted_value("message", id, encrypted_value.as_deref());
+        }
         if let Some(refusal) = turn.refusal() {
             self.start(turn.steps().len(), false, events);
             self.send(refusal, events);
             self.close(events);
         }
         for item in turn.steps().iter().filter(|step| step.kind() == StepKind::Unsupported) {
-            events.custom("jsofar.unsupported", serde_json::Value::from(item.content()));
+            events.custom("jsofar.unsupported", serde_json::Value::from(fitting(item.content())));
         }
     }
 
@@ -65,6 +73,7 @@ impl Messages {
         if is_thinking {
             events.push("REASONING_START", [("messageId", &id)]);
             events.push("REASONING_MESSAGE_START", [("messageId", &id), ("role", "reasoning")]);
+            self.thinking.push((step, id.clone()));
         } else {
             events.push("TEXT_MESSAGE_START", [("messageId", &id), ("role", "assistant")]);
             self.last_text = Some(id.clone());
@@ -76,7 +85,7 @@ impl Messages {
         if let Some(open) = self.open.as_mut().filter(|open| open.sent < content.len()) {
             let delta = &content[std::mem::replace(&mut open.sent, content.len())..];
             let kind = if open.is_thinking { "REASONING_MESSAGE_CONTENT" } else { "TEXT_MESSAGE_CONTENT" };
-            events.push(kind, [("messageId", &open.id), ("delta", delta)]);
+            events.push_delta(kind, ("messageId", &open.id), delta);
         }
     }
 

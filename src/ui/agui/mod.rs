@@ -3,7 +3,10 @@
 mod calls;
 mod event;
 mod messages;
+mod pieces;
 mod state;
+
+use std::fmt::Write;
 
 pub use event::AgUiEvent;
 
@@ -12,7 +15,7 @@ use super::patch::{Patcher, Strings};
 use crate::gate::Code;
 use crate::journal::Version;
 use crate::predict::CallStatus;
-use crate::stream::{Reader, StepKind, UnknownCall};
+use crate::stream::{Reader, StepKind, Turn, UnknownCall, Usage};
 use calls::Calls;
 use event::Events;
 use messages::Messages;
@@ -51,6 +54,10 @@ pub struct AgUi {
     seen: Version,
     responses: usize,
     response_is_over: bool,
+    /// That of the earlier responses, and that of the latest.
+    usage: [Option<Usage>; 2],
+    sends_usage: bool,
+    encrypted_value: fn(&Turn) -> Option<String>,
     messages: Messages,
     calls: Calls,
     state: StateEvents,
@@ -66,6 +73,9 @@ impl AgUi {
             seen: Version::default(),
             responses: 0,
             response_is_over: false,
+            usage: [None; 2],
+            sends_usage: false,
+            encrypted_value: |_| None,
             messages: Messages::default(),
             calls: Calls::default(),
             state: StateEvents::default(),
@@ -89,6 +99,20 @@ impl AgUi {
         self
     }
 
+    /// Adds the tokens of all the run's responses to its last event, as `usage`.
+    #[must_use]
+    pub fn with_usage(self, sends_usage: bool) -> Self {
+        Self { sends_usage, ..self }
+    }
+
+    /// Has the client keep a value with each response's assistant message, and send it back as that
+    /// message's `encryptedValue`. A server without a store can so get back what the next request needs,
+    /// such as [`Turn::history`]. The value is not encrypted for you.
+    #[must_use]
+    pub fn with_encrypted_value(self, of_turn: fn(&Turn) -> Option<String>) -> Self {
+        Self { encrypted_value: of_turn, ..self }
+    }
+
     /// The events that are due.
     #[must_use]
     pub fn update(&mut self, reader: &Reader) -> Vec<AgUiEvent> {
@@ -108,6 +132,7 @@ impl AgUi {
     }
 
     /// The `TOOL_CALL_RESULT` for a call of the latest response, by the id that the turn gives it.
+    /// It may be given as soon as an update has ended the call, even while the response is open.
     /// A refused call has had its issues as a result already, and this replaces them.
     ///
     /// # Errors
@@ -156,49 +181,78 @@ impl AgUi {
             self.catch_up(reader, true, events);
             match (std::mem::replace(&mut self.phase, Phase::Ended), &error) {
                 (Phase::Ended, _) => {}
-                (_, Some((message, None))) => events.push("RUN_ERROR", [("message", message)]),
+                (_, Some((message, None))) => self.push_last("RUN_ERROR", [("message", message)], events),
                 (_, Some((message, Some(code)))) => {
-                    events.push("RUN_ERROR", [("message", message), ("code", code.as_str())])
+                    self.push_last("RUN_ERROR", [("message", message), ("code", code.as_str())], events)
                 }
                 (_, None) => {
                     self.calls.close_refused(events);
-                    events.push("RUN_FINISHED", self.run());
+                    self.push_last(
+                        "RUN_FINISHED",
+                        [("threadId", &self.thread_id), ("runId", &self.run_id)],
+                        events,
+                    );
                 }
             }
         })
     }
 
-    fn run(&self) -> [(&'static str, &str); 2] {
-        [("threadId", &self.thread_id), ("runId", &self.run_id)]
+    fn total_usage(&self) -> Option<Usage> {
+        self.usage.into_iter().flatten().reduce(|earlier, latest| earlier + latest)
+    }
+
+    fn push_last<const N: usize>(
+        &self,
+        kind: &'static str,
+        fields: [(&'static str, &str); N],
+        events: &mut Events<'_>,
+    ) {
+        let Some(usage) = self.total_usage().filter(|_| self.sends_usage) else {
+            return events.push(kind, fields);
+        };
+        // The protocol's counts, and their sum, must be exact as JavaScript's numbers.
+        let [input, output] = [usage.input_tokens(), usage.output_tokens()].map(|count| count.min(1 << 51));
+        events.push_with(kind, fields, "usage", |out| {
+            write!(
+                out,
+                r#"[{{"inputTokens":{input},"outputTokens":{output},"totalTokens":{}}}]"#,
+                input + output
+            )
+        });
     }
 
     fn catch_up(&mut self, reader: &Reader, flush: bool, events: &mut Events<'_>) {
         let turn = reader.turn();
         match self.phase {
             Phase::Ended => return,
-            Phase::Unstarted => events.push("RUN_STARTED", self.run()),
+            Phase::Unstarted => events.push(
+                "RUN_STARTED",
+                [("threadId", &self.thread_id), ("runId", &self.run_id), ("protocolVersion", "1.0")],
+            ),
             Phase::Running => {}
         }
         self.phase = Phase::Running;
         if !turn.continues(self.seen) {
             self.responses += 1;
             self.response_is_over = false;
+            self.usage[0] = self.total_usage();
             self.messages.begin_response(format!("{}-{}", self.run_id, self.responses), events);
             self.calls.begin_response(events);
             self.state.snapshot(reader.state(), events);
         }
+        self.usage[1] = turn.usage();
         let mut ended = Vec::new();
         for step in turn.changed_steps(&mut self.seen) {
             self.messages.catch_up(step, events);
             if let Some(call) = step.call().filter(|_| step.kind() == StepKind::Call) {
                 self.calls.catch_up(call, self.messages.parent_of_calls(), events);
-                ended.extend((call.status() != CallStatus::Streaming).then_some(call));
+                ended.extend((call.status() != CallStatus::Streaming).then_some(step));
             }
         }
         self.state.catch_up(reader.state(), flush, events);
-        ended.into_iter().for_each(|call| self.calls.end(call, events));
+        ended.into_iter().for_each(|step| self.calls.end(step, events));
         if turn.is_over() && !std::mem::replace(&mut self.response_is_over, true) {
-            self.messages.end_response(turn, events);
+            self.messages.end_response(turn, (self.encrypted_value)(turn), events);
         }
     }
 }

@@ -1,11 +1,13 @@
 //! Predicted state as `STATE_*` events, and each key's status as a `CUSTOM` one.
 
+use std::fmt::Write;
+
 use serde_json::json;
 
-use super::event::Events;
-use crate::json::write_object;
+use super::event::{Events, LARGEST_VALUE};
+use super::pieces::{send, send_in_pieces};
 use crate::predict::{KeyStatus, KeyUpdate, State, StateMark};
-use crate::ui::patch::Patcher;
+use crate::ui::patch::{Op, Patcher};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct StateEvents {
@@ -18,7 +20,14 @@ pub(super) struct StateEvents {
 impl StateEvents {
     pub fn snapshot(&mut self, state: State<'_>, events: &mut Events<'_>) {
         self.patcher.assume_sent(state);
-        events.push_with("STATE_SNAPSHOT", [], "snapshot", |out| write_object(out, state.entries(), None));
+        let snapshot = state.to_string();
+        let fits = snapshot.len() <= LARGEST_VALUE;
+        events.push_with("STATE_SNAPSHOT", [], "snapshot", |out| {
+            out.write_str(if fits { &snapshot } else { "{}" })
+        });
+        if !fits {
+            send_in_pieces(Op { op: "replace", path: "", value: Some(&snapshot) }, events);
+        }
         self.told = vec![(None, 0); state.key_count()];
         (0..state.key_count()).for_each(|index| self.tell_status(index, state.key_at(index), events));
         self.seen = Some(state.mark());
@@ -30,15 +39,18 @@ impl StateEvents {
         }
         let mut ops = self.patcher.catch_up(state, flush).iter().peekable();
         while let Some(first) = ops.next() {
-            // Stock clients strip an operation that they do not know.
-            if first.op == "append" {
-                events.push_with("CUSTOM", [("name", "jsofar.append")], "value", |out| first.write(out));
+            if first.size() > LARGEST_VALUE {
+                send_in_pieces(first, events);
+                continue;
+            } else if first.op == "append" {
+                send(first, events);
                 continue;
             }
             events.push_with("STATE_DELTA", [], "delta", |out| {
+                let end = out.len() + LARGEST_VALUE;
                 out.push('[');
                 first.write(out)?;
-                while let Some(op) = ops.next_if(|op| op.op != "append") {
+                while let Some(op) = ops.next_if(|op| op.op != "append" && out.len() + op.size() <= end) {
                     out.push(',');
                     op.write(out)?;
                 }

@@ -4,12 +4,13 @@ mod cursor;
 mod key;
 mod op;
 
+pub(super) use op::Op;
 pub use op::PatchOp;
 
 use crate::json::{Document, write_object};
 use crate::predict::{State, StateMark};
 use key::{Outcome, RESERVE, SentKey};
-use op::{Op, Ops};
+use op::Ops;
 
 /// How growing strings travel.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -58,11 +58,17 @@ impl Serialize for PatchOp {
 #[derive(Clone, Copy)]
 pub(in crate::ui) struct Op<'a> {
     pub op: &'static str,
-    path: &'a str,
-    value: Option<&'a str>,
+    pub path: &'a str,
+    pub value: Option<&'a str>,
 }
 
 impl Op<'_> {
+    /// No less than the length of its JSON.
+    #[inline]
+    pub fn size(self) -> usize {
+        40 + 6 * self.path.len() + self.value.map_or(0, str::len)
+    }
+
     pub fn write(self, out: &mut impl fmt::Write) -> fmt::Result {
         [r#"{"op":""#, self.op, r#"","path":"#].iter().try_for_each(|text| out.write_str(text))?;
         write_string(out, self.path)?;

@@ -1,46 +1,17 @@
 //! OpenAI's Responses.
-//!
-//! Ids may rotate and an index may be missing or reused, so this keeps a table of the output items,
-//! and a call's key is its place in that table.
+
+mod items;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::common::{error_message, note_object, read_common_usage, read_error, read_name};
+use super::common::{CurrentPart, error_message, note_object, read_common_usage, read_error, read_name};
 use super::{Channel, Decode, Delta, Format, Repeatable};
 use crate::gate::Code;
+use crate::json::{Raw, RawObject, object, raw};
 use crate::stream::event::{CallEvent, Caveat, Event, Key, Opaque, Prose, Sink};
 use crate::stream::payload::{Field, Label, Piece, Shape};
-use crate::stream::turn::StepKind;
-
-/// The last that was heard of an item.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Stage {
-    #[default]
-    Added,
-    Growing,
-    Done,
-    /// In the `output` of the whole response.
-    Listed,
-}
-
-/// What an event says of which item it is about.
-#[derive(Clone, Copy, Debug, Default)]
-struct Labels {
-    index: Option<Label>,
-    id: Option<Label>,
-    call_id: Option<Label>,
-    kind: Option<Label>,
-}
-
-#[derive(Debug, Default)]
-struct Item {
-    labels: Labels,
-    stage: Stage,
-    is_call: bool,
-    has_own_index: bool,
-    /// How much of each kind of prose it has given.
-    prose: [usize; 3],
-}
+use crate::stream::turn::{Answered, Content, Part, StepKind, Turn, on_one_line};
+use items::{Item, Labels, Stage, labels_of};
 
 #[derive(Debug, Default)]
 pub(super) struct Responses {
@@ -53,6 +24,7 @@ pub(super) struct Responses {
     parts: BTreeSet<(usize, Prose, bool, u64)>,
     last_sequence: u64,
     last_item: Option<usize>,
+    part: CurrentPart,
     /// Once events have gone missing: where no final text has made up for it, by item or between items.
     gaps: Option<BTreeSet<Option<usize>>>,
 }
@@ -67,6 +39,36 @@ impl Format for Responses {
             || object.tag() == "response"
             || (output.is_array() && output.optional_items().all(|item| item.get("type").is_some()))
             || (kind.tag() == "error" && sequence.is_some())
+    }
+
+    fn history(turn: &Turn, parts: &[&Part]) -> Vec<Raw> {
+        let item = |part: &&Part| match (turn.step_of(part), part.content) {
+            (Some(step), _) => Some(match step.call() {
+                None => RawObject::parse(&on_one_line(step.content())),
+                Some(call) if step.kind() == StepKind::ProviderCall => {
+                    part.object().with("arguments", call.sendable_text())
+                }
+                Some(call) => {
+                    let mut item = part.object().with("type", "function_call").with("call_id", call.id());
+                    item.0.retain(|(key, _)| part.has_ended || key != "status");
+                    item.with("name", call.sendable_name())
+                        .with_some("namespace", call.namespace())
+                        .with("arguments", call.sendable_text())
+                }
+            }),
+            _ if part.has_ended => Some(part.object()),
+            (_, Content::Text) => Some(object! {"role": "assistant", "content": &part.prose}),
+            _ => None,
+        };
+        parts.iter().filter_map(item).map(raw).collect()
+    }
+
+    fn results(results: &[Answered<'_>]) -> Vec<Raw> {
+        let item = |result: &Answered<'_>| {
+            let kind = if result.call.is_some() { "function_call_output" } else { "custom_tool_call_output" };
+            raw(object! {"type": kind, "call_id": &result.id, "output": result.text()})
+        };
+        results.iter().map(item).collect()
     }
 }
 
@@ -110,6 +112,7 @@ impl Decode for Responses {
                 delta
             }
             Channel::Prose(prose) => {
+                self.part.move_to(key.index, out);
                 let text = if is_delta { delta } else { payload.get("text").or(payload.get("refusal")) };
                 let part = (
                     at,
@@ -161,7 +164,6 @@ fn channel_of(kind: &[u8]) -> Option<(Channel, StepKind)> {
     Some((Channel::Prose(prose), StepKind::Text))
 }
 
-/// The events and their contents.
 impl Responses {
     /// Follows `sequence_number`, which starts at 0 or 1. An event without one still takes one up.
     #[inline]
@@ -245,6 +247,8 @@ impl Responses {
         for (position, (item, found)) in output.items()?.zip(self.find_listed(&listed, out)).enumerate() {
             let at = found.unwrap_or_else(|| self.add(Labels { index: None, ..listed[position] }, out));
             self.items[at].has_own_index |= found.is_none();
+            self.part.move_to(Some(at as Label), out);
+            out.keep(Opaque::PartListed(position));
             self.read_item_prose(at, item, Stage::Listed, streamed, out);
             self.read_item(at, item, Stage::Listed, event.is_some(), out)?;
             out.call(Key::at(Some(at as Label)), CallEvent::Listed(position));
@@ -277,6 +281,7 @@ impl Responses {
         let key = Key::at(Some(at as Label));
         self.relabel(at, labels_of(item, None)?);
         self.last_item = Some(at);
+        self.part.move_to(key.index, out);
         match kind.tag() {
             kind @ ("function_call" | "mcp_call") => {
                 let id = call_id.id().or_else(|| id.id());
@@ -311,12 +316,23 @@ impl Responses {
             _ if stage == Stage::Done => self.read_item_prose(at, item, stage, [false; 3], out),
             _ => {}
         }
+        self.keep_item(at, item, arguments, stage, out);
         self.items[at].stage = self.items[at].stage.max(stage);
         Ok(())
     }
 
+    /// A call's arguments are in its record already, and are left out.
+    fn keep_item(&self, at: usize, item: Field<'_>, arguments: Field<'_>, stage: Stage, out: &mut dyn Sink) {
+        let json = match self.items[at].is_call && arguments.is_some() {
+            true => item.json_with(arguments, "null").into(),
+            false => std::borrow::Cow::from(item.json()),
+        };
+        out.keep(if stage == Stage::Added { Opaque::PartBegan(&json) } else { Opaque::PartEnded(&json) });
+    }
+
     fn open_call(&mut self, at: usize, kind: StepKind, id: Option<&str>, out: &mut dyn Sink) {
         if !std::mem::replace(&mut self.items[at].is_call, true) {
+            self.part.move_to(Some(at as Label), out);
             out.call(Key { index: Some(at as Label), id, name: None }, CallEvent::Open(kind));
             if !self.items[at].has_own_index {
                 out.call(
@@ -396,111 +412,6 @@ impl Responses {
             }));
         }
     }
-}
-
-/// The table of items.
-impl Responses {
-    fn add(&mut self, labels: Labels, out: &mut dyn Sink) -> usize {
-        let at = self.items.len();
-        let has_own_index = labels.index.is_some_and(|index| self.by_index.insert(index, at).is_none());
-        self.items.push(Item {
-            labels: Labels { index: labels.index, ..Labels::default() },
-            has_own_index,
-            ..Item::default()
-        });
-        self.relabel(at, labels);
-        out.emit(Event::Remembered(size_of::<Item>()));
-        at
-    }
-
-    /// Takes the labels that the item has not had yet.
-    fn relabel(&mut self, at: usize, labels: Labels) {
-        let known = &mut self.items[at].labels;
-        known.kind = labels.kind.or(known.kind);
-        if let (None, Some(id)) = (known.id, labels.id) {
-            known.id = Some(id);
-            self.by_id.entry(id).and_modify(|shared| *shared = None).or_insert(Some(at));
-        }
-        if let (None, Some(call_id)) = (known.call_id, labels.call_id) {
-            known.call_id = Some(call_id);
-            self.by_call_id.insert(call_id, at);
-        }
-    }
-
-    #[inline]
-    fn find(&self, labels: Labels) -> Option<usize> {
-        let last = self.items.len().checked_sub(1)?;
-        if (self.items[last].labels.index, self.items[last].labels.id) == (labels.index, labels.id) {
-            return Some(last);
-        }
-        let by_id = labels.id.and_then(|id| *self.by_id.get(&id)?);
-        by_id.or_else(|| labels.index.map_or(Some(last), |index| self.by_index.get(&index).copied()))
-    }
-
-    fn find_added(&mut self, labels: Labels, out: &mut dyn Sink) -> usize {
-        let is_repeated = |&at: &usize| {
-            let Item { labels: known, stage, .. } = self.items[at];
-            labels.call_id.is_some()
-                && known.call_id == labels.call_id
-                && (known.id == labels.id || stage == Stage::Added)
-        };
-        let occupant = labels.index.and_then(|index| self.by_index.get(&index).copied());
-        occupant.filter(is_repeated).unwrap_or_else(|| self.add(labels, out))
-    }
-
-    fn find_done(&mut self, labels: Labels, out: &mut dyn Sink) -> usize {
-        let located = self.find(labels);
-        let is_open = |at: usize| self.items[at].stage < Stage::Done;
-        let by_call_id = labels.call_id.and_then(|call_id| self.by_call_id.get(&call_id).copied());
-        let found = located
-            .filter(|&at| self.items[at].labels.call_id == labels.call_id)
-            .or(by_call_id
-                .filter(|&at| located.is_some() || self.items[at].labels.index.is_none() || is_open(at)))
-            // Without an index of its own, only its call id tells a new item from the last one.
-            .or(located.filter(|&at| {
-                (labels.index.is_some() && is_open(at)) || self.items[at].labels.call_id.is_none()
-            }));
-        found.unwrap_or_else(|| self.add(labels, out))
-    }
-
-    /// The streamed item that each entry of the final list is. Either may lack items of the other, so
-    /// all entries are matched by their ids before any is matched by its place.
-    fn find_listed(&self, listed: &[Labels], out: &mut dyn Sink) -> Vec<Option<usize>> {
-        let (mut found, mut taken) = (vec![None; listed.len()], vec![false; self.items.len()]);
-        let mut calls = (0..self.items.len()).filter(|&at| self.items[at].is_call);
-        for pass in 0..5 {
-            for (entry, found) in listed.iter().zip(&mut found).filter(|(_, found)| found.is_none()) {
-                let fits = |&at: &usize| {
-                    !taken[at] && self.items[at].labels.kind.is_none_or(|kind| Some(kind) == entry.kind)
-                };
-                let in_place = entry.index.and_then(|position| self.by_index.get(&position).copied());
-                *found = match pass {
-                    0 => in_place.filter(|&at| {
-                        entry.call_id.is_some() && self.items[at].labels.call_id == entry.call_id
-                    }),
-                    1 => entry.call_id.and_then(|call_id| self.by_call_id.get(&call_id).copied()),
-                    2 => entry.id.and_then(|id| *self.by_id.get(&id)?),
-                    3 => in_place,
-                    // A call under new ids and at a new place is still a streamed one: it must not run twice.
-                    _ => entry.call_id.and_then(|_| calls.find(fits)),
-                }
-                .filter(fits);
-                let Some(at) = *found else { continue };
-                taken[at] = true;
-                if pass >= 3 && self.gaps.is_some() && self.items[at].labels.call_id.is_some() {
-                    let doubt =
-                        "events are missing, and the final list has a call with another id in its place";
-                    out.call(Key::at(Some(at as Label)), CallEvent::Ambiguous(doubt));
-                }
-            }
-        }
-        found
-    }
-}
-
-fn labels_of(item: Field<'_>, index: Option<Label>) -> Shape<Labels> {
-    let [id, call_id, kind] = item.fields(["id", "call_id", "type"])?.map(Field::label);
-    Ok(Labels { index, id, call_id, kind })
 }
 
 /// A `call_id` is what the client must answer with, unless the provider answers it itself.

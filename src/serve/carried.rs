@@ -1,0 +1,36 @@
+//! What a model wants back in its next request beside its text and calls. The gateway stores nothing,
+//! so an AG-UI client carries it, as the `encryptedValue` of the assistant's message.
+
+use serde_json::{Map, Value};
+
+use crate::Turn;
+
+/// A client may send anything, so only these fields ever reach the model.
+const FIELDS: [&str; 3] = ["reasoning_content", "reasoning_details", "extra_content"];
+const CALLS: &str = "calls";
+
+fn fields_of(message: &Value) -> Map<String, Value> {
+    FIELDS.iter().filter_map(|&field| Some((field.to_owned(), message.get(field)?.clone()))).collect()
+}
+
+pub(super) fn of_turn(turn: &Turn) -> Option<String> {
+    let message: Value = serde_json::from_str(turn.history().first()?.get()).ok()?;
+    let mut carried = fields_of(&message);
+    let calls: Vec<_> = message["tool_calls"].as_array().into_iter().flatten().map(fields_of).collect();
+    if calls.iter().any(|call| !call.is_empty()) {
+        carried.insert(CALLS.to_owned(), calls.into());
+    }
+    (!carried.is_empty()).then(|| Value::from(carried).to_string())
+}
+
+pub(super) fn restore(message: &mut Value, carried: &str) {
+    let carried: Value = serde_json::from_str(carried).unwrap_or_default();
+    let add = |to: &mut Value, from: &Value| {
+        fields_of(from).into_iter().for_each(|(field, value)| to[field] = value)
+    };
+    add(message, &carried);
+    let calls = message.get_mut("tool_calls").and_then(Value::as_array_mut).into_iter().flatten();
+    for (index, call) in calls.enumerate() {
+        add(call, &carried[CALLS][index]);
+    }
+}

@@ -1,0 +1,158 @@
+//! Cohere's chat, version 2.
+
+use super::common::{
+    Beginning, CurrentPart, function_call, note_object, read_error, read_finish, read_name, read_usage,
+    tool_messages, unless_empty,
+};
+use super::{Channel, Decode, Format, Repeatable};
+use crate::json::{Raw, object, raw};
+use crate::stream::event::{CallEvent, Event, Key, NoArguments, Opaque, Prose, Sink};
+use crate::stream::payload::{Field, Label, Shape};
+use crate::stream::turn::{Answered, Content, Part, StepKind, Turn};
+
+/// The plan before the calls is thinking that goes back in a field of its own.
+const PLAN: &str = r#""tool_plan""#;
+const PLAN_LABEL: Label = Label::MAX;
+
+#[derive(Debug, Default)]
+pub(super) struct Cohere {
+    beginning: Beginning,
+    part: CurrentPart,
+}
+
+fn is_within_a_message(kind: &[u8]) -> bool {
+    [&b"content-"[..], b"tool-call-", b"tool-plan-", b"citation-", b"message-end"]
+        .iter()
+        .any(|start| kind.starts_with(start))
+}
+
+impl Format for Cohere {
+    const HAS_A_REASON_FOR_CALLS: bool = true;
+
+    fn recognises(payload: Field<'_>) -> bool {
+        let [kind, message, reason, delta] = payload.optional(["type", "message", "finishReason", "delta"]);
+        kind.tag() == "message-start"
+            || (is_within_a_message(kind.tag().as_bytes()) && delta.is_object())
+            || (message.is_object() && reason.is_some())
+    }
+
+    fn history(turn: &Turn, parts: &[&Part]) -> Vec<Raw> {
+        let plan: String = parts.iter().filter(|part| part.json == PLAN).map(|part| &*part.prose).collect();
+        let block = |part: &&Part| match part.content {
+            Content::Text => Some(object! {"type": "text", "text": &part.prose}),
+            Content::Thinking if part.json != PLAN => {
+                Some(object! {"type": "thinking", "thinking": &part.prose})
+            }
+            _ => None,
+        };
+        let content = unless_empty(parts.iter().filter_map(block).collect());
+        let calls = unless_empty(turn.calls().map(function_call).collect());
+        if content.is_none() && calls.is_none() {
+            return Vec::new();
+        }
+        let message = object! {"role": "assistant"}
+            .with_some("content", content)
+            .with_some("tool_plan", Some(plan).filter(|plan| !plan.is_empty()))
+            .with_some("tool_calls", calls)
+            .with_some(
+                "citations",
+                unless_empty(parts.iter().flat_map(|part| part.raw_additions()).collect()),
+            );
+        vec![raw(message)]
+    }
+
+    fn results(results: &[Answered<'_>]) -> Vec<Raw> {
+        tool_messages(results)
+    }
+}
+
+impl Decode for Cohere {
+    fn read<'a>(
+        &mut self,
+        payload: Field<'a>,
+        name: &[u8],
+        out: &mut dyn Sink,
+    ) -> Shape<Option<Repeatable<'a>>> {
+        let [kind, index, delta, id, whole, error] =
+            payload.fields(["type", "index", "delta", "id", "message", "error"])?;
+        let (kind, index) = (if kind.is_some() { kind.tag().as_bytes() } else { name }, index.label());
+        let message = if whole.is_object() { whole } else { delta.get("message") };
+        let [calls, content, plan, citations] =
+            message.fields(["tool_calls", "content", "tool_plan", "citations"])?;
+        if is_within_a_message(kind) {
+            self.beginning.go_on(out);
+        }
+        id.id().into_iter().for_each(|id| out.emit(Event::Id(&id)));
+        match kind {
+            b"tool-call-delta" => {
+                let [arguments] = calls.fields(["function"])?[0].fields(["arguments"])?;
+                out.call(Key::at(index), CallEvent::Fragment(arguments.arguments()));
+                return Ok(Some(Repeatable::new(Channel::Arguments, index, arguments)));
+            }
+            b"content-start" | b"content-delta" => return self.read_content(index, content, out),
+            b"tool-plan-delta" => return Ok(self.read_plan(plan, out)),
+            b"tool-call-start" => open_call(index, calls, out)?,
+            b"tool-call-end" => out.call(Key::at(index), CallEvent::Close),
+            b"citation-start" if citations.is_some() => out.keep(Opaque::Addition(citations.json())),
+            b"message-start" => self.beginning.start(out),
+            b"message-end" => read_end(delta, out)?,
+            _ if whole.is_object() => {
+                self.read_plan(plan, out);
+                for (block, index) in content.items()?.zip(0..) {
+                    self.read_content(Some(index), block, out)?;
+                }
+                for (call, index) in calls.items()?.zip(0..) {
+                    open_call(Some(index), call, out)?;
+                    out.call(Key::SAME, CallEvent::Close);
+                }
+                citations.optional_items().for_each(|citation| out.keep(Opaque::Addition(citation.json())));
+                read_end(payload, out)?;
+            }
+            _ => read_error(error, out),
+        }
+        Ok(None)
+    }
+}
+
+impl Cohere {
+    #[inline]
+    fn read_content<'a>(
+        &mut self,
+        index: Option<Label>,
+        content: Field<'a>,
+        out: &mut dyn Sink,
+    ) -> Shape<Option<Repeatable<'a>>> {
+        let [text, thinking] = content.fields(["text", "thinking"])?;
+        self.part.move_to(index, out);
+        Ok(Repeatable::prose(Prose::Thinking, thinking, out).or(Repeatable::prose(Prose::Text, text, out)))
+    }
+
+    fn read_plan<'a>(&mut self, plan: Field<'a>, out: &mut dyn Sink) -> Option<Repeatable<'a>> {
+        if self.part.move_to(Some(PLAN_LABEL), out) {
+            out.keep(Opaque::PartBegan(PLAN));
+        }
+        Repeatable::prose(Prose::Thinking, plan, out)
+    }
+}
+
+fn open_call(index: Option<Label>, call: Field<'_>, out: &mut dyn Sink) -> Shape {
+    let [id, function] = call.fields(["id", "function"])?;
+    let [name, arguments] = function.fields(["name", "arguments"])?;
+    out.call(Key { index, id: id.id().as_deref(), name: None }, CallEvent::Open(StepKind::Call));
+    read_name(Key::SAME, name, name.absent(), None, out);
+    out.call(Key::SAME, CallEvent::NoArguments(NoArguments::SoFar));
+    note_object(Key::SAME, arguments, out);
+    if !arguments.arguments().is_empty() {
+        out.call(Key::at(index), CallEvent::Fragment(arguments.arguments()));
+    }
+    Ok(())
+}
+
+fn read_end(end: Field<'_>, out: &mut dyn Sink) -> Shape {
+    let [reason, usage, error] = end.fields(["finish_reason", "usage", "error"])?;
+    read_usage(usage.get("tokens").or(usage.get("billedUnits")), ["inputTokens"], ["outputTokens"], out);
+    read_error(error, out);
+    read_finish(reason, out);
+    out.emit(Event::End);
+    Ok(())
+}

@@ -1,0 +1,61 @@
+//! The events of an AWS stream that belong to no dialect: a wrapped event, and a failure.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::{Condition, Frame};
+
+#[derive(Deserialize)]
+struct Wrapper<'a> {
+    #[serde(borrow)]
+    chunk: Chunk<'a>,
+}
+
+#[derive(Deserialize)]
+struct Chunk<'a> {
+    #[serde(borrow)]
+    bytes: Cow<'a, str>,
+}
+
+#[derive(Deserialize)]
+struct Exception {
+    #[serde(alias = "Message", alias = "originalMessage")]
+    message: String,
+}
+
+/// The model's own event if `frame` wraps one, an error if it is an exception, and otherwise itself.
+#[inline]
+pub(super) fn unwrap<'a>(frame: Frame<'a>, buffer: &'a mut Vec<u8>) -> Frame<'a> {
+    match first_key(frame.data).filter(|_| frame.condition == Condition::Whole) {
+        Some(b"chunk") => {
+            buffer.clear();
+            let wrapper = serde_json::from_slice::<Wrapper<'_>>(frame.data).ok();
+            match wrapper.and_then(|wrapper| BASE64_STANDARD.decode_vec(&*wrapper.chunk.bytes, buffer).ok()) {
+                Some(()) => Frame::whole(b"", buffer),
+                None => Frame { condition: Condition::Damaged("its bytes are not base64"), ..frame },
+            }
+        }
+        Some(kind) if kind.ends_with(b"Exception") => {
+            let members = serde_json::from_slice::<BTreeMap<&str, &RawValue>>(frame.data).unwrap_or_default();
+            failure(kind, members.values().next().map_or(frame.data, |body| body.get().as_bytes()), buffer)
+        }
+        _ => frame,
+    }
+}
+
+#[inline]
+fn first_key(json: &[u8]) -> Option<&[u8]> {
+    let key = json.trim_ascii_start().strip_prefix(b"{")?.trim_ascii_start().strip_prefix(b"\"")?;
+    key.split(|&byte| byte == b'"').next()
+}
+
+#[cold]
+pub(super) fn failure<'a>(kind: &[u8], body: &[u8], buffer: &'a mut Vec<u8>) -> Frame<'a> {
+    let message = serde_json::from_slice::<Exception>(body).map(|exception| exception.message);
+    *buffer = [kind, b": ", message.as_ref().map_or(body, String::as_bytes)].concat();
+    Frame::whole(b"error", buffer)
+}
