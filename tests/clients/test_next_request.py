@@ -41,8 +41,11 @@ def exhaust(value):
 def check(dialect, message):
     if dialect == "bedrock":
         validate_parameters(message, BEDROCK)
-    else:
-        exhaust(TYPES[dialect].validate_json(json.dumps(message)))
+        return
+    if dialect.startswith(("openai-chat", "anthropic")) and isinstance(message.get("content"), str):
+        # These take text or an iterable of blocks, and pydantic would iterate over the characters.
+        message = {**message, "content": [{"type": "text", "text": message["content"]}]}
+    exhaust(TYPES[dialect].validate_json(json.dumps(message)))
 
 
 def history(*arguments, stdin=None):
