@@ -38,6 +38,7 @@
 //! | --- | --- |
 //! | `schema` | `Tools` and `Schema`: JSON Schema in the gate, with early verdicts |
 //! | `futures` | `EventStream`: a `Stream` of bytes as a `Stream` of events |
+//! | `testing` | generated input and a checker, for your own tests and fuzz targets |
 //! | `cli` | the `jsofar` binary |
 //! | `serve` | `jsofar serve`, and the `serve` module with its hooks |
 
@@ -56,6 +57,9 @@ mod stream;
 
 mod ui;
 
+#[cfg(feature = "testing")]
+pub mod testing;
+
 #[cfg(feature = "serve")]
 pub mod serve;
 
@@ -63,8 +67,8 @@ pub use gate::{Cause, Code, Issue, Issues};
 #[cfg(feature = "schema")]
 pub use gate::{Schema, SchemaError, SchemaWatch, Tools};
 pub use json::{
-    Change, Changes, Document, Elements, Entries, Error, ErrorKind, Kind, Leniency, LeniencyKind, Mark,
-    Mirror, NotAPrefix, Parser, Partial, Path, Segment, TypeError, check_prefix, parse_partial,
+    Change, Changes, Complete, Document, Elements, Entries, Error, ErrorKind, Kind, Leniency, LeniencyKind,
+    Mark, Mirror, NotAPrefix, Parser, Partial, Path, Segment, SoFar, TypeError, check_prefix, parse_partial,
 };
 pub use options::{DuplicateKeys, Options};
 pub use predict::{
@@ -72,8 +76,8 @@ pub use predict::{
     Predictor, State, StateError, StateMark, Update,
 };
 pub use stream::{
-    Answer, Dialect, FinishReason, Reader, Step, StepKind, ToolCall, ToolResult, Turn, UnknownCall,
-    UnknownDialect, Usage,
+    Answer, Dialect, FinishReason, Reader, ResumePoint, Step, StepKind, ToolCall, ToolResult, Turn,
+    UnknownCall, UnknownDialect, Usage,
 };
 #[cfg(feature = "futures")]
 pub use ui::EventStream;

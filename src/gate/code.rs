@@ -55,6 +55,8 @@ named! {
         LimitExceeded = "LIMIT_EXCEEDED",
         /// The caller abandoned or rejected the call, or the provider withdrew it.
         CallWithdrawn = "CALL_WITHDRAWN",
+        /// The user declined the call. The detail is the reason that was given.
+        CallDeclined = "CALL_DECLINED",
         /// The turn does not have the expected number of calls.
         CallCountMismatch = "CALL_COUNT_MISMATCH",
         /// The call names no tool, or one that was not declared.

@@ -2,6 +2,8 @@
 
 use std::iter::FusedIterator;
 
+use serde::ser::{Serialize, SerializeMap, Serializer};
+
 use super::partial::Partial;
 use super::path::Path;
 use super::tape::{Identity, Kind, NO_NODE, NodeId, Tape};
@@ -22,7 +24,21 @@ pub struct Mark {
     pub(super) string_len: u32,
 }
 
+impl Default for Mark {
+    fn default() -> Self {
+        Self::BEGINNING
+    }
+}
+
 impl Mark {
+    /// The moment before any value. Everything is new since then, and nothing has restarted.
+    pub const BEGINNING: Self = Self { tape: u64::MAX, root: 0, nodes: 0, open: NO_NODE, string_len: 0 };
+
+    /// Whether this says how far `value` had come.
+    pub(super) fn is_of_the_text_of(self, value: Partial<'_>) -> bool {
+        self.tape == value.tape.identity.0 && self.root <= value.id
+    }
+
     pub(super) fn before_any_value(tape: &Tape) -> Self {
         Self { tape: tape.identity.0, root: 0, nodes: 0, open: NO_NODE, string_len: 0 }
     }
@@ -97,6 +113,66 @@ pub enum Change<'a> {
     },
 }
 
+impl<'a> Change<'a> {
+    /// `restart`, `add`, `replace`, `append` or `complete`.
+    pub fn op(self) -> &'static str {
+        match self {
+            Self::Restarted => "restart",
+            Self::Added { .. } => "add",
+            Self::Replaced { .. } => "replace",
+            Self::Appended { .. } => "append",
+            Self::Completed { .. } => "complete",
+        }
+    }
+
+    /// Where it happened; `None` for a restart.
+    pub fn path(self) -> Option<Path<'a>> {
+        self.target().map(|(path, _)| path)
+    }
+
+    /// The whole value there, so far; `None` for a restart.
+    pub fn value(self) -> Option<Partial<'a>> {
+        self.target().map(|(_, value)| value)
+    }
+
+    /// The text that a string gained, its first piece included. A string that comes inside a new
+    /// container has no change of its own: [`Partial::text_since`] follows one string whatever the cuts.
+    pub fn text(self) -> Option<&'a str> {
+        match self {
+            Self::Appended { text, .. } => Some(text),
+            Self::Added { value, .. } | Self::Replaced { value, .. } => value.as_str(),
+            _ => None,
+        }
+    }
+
+    fn target(self) -> Option<(Path<'a>, Partial<'a>)> {
+        match self {
+            Self::Restarted => None,
+            Self::Added { path, value }
+            | Self::Replaced { path, value }
+            | Self::Appended { path, value, .. }
+            | Self::Completed { path, value } => Some((path, value)),
+        }
+    }
+}
+
+/// As `{"op", "path", "value"}`. An append's value is the new text, and a completion has none.
+impl Serialize for Change<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut change = serializer.serialize_map(None)?;
+        change.serialize_entry("op", self.op())?;
+        self.path().map_or(Ok(()), |path| change.serialize_entry("path", &path))?;
+        match self {
+            Self::Added { value, .. } | Self::Replaced { value, .. } => {
+                change.serialize_entry("value", value)?
+            }
+            Self::Appended { text, .. } => change.serialize_entry("value", text)?,
+            _ => {}
+        }
+        change.end()
+    }
+}
+
 impl<'a> Partial<'a> {
     /// This moment, for a later [`changes_since`](Self::changes_since). O(1).
     #[inline(always)]
@@ -133,6 +209,9 @@ impl<'a> Partial<'a> {
     pub(crate) fn own(self, mark: Mark) -> Option<Mark> {
         if mark.tape == self.tape.identity.0 {
             return (mark.root == self.id && mark.nodes <= self.end()).then_some(mark);
+        }
+        if mark == Mark::BEGINNING {
+            return Some(Mark { tape: self.tape.identity.0, root: self.id, nodes: self.id, ..mark });
         }
         // Every object was once an open `{}`.
         let grew_from_placeholder = mark.is_placeholder() && self.kind() == Kind::Object;

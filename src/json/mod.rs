@@ -11,6 +11,7 @@ mod parser;
 mod partial;
 mod path;
 mod prefix;
+mod progress;
 mod raw_object;
 mod tape;
 mod typed;
@@ -25,7 +26,7 @@ pub use partial::{Elements, Entries, Partial};
 pub use path::{Path, Segment};
 pub use prefix::{NotAPrefix, check_prefix};
 pub use tape::Kind;
-pub use typed::TypeError;
+pub use typed::{Complete, SoFar, TypeError};
 
 pub(crate) use agreement::agrees_with_serde_json;
 pub(crate) use error::{Printable, clip};
@@ -34,7 +35,7 @@ pub(crate) use members::cheap_key_hash;
 #[cfg(feature = "schema")]
 pub(crate) use parser::{Milestone, short_word};
 pub(crate) use parser::{plain_run, push_piece, unescape};
-pub(crate) use path::push_pointer_key;
+pub(crate) use path::{pointer_tokens, push_pointer_key};
 pub(crate) use prefix::first_taken_back;
 pub(crate) use raw_object::{Raw, RawObject, object, raw};
 pub(crate) use tape::NodeId;

@@ -239,6 +239,10 @@ impl<'a> Partial<'a> {
         Elements { children: self.children_if(Kind::Array), limit: self.limit }
     }
 
+    pub(super) fn elements_in(self, nodes: std::ops::Range<NodeId>) -> Elements<'a> {
+        Elements { children: self.tape.siblings(nodes.start, nodes.end), limit: self.limit }
+    }
+
     /// An object's keys and values in document order; nothing for another kind. O(1) for each.
     pub fn entries(self) -> Entries<'a> {
         Entries { children: self.children_if(Kind::Object), limit: self.limit }

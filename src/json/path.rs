@@ -83,6 +83,12 @@ impl fmt::Display for Path<'_> {
     }
 }
 
+impl serde::Serialize for Path<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
 impl fmt::Debug for Path<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Debug::fmt(&self.to_string(), f)
@@ -121,7 +127,7 @@ pub(crate) fn push_pointer_key(pointer: &mut String, key: &str) {
 }
 
 /// The unescaped steps of a JSON Pointer; `None` if it does not start as one.
-pub(super) fn pointer_tokens(pointer: &str) -> Option<impl Iterator<Item = Cow<'_, str>>> {
+pub(crate) fn pointer_tokens(pointer: &str) -> Option<impl Iterator<Item = Cow<'_, str>>> {
     let tokens = pointer.split('/').skip(1).map(|token| {
         if token.contains('~') { token.replace("~1", "/").replace("~0", "~").into() } else { token.into() }
     });

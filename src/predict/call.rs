@@ -62,6 +62,8 @@ named! {
 pub struct Call {
     pub(super) sequence: u64,
     pub(super) name: Option<String>,
+    /// What its own state keys end with, if the mapping gives it any.
+    pub(super) id: String,
     pub(super) namespace: Option<String>,
     pub(super) arguments: Arguments,
     pub(super) phase: Phase,

@@ -1,5 +1,6 @@
 //! Which state key shows which tool's argument.
 
+use std::borrow::Cow;
 use std::str::FromStr;
 
 use nom::bytes::complete::take_till1;
@@ -20,6 +21,7 @@ struct Rule {
     key: String,
     tool: String,
     pointer: String,
+    is_per_call: bool,
 }
 
 /// Says which state key shows which tool's argument.
@@ -42,12 +44,26 @@ struct Rule {
 pub struct Mapping {
     /// `None` goes by tool name. An empty list, as from an empty configuration, predicts nothing.
     rules: Option<Vec<Rule>>,
+    is_per_call: bool,
 }
 
 impl Mapping {
     /// A mapping with no rules yet.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// A mapping that predicts nothing, for a caller who only wants verdicts.
+    pub fn nothing() -> Self {
+        Self { rules: Some(Vec::new()), ..Self::default() }
+    }
+
+    /// Gives each call a key of its own, `KEY:CALL_ID`, so that parallel calls of one tool do not hide
+    /// each other. In a [`Predictor`](crate::Predictor), the id is the call's key.
+    #[must_use]
+    pub fn per_call(mut self) -> Self {
+        self.rules.iter_mut().flatten().for_each(|rule| rule.is_per_call = true);
+        Self { is_per_call: true, ..self }
     }
 
     /// `key` shows all of the tool's arguments.
@@ -68,7 +84,8 @@ impl Mapping {
     #[must_use]
     pub fn pointer(mut self, key: impl Into<String>, tool: impl Into<String>, pointer: &str) -> Self {
         let slash = if pointer.is_empty() || pointer.starts_with('/') { "" } else { "/" };
-        let rule = Rule { key: key.into(), tool: tool.into(), pointer: format!("{slash}{pointer}") };
+        let (pointer, is_per_call) = (format!("{slash}{pointer}"), self.is_per_call);
+        let rule = Rule { key: key.into(), tool: tool.into(), pointer, is_per_call };
         self.rules.get_or_insert_default().push(rule);
         self
     }
@@ -99,7 +116,7 @@ impl Mapping {
         }
         let listed = root.elements().enumerate().map(|(index, rule)| (format!("rule {index}"), None, rule));
         let keyed = root.entries().map(|(key, rule)| (format!("\"{key}\""), Some(key), rule));
-        listed.chain(keyed).try_fold(Self { rules: Some(Vec::new()) }, |mapping, (name, key, rule)| {
+        listed.chain(keyed).try_fold(Self::nothing(), |mapping, (name, key, rule)| {
             mapping.with_json_rule(key, rule).map_err(|fault| MappingError(format!("{name}: {fault}")))
         })
     }
@@ -124,11 +141,23 @@ impl Mapping {
         }
     }
 
+    pub(super) fn needs_call_ids(&self) -> bool {
+        self.is_per_call || self.rules.iter().flatten().any(|rule| rule.is_per_call)
+    }
+
     /// The state keys that a call of this tool writes, each with its pointer.
-    pub(super) fn targets<'a>(&'a self, tool: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
-        let by_name = self.rules.is_none().then_some((tool, ""));
+    pub(super) fn targets<'a>(
+        &'a self,
+        tool: &'a str,
+        id: &'a str,
+    ) -> impl Iterator<Item = (Cow<'a, str>, &'a str)> {
+        let by_name = self.rules.is_none().then_some((tool, "", self.is_per_call));
         let by_rule = self.rules.iter().flatten().filter(move |rule| rule.tool == tool);
-        by_name.into_iter().chain(by_rule.map(|rule| (rule.key.as_str(), rule.pointer.as_str())))
+        let all =
+            by_name.into_iter().chain(by_rule.map(|rule| (&*rule.key, &*rule.pointer, rule.is_per_call)));
+        all.map(move |(key, pointer, is_per_call)| {
+            (if is_per_call { format!("{key}:{id}").into() } else { key.into() }, pointer)
+        })
     }
 }
 

@@ -9,7 +9,7 @@ use super::calls::Calls;
 use super::key_table::{KeyTable, Slot};
 use crate::gate::{Issue, named};
 use crate::journal::Version;
-use crate::json::{Changes, Document, Partial, write_object};
+use crate::json::{Changes, Document, Partial, push_pointer_key, write_object};
 
 named! {
     /// Where a state key's value comes from.
@@ -56,6 +56,17 @@ impl<'a> State<'a> {
     /// The keys and their values, in the order in which the keys were first known.
     pub fn entries(self) -> impl Iterator<Item = (&'a str, Partial<'a>)> {
         self.keys.slots.iter().filter_map(|slot| Some((slot.key.as_str(), slot.value(self.calls)?)))
+    }
+
+    /// The JSON Pointers of the values that have not ended, such as for a client that is sent a snapshot.
+    pub fn open_paths(self) -> Vec<String> {
+        let mut paths = Vec::new();
+        for (key, value) in self.entries() {
+            let mut pointer = String::new();
+            push_pointer_key(&mut pointer, key);
+            paths.extend(value.open_paths().map(|path| format!("{pointer}{path}")));
+        }
+        paths
     }
 
     /// An owned copy, at the cost of its size.

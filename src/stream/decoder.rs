@@ -78,6 +78,14 @@ impl Decoder {
         Self { max_values, ..Self::default() }
     }
 
+    pub fn has_read_nothing(&self) -> bool {
+        self.payloads == 0
+    }
+
+    pub fn sequence_number(&self) -> Option<u64> {
+        if let Stage::Reading(dialect) = &self.stage { dialect.sequence_number() } else { None }
+    }
+
     #[inline]
     pub fn note_body(&mut self, bytes: &[u8]) {
         if let Stage::Detecting(Undetected { preview, .. }) = &mut self.stage {
@@ -186,7 +194,7 @@ impl Decoder {
             self.payloads -= 1;
             for (index, data) in lines().enumerate() {
                 let condition = if index + 1 == count { frame.condition } else { Condition::Whole };
-                self.read(Frame { name: b"", data, condition }, out);
+                self.read(Frame { condition, ..Frame::whole(b"", data) }, out);
             }
         } else if frame.name == b"error" {
             out.emit(Event::Error(&text));
@@ -281,7 +289,7 @@ fn fingerprint(payload: &str) -> u64 {
 }
 
 /// Other names belong to pings and vendors' extras, whose data need not be JSON.
-fn may_carry_content(name: &[u8]) -> bool {
+pub(super) fn may_carry_content(name: &[u8]) -> bool {
     name.is_empty()
         || [&b"message"[..], b"content", b"response", b"data", b"chat", b"chunk", b"completion"]
             .iter()

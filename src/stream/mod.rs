@@ -10,12 +10,14 @@ mod event;
 mod framing;
 mod payload;
 mod reader;
+mod resumption;
 mod template;
 mod turn;
 mod unknown_call;
 
 pub use dialect::{Dialect, UnknownDialect};
 pub use reader::Reader;
+pub use resumption::ResumePoint;
 pub use turn::{Answer, FinishReason, Step, StepKind, ToolCall, ToolResult, Turn, Usage};
 pub use unknown_call::UnknownCall;
 

@@ -5,6 +5,7 @@ use super::decoder::Decoder;
 use super::dialect::Dialect;
 use super::event::{Event, Sink};
 use super::framing::{EventTooLarge, Frame, Framer};
+use super::resumption::{ResumePoint, Resumption};
 use super::turn::Turn;
 use super::unknown_call::UnknownCall;
 use crate::gate::Issue;
@@ -32,6 +33,7 @@ use crate::predict::{Mapping, State, StateError};
 #[derive(Debug)]
 pub struct Reader {
     framer: Framer,
+    resumption: Resumption,
     decoder: Decoder,
     assembly: Assembly,
     /// Whether what follows the response's last event is left unread.
@@ -48,6 +50,7 @@ impl Reader {
     pub fn with_options(options: Options) -> Self {
         Self {
             framer: Framer::new(options.max_event_bytes),
+            resumption: Resumption::new(options.max_turn_bytes),
             decoder: Decoder::new(options.max_values),
             assembly: Assembly::new(options),
             stops_at_the_last_event: false,
@@ -172,9 +175,9 @@ impl Reader {
     /// The framer, and what takes each of its frames through the later stages.
     #[inline]
     fn stages(&mut self) -> (&mut Framer, impl FnMut(Frame<'_>)) {
-        let Self { framer, decoder, assembly, stops_at_the_last_event } = self;
+        let Self { framer, resumption, decoder, assembly, stops_at_the_last_event } = self;
         (framer, move |frame| {
-            if is_listening(assembly, *stops_at_the_last_event) {
+            if is_listening(assembly, *stops_at_the_last_event) && resumption.admits(frame, assembly) {
                 decoder.read(frame, assembly);
             }
         })
@@ -239,8 +242,43 @@ impl Reader {
         self.assembly.builder.predictor.answer()?.value_so_far()
     }
 
-    /// Rolls a ready call's keys back, as when the user declines it or its tool fails. The turn stays
-    /// as it is, since it records what the model sent.
+    /// Ends a call refused because the user said no, whether it is streaming or ready. Its keys roll back,
+    /// and encoders and the next request give `reason`, under [`Code::CallDeclined`](crate::Code::CallDeclined).
+    /// A call that is refused already keeps its own issues.
+    ///
+    /// # Errors
+    ///
+    /// If no call has this id.
+    pub fn decline(&mut self, call_id: &str, reason: &str) -> Result<(), UnknownCall> {
+        let is_known = self.assembly.decline(call_id, reason);
+        is_known.then_some(()).ok_or_else(|| UnknownCall::new(call_id, "no call has it"))
+    }
+
+    /// Readies the reader for a new connection to the same response, and says what to ask that for.
+    /// The torn event is dropped, and from now on so is any event that has come before.
+    ///
+    /// `None` says that the response is over, or that its events have no ids or numbers to resume from.
+    /// The reader is then unchanged: [`finish`](Self::finish) it.
+    ///
+    /// ```
+    /// let event = |id, text| format!("id: {id}\ndata: {{\"choices\": [{{\"delta\": {{\"content\": \"{text}\"}}}}]}}\n\n");
+    /// let mut reader = jsofar::Reader::new();
+    /// reader.push(event(1, "Hel") + &event(2, "lo")[..20])?;
+    /// assert_eq!(reader.resume().unwrap().last_event_id(), Some("1"));
+    ///
+    /// reader.push(event(1, "Hel") + &event(2, "lo"))?;
+    /// assert_eq!(reader.turn().text(), "Hello");
+    /// # Ok::<(), jsofar::Issue>(())
+    /// ```
+    pub fn resume(&mut self) -> Option<ResumePoint> {
+        let turn = &self.assembly.builder.turn;
+        let point = (!turn.is_over()).then(|| self.resumption.renew(&self.decoder, turn.id()))??;
+        self.framer = Framer::new(self.assembly.builder.options.max_event_bytes);
+        Some(point)
+    }
+
+    /// Rolls a ready call's keys back, as when its tool fails. The call stays ready, since the turn records
+    /// what the model sent; [`decline`](Self::decline) refuses it.
     ///
     /// # Errors
     ///
@@ -253,6 +291,7 @@ impl Reader {
     }
 
     /// How many payloads skipped decoding, so that tests can prove that the fast path ran.
+    #[cfg(feature = "testing")]
     #[doc(hidden)]
     pub fn repeated_payloads(&self) -> usize {
         self.decoder.repeats

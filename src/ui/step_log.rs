@@ -273,6 +273,10 @@ impl StepLog {
 
 /// Says whether the change must go at once; `None` if there is none.
 fn copy_call(call: &ToolCall, link: &mut Link, fields: &mut Fields) -> Option<bool> {
+    // A declined call's text goes on, but is of no more interest.
+    if fields.error.is_some() && call.is_declined() {
+        return None;
+    }
     let text = call.arguments_text();
     let is_over = call.status() != CallStatus::Streaming;
     let is_renamed = fields.name.as_ref().map(String::len) != Some(call.name().len())

@@ -7,8 +7,12 @@ use crate::predict::CallStatus;
 use crate::stream::{Answer, Reader, Step, StepKind, ToolCall, Turn};
 
 /// Something that happened in a turn. `step` is an index into [`Turn::steps`].
-#[derive(Clone, Debug)]
+///
+/// It serializes as its fields, with its [`kind`](Self::kind) as `type`.
+#[derive(Clone, Debug, serde::Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
+#[allow(clippy::large_enum_variant, reason = "the fields are public, so none can be boxed")]
 #[allow(missing_docs, reason = "each variant's sentence covers its fields")]
 pub enum TurnEvent {
     /// More `text` of the model's thinking.
@@ -35,6 +39,64 @@ pub enum TurnEvent {
     /// The body has ended, and this is the whole `turn`. Nothing follows.
     #[non_exhaustive]
     Finished { turn: Box<Turn> },
+}
+
+impl TurnEvent {
+    /// The variant's name in snake case, such as `call_started`.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Thinking { .. } => "thinking",
+            Self::Text { .. } => "text",
+            Self::CallStarted { .. } => "call_started",
+            Self::Arguments { .. } => "arguments",
+            Self::Verdict { .. } => "verdict",
+            Self::CallEnded { .. } => "call_ended",
+            Self::AnswerVerdict { .. } => "answer_verdict",
+            Self::Finished { .. } => "finished",
+        }
+    }
+
+    /// The step that it is about, if it is about one.
+    pub fn step(&self) -> Option<usize> {
+        match self {
+            Self::Thinking { step, .. }
+            | Self::Text { step, .. }
+            | Self::CallStarted { step, .. }
+            | Self::Arguments { step, .. }
+            | Self::Verdict { step, .. }
+            | Self::CallEnded { step, .. } => Some(*step),
+            Self::AnswerVerdict { .. } | Self::Finished { .. } => None,
+        }
+    }
+
+    /// The new text of thinking, of the answer or of arguments.
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Thinking { text, .. } | Self::Text { text, .. } | Self::Arguments { text, .. } => {
+                Some(text)
+            }
+            _ => None,
+        }
+    }
+
+    /// The issue of a verdict.
+    pub fn issue(&self) -> Option<&Issue> {
+        if let Self::Verdict { issue, .. } | Self::AnswerVerdict { issue } = self {
+            Some(issue)
+        } else {
+            None
+        }
+    }
+
+    /// The call that has ended.
+    pub fn call(&self) -> Option<&ToolCall> {
+        if let Self::CallEnded { call, .. } = self { Some(call) } else { None }
+    }
+
+    /// The turn that has finished.
+    pub fn turn(&self) -> Option<&Turn> {
+        if let Self::Finished { turn } = self { Some(turn) } else { None }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -102,6 +164,8 @@ impl Seen {
             (StepKind::Text, _) => {
                 events.extend(self.rest(of.content()).map(|text| TurnEvent::Text { step, text }))
             }
+            // A declined call's text goes on, but is of no more interest.
+            _ if self.ended == Some(CallStatus::Refused) && of.call().is_some_and(ToolCall::is_declined) => {}
             (StepKind::Call, Some(call))
                 if call.name_is_settled || call.status() != CallStatus::Streaming =>
             {

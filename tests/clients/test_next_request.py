@@ -38,13 +38,18 @@ def exhaust(value):
         exhaust(inner)
 
 
+def with_text_as_a_block(item):
+    """Content is text or an iterable of blocks, and pydantic would iterate over the characters."""
+    text = item.get("content")
+    return {**item, "content": [{"type": "text", "text": text}]} if isinstance(text, str) else item
+
+
 def check(dialect, message):
     if dialect == "bedrock":
         validate_parameters(message, BEDROCK)
         return
-    if dialect.startswith(("openai-chat", "anthropic")) and isinstance(message.get("content"), str):
-        # These take text or an iterable of blocks, and pydantic would iterate over the characters.
-        message = {**message, "content": [{"type": "text", "text": message["content"]}]}
+    if dialect in ("openai-chat", "anthropic"):
+        message = json.loads(json.dumps(message), object_hook=with_text_as_a_block)
     exhaust(TYPES[dialect].validate_json(json.dumps(message)))
 
 

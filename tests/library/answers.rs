@@ -3,7 +3,7 @@ use jsofar::{Cause, Code, Dialect, KeyStatus, Options, Reader, check_prefix};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use crate::support::generate::{document, seeded};
+use crate::support::generate::seeded;
 use crate::support::wire::*;
 
 fn answering() -> Reader {
@@ -150,8 +150,8 @@ proptest! {
     #![proptest_config(seeded(300))]
 
     #[test]
-    fn an_answer_only_grows_and_then_commits(value in document(false), size in 1..9usize, form in 0..3usize) {
-        let said = ["@", "the answer:\n```json\n@\n```\n\"Done", "[x] ```json @ ```"][form].replace('@', &value.text());
+    fn an_answer_only_grows_and_then_commits(value in jsofar::testing::json_texts(), size in 1..9usize, form in 0..3usize) {
+        let said = ["@", "the answer:\n```json\n@\n```\n\"Done", "[x] ```json @ ```"][form].replace('@', value.text());
         let (states, reader) = write(answering(), &said, size, End::Clean);
         let last = json!({"plan": value.text().parse::<Value>().unwrap()});
         for (earlier, later) in states.iter().zip(states.iter().skip(1).chain([&last])) {

@@ -1,6 +1,6 @@
 use std::path::Path;
 
-const LAYERS: [&str; 7] = ["options", "journal", "json", "gate", "predict", "stream", "ui"];
+const LAYERS: [&str; 8] = ["options", "journal", "json", "gate", "predict", "stream", "ui", "testing"];
 
 fn source(path: &Path) -> String {
     match std::fs::read_dir(path) {

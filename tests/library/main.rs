@@ -5,8 +5,10 @@ mod support;
 
 mod answers;
 mod any_stream;
+mod completeness;
 #[cfg(feature = "schema")]
 mod declarations;
+mod declining;
 mod depth;
 mod dialects;
 mod doubts;
@@ -20,12 +22,14 @@ mod framing;
 mod gate;
 mod history;
 mod joining;
+mod kit;
 mod layers;
 mod parser;
 mod patches;
 mod predictor;
 mod promises;
 mod providers;
+mod resuming;
 mod routing;
 mod typed;
 mod view;

@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use crate::support::client::apply_patch;
-use crate::support::generate::{document, seeded};
+use crate::support::generate::{damaged_text, seeded};
 
 /// Streams one call, and returns each patch with the bytes read when it was sent.
 fn patches(text: &str, size: usize) -> Vec<(usize, Value)> {
@@ -123,13 +123,13 @@ proptest! {
 
     #[test]
     fn patches_always_apply_and_end_in_the_state(
-        documents in prop::collection::vec(document(true), 3),
+        documents in prop::collection::vec(damaged_text(), 3),
         moves in prop::collection::vec((0..3usize, 0..30usize, 0..6u8), 0..150),
         append: bool,
         odd_key: bool,
     ) {
-        let spell = |document: &crate::support::generate::Spelled| {
-            let text = document.text().replace("\"a\"", "\"__proto__\"").replace("\"b\"", "\"prototype\"");
+        let spell = |document: &Vec<u8>| {
+            let text = String::from_utf8_lossy(document).replace("\"a\"", "\"__proto__\"").replace("\"b\"", "\"prototype\"");
             format!(r#"{{"constructor": {text}, "long": "{}"}}"#, "z".repeat(300)).chars().collect()
         };
         let mut texts: Vec<Vec<char>> = documents.iter().map(spell).collect();

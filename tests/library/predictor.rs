@@ -1,7 +1,7 @@
 use jsofar::{Cause, Code, Document, DuplicateKeys, KeyStatus, Mapping, Options, PredictError, Predictor};
 use proptest::prelude::*;
 
-use crate::support::generate::{object, seeded};
+use crate::support::generate::seeded;
 use crate::support::promises::apply;
 
 fn document(text: &str) -> Document {
@@ -314,7 +314,7 @@ proptest! {
     /// Interleaved calls on shared keys, against a model that recomputes the state from scratch.
     #[test]
     fn updates_rebuild_the_state_that_a_plain_model_predicts(
-        texts in prop::collection::vec(object(), 3),
+        texts in prop::collection::vec(jsofar::testing::json_objects(), 3),
         moves in prop::collection::vec((0..3usize, 0..40usize), 0..120),
     ) {
         let tools = ["f", "g", "f"];

@@ -1,7 +1,7 @@
 use jsofar::{ErrorKind, Parser};
 use proptest::prelude::*;
 
-use crate::support::generate::{cuts, damaged_text, document, seeded};
+use crate::support::generate::{cuts, damaged_text, seeded};
 use crate::support::promises::{self, options_from};
 
 proptest! {
@@ -14,7 +14,7 @@ proptest! {
 
     /// The comparison is of text, so it holds key order and digits (promise 6) as well.
     #[test]
-    fn everything_certain_is_shown_and_nothing_is_lost(document in document(false)) {
+    fn everything_certain_is_shown_and_nothing_is_lost(document in jsofar::testing::json_texts()) {
         let mut parser = Parser::new();
         for (byte, expected) in document.text().bytes().zip(document.certain_after_each_byte()) {
             parser.push_bytes(&[byte]).unwrap();
@@ -34,7 +34,7 @@ proptest! {
     }
 
     #[test]
-    fn every_proper_prefix_of_a_container_is_cut_off(document in document(false), at: prop::sample::Index) {
+    fn every_proper_prefix_of_a_container_is_cut_off(document in jsofar::testing::json_texts(), at: prop::sample::Index) {
         let text = format!("[{}]", document.text());
         let prefix = &text.as_bytes()[..at.index(text.len())];
         let mut parser = Parser::new();
@@ -51,7 +51,7 @@ proptest! {
 
     /// Promise 7 as far as it can be counted: no change repeats what an earlier one reported.
     #[test]
-    fn a_delta_reports_no_more_than_it_holds(document in document(false), sizes in cuts()) {
+    fn a_delta_reports_no_more_than_it_holds(document in jsofar::testing::json_texts(), sizes in cuts()) {
         let (text, mut parser, mut reported) = (document.text(), Parser::new(), 0);
         for piece in promises::pieces(text.as_bytes(), &sizes) {
             let mark = parser.mark();

@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::support::generate::{document, seeded};
+use crate::support::generate::seeded;
 
 #[derive(Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -121,8 +121,8 @@ proptest! {
     #![proptest_config(seeded(200))]
 
     #[test]
-    fn deserializing_agrees_with_serde_json(spelled in document(false)) {
+    fn deserializing_agrees_with_serde_json(spelled in jsofar::testing::json_texts()) {
         let document: Document = spelled.text().parse().unwrap();
-        prop_assert_eq!(Value::deserialize(document.value()).unwrap(), serde_json::from_str::<Value>(&spelled.text()).unwrap());
+        prop_assert_eq!(Value::deserialize(document.value()).unwrap(), serde_json::from_str::<Value>(spelled.text()).unwrap());
     }
 }

@@ -1,8 +1,8 @@
 //! The parser's promises as checks on any input, shared by the property tests and the fuzz targets.
 
+use jsofar::testing::Checker;
 use jsofar::{
     Change, DuplicateKeys, Error, ErrorKind, Kind, Mirror, Options, Parser, Partial, Path, Segment,
-    check_prefix,
 };
 use serde_json::Value;
 
@@ -91,22 +91,18 @@ pub fn cuts_do_not_matter(text: &[u8], sizes: &[u8], options: Options) {
 /// Promise 1, with `Mirror`, the view of completed values and the lookups held to the same value.
 pub fn nothing_is_taken_back(text: &[u8], sizes: &[u8], lenient: bool) {
     let (mut parser, mut mirror) = (Parser::with_options(Options::new().lenient(lenient)), Mirror::new());
-    let mut earlier: Option<(Value, Option<Value>)> = None;
+    let (mut whole, mut completed) = (Checker::new(), Checker::new());
     for piece in pieces(text, sizes).into_iter().map(Some).chain([None]) {
         let _ = match piece {
             Some(piece) => feed(&mut parser, piece),
             None => parser.finish().map(drop),
         };
-        let now = parser.value().map(|value| (value.to_value(), value.completed().map(Partial::to_value)));
-        assert_eq!(mirror.update(&parser), now.as_ref().map(|(value, _)| value));
-        if let Some((value, completed)) = &earlier {
-            let (value_now, completed_now) = now.as_ref().expect("a value never goes away");
-            check_prefix(value, value_now).unwrap();
-            if let Some(completed) = completed {
-                check_prefix(completed, completed_now.as_ref().unwrap()).unwrap();
-            }
-        }
-        earlier = now;
+        let now = parser.value().map(Partial::to_value);
+        assert_eq!(mirror.update(&parser), now.as_ref());
+        whole.see("", now.as_ref()).unwrap();
+        completed
+            .see("", parser.value().and_then(Partial::completed).map(Partial::to_value).as_ref())
+            .unwrap();
     }
     parser.value().into_iter().for_each(lookups_agree);
 }

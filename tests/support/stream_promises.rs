@@ -1,5 +1,6 @@
 //! What must hold for any bytes given to a reader, shared by the property tests and a fuzz target.
 
+use jsofar::testing::ProviderStream;
 use jsofar::{
     AgUi, CallStatus, Code, Document, KeyStatus, Reader, StepEvent, StepLog, TurnEvent, TurnEvents,
 };
@@ -68,6 +69,20 @@ pub fn any_bytes_give_a_sound_turn(body: &[u8], sizes: &[u8], bits: u8) {
     only_a_contradiction_changes_a_released_call(&reader, &told);
     the_turn_can_be_sent_back(&reader);
     events_rebuild_the_steps(&reader, &told);
+}
+
+pub fn has_its_true_result(stream: &ProviderStream, reader: &mut Reader) {
+    let turn = reader.finish();
+    let calls =
+        turn.calls().map(|call| (call.id(), call.name(), call.arguments().map(|value| value.to_value())));
+    let expected = stream.calls().iter().map(|call| (call.id(), call.name(), call.arguments().cloned()));
+    assert_eq!(calls.collect::<Vec<_>>(), expected.collect::<Vec<_>>(), "{}", turn.issues());
+    assert_eq!(
+        (&*turn.text(), turn.issues().is_empty()),
+        (stream.text(), stream.fault().is_none()),
+        "{}",
+        turn.issues()
+    );
 }
 
 fn calls_and_state_agree(reader: &Reader) {

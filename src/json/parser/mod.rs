@@ -337,7 +337,7 @@ impl Parser {
     pub fn changes_since(&self, mark: Mark) -> Changes<'_> {
         match self.value() {
             Some(value) => value.changes_since(mark),
-            None => Changes::new(None, None, mark != self.mark()),
+            None => Changes::new(None, None, mark != self.mark() && mark != Mark::BEGINNING),
         }
     }
 }

@@ -1,12 +1,13 @@
 //! serde's views of arrays, objects, keys and enum variants. Each gives an error its child's path.
 
-use serde::de::value::BorrowedStrDeserializer;
+use serde::de::value::{BorrowedStrDeserializer, U32Deserializer};
 use serde::de::{
     DeserializeSeed, Deserializer, EnumAccess, Error as _, MapAccess, SeqAccess, VariantAccess, Visitor,
 };
 
 use super::deserializer::Source;
 use super::error::TypeError;
+use super::wrappers::ASKS_IF_OPEN;
 use crate::json::partial::{Elements, Entries};
 
 pub(super) fn visit_array<'de, V: Visitor<'de>>(
@@ -27,6 +28,45 @@ pub(super) fn visit_object<'de, V: Visitor<'de>>(
     visitor: V,
 ) -> Result<V::Value, TypeError> {
     visitor.visit_map(Object { member: object, entries: object.value.entries() })
+}
+
+/// An open value as `{ASKS_IF_OPEN: [its node, the value]}`.
+pub(super) fn visit_labelled<'de, V: Visitor<'de>>(
+    open: Source<'de, '_>,
+    visitor: V,
+) -> Result<V::Value, TypeError> {
+    visitor.visit_map(Labelled { open, given: 0 })
+}
+
+struct Labelled<'de, 'c> {
+    open: Source<'de, 'c>,
+    given: u8,
+}
+
+impl<'de> MapAccess<'de> for Labelled<'de, '_> {
+    type Error = TypeError;
+
+    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, TypeError> {
+        (self.given == 0).then(|| seed.deserialize(Key(ASKS_IF_OPEN))).transpose()
+    }
+
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, TypeError> {
+        self.given = 1;
+        seed.deserialize(serde::de::value::SeqAccessDeserializer::new(self))
+    }
+}
+
+impl<'de> SeqAccess<'de> for Labelled<'de, '_> {
+    type Error = TypeError;
+
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, TypeError> {
+        self.given = self.given.saturating_add(1);
+        match self.given {
+            2 => seed.deserialize(U32Deserializer::new(self.open.value.id())).map(Some),
+            3 => seed.deserialize(self.open).map(Some),
+            _ => Ok(None),
+        }
+    }
 }
 
 struct Array<'de, 'c> {

@@ -1,33 +1,43 @@
 //! `Partial` as a serde `Deserializer`, with serde_json's rules.
 
-use std::cell::Cell;
-
 use serde::de::{Deserializer, Error as _, Unexpected, Visitor};
 
 use super::access::{self, Variant};
 use super::error::TypeError;
+use super::witness::{self, PROBE};
+use super::wrappers::ASKS_IF_OPEN;
 use crate::json::partial::Partial;
 use crate::json::tape::{Kind, NodeId};
 
-/// What became of the unfinished string, where a type asked for "any value".
+/// What a type gets for the unfinished string, where it asks for "any value".
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum OpenString {
-    Unseen,
-    Seen,
-    /// It is to be replaced by text that is no variant's name.
-    Disguised,
+    Probe,
+    /// Text that is no variant's name.
+    NoName,
+    AsItIs,
 }
+
+pub(super) struct Reading<'r> {
+    pub open_string: OpenString,
+    /// The open values that go into a buffer with a label, from the outermost.
+    pub labelled: &'r [NodeId],
+}
+
+const STRICT: Reading<'_> = Reading { open_string: OpenString::AsItIs, labelled: &[] };
 
 #[derive(Clone, Copy)]
 pub(super) struct Source<'de, 'c> {
     pub value: Partial<'de>,
     root: NodeId,
-    open_string: Option<&'c Cell<OpenString>>,
+    reading: &'c Reading<'c>,
+    /// The value that has had its label.
+    inside_label: Option<NodeId>,
 }
 
 impl<'de, 'c> Source<'de, 'c> {
-    pub fn new(value: Partial<'de>, root: NodeId, open_string: Option<&'c Cell<OpenString>>) -> Self {
-        Self { value, root, open_string }
+    pub fn new(value: Partial<'de>, reading: &'c Reading<'c>) -> Self {
+        Self { value, root: value.id, reading, inside_label: None }
     }
 
     pub fn child(self, value: Partial<'de>) -> Self {
@@ -45,15 +55,19 @@ impl<'de, 'c> Source<'de, 'c> {
         }
     }
 
-    fn text_for_any(self, text: &'de str) -> &'de str {
-        match self.open_string.filter(|_| !self.value.is_complete()) {
-            Some(state) if state.get() == OpenString::Disguised => "\u{ffff}",
-            Some(state) => {
-                state.set(OpenString::Seen);
-                text
+    fn visit_string<V: Visitor<'de>>(self, text: &'de str, visitor: V) -> Result<V::Value, TypeError> {
+        match if self.value.is_complete() { OpenString::AsItIs } else { self.reading.open_string } {
+            OpenString::Probe => {
+                witness::note(|signs| signs.was_probed = true);
+                visitor.visit_borrowed_bytes(PROBE)
             }
-            None => text,
+            OpenString::NoName => visitor.visit_borrowed_str("\u{ffff}"),
+            OpenString::AsItIs => visitor.visit_borrowed_str(text),
         }
+    }
+
+    fn visit_labelled<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, TypeError> {
+        access::visit_labelled(Self { inside_label: Some(self.value.id), ..self }, visitor)
     }
 }
 
@@ -77,12 +91,17 @@ impl<'de> Deserializer<'de> for Source<'de, '_> {
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, TypeError> {
         let text = || self.value.tape.scalar_text(self.value.id);
         match self.value.kind() {
+            _ if self.reading.labelled.contains(&self.value.id)
+                && self.inside_label != Some(self.value.id) =>
+            {
+                self.visit_labelled(visitor)
+            }
             Kind::Null => visitor.visit_unit(),
             Kind::Bool => visitor.visit_bool(self.value.as_bool() == Some(true)),
             Kind::Number => serde_json::Deserializer::from_str(text())
                 .deserialize_any(visitor)
                 .map_err(TypeError::from_serde_json),
-            Kind::String => visitor.visit_borrowed_str(self.text_for_any(text())),
+            Kind::String => self.visit_string(text(), visitor),
             Kind::Array => access::visit_array(self, visitor),
             Kind::Object => access::visit_object(self, visitor),
         }
@@ -122,7 +141,13 @@ impl<'de> Deserializer<'de> for Source<'de, '_> {
         name: &'static str,
         visitor: V,
     ) -> Result<V::Value, TypeError> {
-        if !name.starts_with("$serde_json::") {
+        if name == ASKS_IF_OPEN {
+            return if self.value.is_complete() {
+                visitor.visit_some(self)
+            } else {
+                self.visit_labelled(visitor)
+            };
+        } else if !name.starts_with("$serde_json::") {
             return visitor.visit_newtype_struct(self);
         }
         // Only serde_json can make a `Box<RawValue>`.
@@ -157,7 +182,7 @@ impl<'de> Deserializer<'de> for Source<'de, '_> {
 macro_rules! forward_to_source {
     ($($method:ident($($argument:ident: $type:ty),*))*) => {$(
         fn $method<V: Visitor<'de>>(self, $($argument: $type,)* visitor: V) -> Result<V::Value, TypeError> {
-            Source::new(self, self.id, None).$method($($argument,)* visitor)
+            Source::new(self, &STRICT).$method($($argument,)* visitor)
         }
     )*};
 }

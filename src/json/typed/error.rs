@@ -2,6 +2,9 @@
 
 use std::fmt::Display;
 
+use serde::de::{Expected, Unexpected, value};
+
+use super::witness;
 use crate::json::error::{Place, Printable, clip};
 use crate::json::partial::Partial;
 use crate::json::tape::NodeId;
@@ -41,5 +44,20 @@ impl TypeError {
 impl serde::de::Error for TypeError {
     fn custom<T: Display>(message: T) -> Self {
         Self { message: clip(&message.to_string(), 400).into_owned(), place: None }
+    }
+
+    fn invalid_type(unexpected: Unexpected<'_>, expected: &dyn Expected) -> Self {
+        witness::note_refusal(unexpected, expected);
+        Self::custom(value::Error::invalid_type(unexpected, expected))
+    }
+
+    fn invalid_value(unexpected: Unexpected<'_>, expected: &dyn Expected) -> Self {
+        witness::note_refusal(unexpected, expected);
+        Self::custom(value::Error::invalid_value(unexpected, expected))
+    }
+
+    fn unknown_variant(name: &str, expected: &'static [&'static str]) -> Self {
+        witness::note(|signs| signs.wanted_a_name |= name == String::from_utf8_lossy(witness::PROBE));
+        Self::custom(value::Error::unknown_variant(name, expected))
     }
 }

@@ -3,15 +3,18 @@
 mod access;
 mod deserializer;
 mod error;
-
-use std::cell::Cell;
+mod witness;
+mod wrappers;
 
 use serde::Deserialize;
 
 pub use error::TypeError;
+pub use wrappers::{Complete, SoFar};
 
 use super::partial::Partial;
-use deserializer::{OpenString, Source};
+use super::tape::NodeId;
+use deserializer::{OpenString, Reading, Source};
+use witness::Signs;
 
 impl<'a> Partial<'a> {
     /// Reads what has arrived into a type whose fields are optional or have defaults.
@@ -19,6 +22,9 @@ impl<'a> Partial<'a> {
     /// An unfinished tail that does not fit its type yet is left out, and an unfinished name never
     /// matches an enum variant. `None` says that this unfinished value does not fit even so. For the
     /// strict reading of a finished value, `Partial` is itself a serde `Deserializer`.
+    ///
+    /// An untagged enum picks its variant by what fits so far, so an unfinished object may get another
+    /// one later. Read such a type as a [`Complete`].
     ///
     /// It costs the size of the value, and that again for each open level that does not fit, since
     /// serde cannot backtrack. On a large value, call it once for each frame that you draw and not
@@ -44,27 +50,53 @@ impl<'a> Partial<'a> {
     /// If a finished value does not fit its type. Inside an untagged or flattened type, serde hides
     /// which value that was, so the error waits until that type's own value is finished.
     pub fn read_so_far<T: Deserialize<'a>>(self) -> Result<Option<T>, TypeError> {
-        let mut view = self;
+        if self.is_complete() {
+            return T::deserialize(self).map(Some);
+        }
+        let (mut view, mut labelled) = (self, None);
         loop {
-            let open_string = Cell::new(OpenString::Unseen);
-            let read = || T::deserialize(Source::new(view, self.id, Some(&open_string)));
-            match read() {
-                Ok(value) if open_string.get() == OpenString::Unseen => return Ok(Some(value)),
-                // A type that buffers its input may have taken the string for a variant's name. If
-                // it takes a string that is no name as well, it wanted text.
-                Ok(value) => {
-                    open_string.set(OpenString::Disguised);
-                    if read().is_ok() {
-                        return Ok(Some(value));
-                    }
-                }
-                Err(error) if self.is_complete() || error.is_in_finished_value() => return Err(error),
-                Err(_) => {}
+            let read = |open_string| view.read::<T>(open_string, labelled.as_deref().unwrap_or_default());
+            let (probed, signs) = read(OpenString::Probe);
+            if signs.has_buffered_wrappers && labelled.is_none() {
+                labelled = Some(view.open_values_in_wrappers::<T>());
+                continue;
             }
-            view.limit = view.mark().open;
+            let outcome = match probed {
+                outcome if !signs.was_probed => Some(outcome),
+                Err(error) if error.is_in_finished_value() => Some(Err(error)),
+                _ if signs.wanted_a_name || !signs.wanted_text => None,
+                // A type may take text, and only then look it up among names.
+                _ => read(OpenString::NoName).0.is_ok().then(|| read(OpenString::AsItIs).0),
+            };
+            match outcome {
+                Some(Ok(value)) => return Ok(Some(value)),
+                Some(Err(error)) if error.is_in_finished_value() => return Err(error),
+                _ => view.limit = view.mark().open,
+            }
             if view.limit == self.id {
                 return Ok(None);
             }
         }
+    }
+
+    fn read<T: Deserialize<'a>>(
+        self,
+        open_string: OpenString,
+        labelled: &[NodeId],
+    ) -> (Result<T, TypeError>, Signs) {
+        witness::observe(|| T::deserialize(Source::new(self, &Reading { open_string, labelled })))
+    }
+
+    /// A buffer forgets what is open, and only a wrapper can read a label that says so. Each open value
+    /// is tried with one.
+    fn open_values_in_wrappers<T: Deserialize<'a>>(self) -> Vec<NodeId> {
+        let mut labelled = Vec::new();
+        for value in self.open_values() {
+            labelled.push(value.id);
+            if self.read::<T>(OpenString::AsItIs, &labelled).1.label_read != Some(value.id) {
+                labelled.pop();
+            }
+        }
+        labelled
     }
 }

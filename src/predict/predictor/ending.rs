@@ -60,10 +60,10 @@ impl Predictor {
         committed
     }
 
-    /// Takes a committed call's keys back and leaves its verdict alone. Says whether they were still there.
+    /// Takes a call's keys back for good, and leaves its verdict alone. Says whether they were still there.
     pub(crate) fn roll_back(&mut self, key: usize) -> bool {
         self.begin();
-        let place = self.calls.find(&key.into()).filter(|&place| self.calls[place].keys == Keys::Committed);
+        let place = self.calls.find(&key.into()).filter(|&place| self.calls[place].keys != Keys::RolledBack);
         place
             .inspect(|&place| self.withdraw(place))
             .map(|place| self.calls[place].keys = Keys::RolledBack)

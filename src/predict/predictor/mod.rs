@@ -146,6 +146,10 @@ impl Predictor {
         let call = Call {
             sequence: self.started,
             name: None,
+            id: match self.needs_call_ids() {
+                true => key.as_id().map_or_else(|| key.to_string(), str::to_owned),
+                false => String::new(),
+            },
             namespace: None,
             arguments: Arguments::new(role, self.options),
             phase: Phase::Open,
@@ -188,6 +192,17 @@ impl Predictor {
         self.calls[place].namespace = Some(namespace.to_owned());
         self.watch_afresh(place);
         Ok(self.last_update())
+    }
+
+    pub(crate) fn needs_call_ids(&self) -> bool {
+        self.mapping.needs_call_ids()
+    }
+
+    /// For the keys that the call gets when it is named.
+    pub(crate) fn set_id(&mut self, key: usize, id: String) {
+        if let Some(place) = self.calls.find(&key.into()) {
+            self.calls[place].id = id;
+        }
     }
 
     pub(crate) fn declares(&self, tool: &str) -> bool {

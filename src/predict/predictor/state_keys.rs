@@ -39,10 +39,11 @@ impl Predictor {
 
     pub(super) fn bind(&mut self, place: usize, tool: &str) {
         let sequence = self.calls[place].sequence;
-        let targets = self.mapping.targets(tool).enumerate();
+        let targets = self.mapping.targets(tool, &self.calls[place].id).enumerate();
         let bindings = targets
-            .map(|(rule, (key, pointer))| Binding::new(self.keys.slot_for(key), pointer, (sequence, rule)));
-        self.calls[place].bindings = bindings.collect();
+            .map(|(rule, (key, pointer))| Binding::new(self.keys.slot_for(&key), pointer, (sequence, rule)));
+        let bindings = bindings.collect();
+        self.calls[place].bindings = bindings;
     }
 
     /// Brings an open call's keys up to date with its arguments.

@@ -287,6 +287,12 @@ impl CallMut<'_> {
         };
         let name = name.clone();
         self.record_mut().name_is_settled = !name.is_empty();
+        if self.builder.predictor.needs_call_ids() {
+            let (id, step) = (self.record().id(), self.step);
+            let is_taken = self.builder.turn.calls().any(|other| other.id() == id && other.step() < step);
+            let id = if is_taken { format!("{id}-{step}") } else { id.to_owned() };
+            self.builder.predictor.set_id(step, id);
+        }
         if self.is_client_run() && self.builder.predictor.set_name(self.step, &name).is_ok() {
             self.publish();
         }

@@ -38,6 +38,8 @@ pub(super) enum Stage {
         generation: u32,
         digest: u64,
     },
+    /// The user has refused it. Its text is still read, so that later events find their own calls.
+    Declined,
     Settled,
 }
 

@@ -290,6 +290,16 @@ impl Assembly {
         if continues { content.extend(["\n", json]) } else { json.clone_into(content) }
     }
 
+    /// Refuses the calls with this id, and says whether there is one.
+    pub fn decline(&mut self, id: &str, reason: &str) -> bool {
+        let calls = self.builder.turn.calls().filter(|call| call.id() == id);
+        let calls: Vec<_> = calls.map(|call| (call.step(), call.status())).collect();
+        for &(step, _) in calls.iter().filter(|(_, status)| *status != CallStatus::Refused) {
+            self.builder.call_mut(step).decline(reason);
+        }
+        !calls.is_empty()
+    }
+
     /// Rolls back the keys of a ready call, and says whether there is one with this id.
     pub fn reject(&mut self, id: &str) -> bool {
         let TurnBuilder { turn, predictor, .. } = &mut self.builder;

@@ -32,7 +32,7 @@ enum Id {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Start {
     #[default]
-    StartEvent,
+    OwnEvent,
     Fragment,
     OverEmptyCallOfItsName(usize),
     OverUnfinishedCall(usize),
@@ -142,7 +142,7 @@ impl Router {
                 .warn(Code::FramingIrregular, "the call's start event was repeated");
             return Some(step);
         }
-        let step = self.open(key, kind, Start::StartEvent, builder)?;
+        let step = self.open(key, kind, Start::OwnEvent, builder)?;
         if key.index.is_none() || occupant.is_some() {
             builder
                 .call_mut(step)
@@ -210,7 +210,7 @@ impl Router {
                 Progress::NotBegun => true,
                 // Where calls have start events, the new index shows that one was lost.
                 Progress::Midway => {
-                    !entry.opens_an_object() && builder.call(last).draft.origin.start != Start::StartEvent
+                    !entry.opens_an_object() && builder.call(last).draft.origin.start != Start::OwnEvent
                 }
                 Progress::Over => false,
             }),

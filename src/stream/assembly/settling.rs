@@ -120,7 +120,22 @@ impl CallMut<'_> {
         }
     }
 
+    pub fn decline(&mut self, reason: &str) {
+        let issue = Issue::new(Code::CallDeclined, reason);
+        self.settle_name();
+        let was_settled = self.draft().is_settled();
+        self.draft().fault = Some(issue.clone());
+        self.draft().stage = if was_settled { Stage::Settled } else { Stage::Declined };
+        self.builder.predictor.roll_back(self.step);
+        let strict_text = self.record_mut().strict_text.take();
+        self.record_verdict(None, strict_text, vec![issue], Vec::new());
+    }
+
     pub fn settle(&mut self, outcome: Result<Document, Issues>) {
+        if self.draft().stage == Stage::Declined {
+            self.draft().stage = Stage::Settled;
+            return drop(self.builder.predictor.reject(self.step));
+        }
         let is_client_run = self.is_client_run();
         let is_lenient =
             self.draft().has_warning(Code::LeniencyUsed) || (!is_client_run && self.builder.options.lenient);
@@ -146,13 +161,24 @@ impl CallMut<'_> {
         if value.is_none() {
             let _ = self.builder.predictor.reject(self.step);
         }
+        self.record_mut().draft.paths = None;
+        self.record_verdict(value, strict_text, issues, warnings);
+    }
+
+    fn record_verdict(
+        &mut self,
+        value: Option<Document>,
+        strict_text: Option<String>,
+        issues: Vec<Issue>,
+        warnings: Vec<Issue>,
+    ) {
+        let is_client_run = self.is_client_run();
         let record = self.record_mut();
         let (name, index) = (Some(record.name.clone()).filter(|name| !name.is_empty()), record.index);
         let place =
             |issue: Issue| if is_client_run { issue.numbered(index) } else { issue }.in_call(name.as_deref());
         record.status = if value.is_some() { CallStatus::Ready } else { CallStatus::Refused };
-        (record.value, record.strict_text, record.verdict, record.draft.paths) =
-            (value, strict_text, None, None);
+        (record.value, record.strict_text, record.verdict) = (value, strict_text, None);
         record.issues = issues.into_iter().map(place).collect();
         for issue in record.issues.clone().iter().cloned() {
             // Nothing of the client's hangs on a call that the provider runs.

@@ -124,6 +124,11 @@ pub(super) trait Decode: std::fmt::Debug + Send + Sync {
     fn delta(&mut self, delta: Delta<'_>, out: &mut dyn Sink) {
         out.emit(delta.event());
     }
+
+    /// The highest number that an event has had, in a dialect that numbers them.
+    fn sequence_number(&self) -> Option<u64> {
+        None
+    }
 }
 
 /// What a delta adds to.

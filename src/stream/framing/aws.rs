@@ -61,7 +61,7 @@ fn find_headers<'a, const N: usize>(mut bytes: &'a [u8], names: [&str; N]) -> Op
 }
 
 fn damaged<'a>(data: &'a [u8], reason: &'static str) -> Frame<'a> {
-    Frame { name: b"", data, condition: Condition::Damaged(reason) }
+    Frame { condition: Condition::Damaged(reason), ..Frame::whole(b"", data) }
 }
 
 impl AwsFrames {
@@ -102,7 +102,7 @@ impl AwsFrames {
 
     pub fn finish(&mut self, sink: &mut impl FnMut(Frame<'_>)) {
         if !self.held.is_empty() {
-            sink(Frame { name: b"", data: &std::mem::take(&mut self.held), condition: Condition::Torn });
+            sink(Frame { condition: Condition::Torn, ..Frame::whole(b"", &std::mem::take(&mut self.held)) });
         }
     }
 }

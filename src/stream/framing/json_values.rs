@@ -118,7 +118,7 @@ impl JsonValues {
         // The sentinel's bracket was passed over as the start of an array.
         let data = if self.value.trim_ascii_end() == b"DONE]" { b"[DONE]" } else { &self.value[..] };
         if !data.is_empty() {
-            sink(Frame { name: b"", data, condition });
+            sink(Frame { condition, ..Frame::whole(b"", data) });
         }
         self.value.clear();
         (self.place, self.is_indented, self.has_dispatched) = (Place::Between, None, true);

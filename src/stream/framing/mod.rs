@@ -16,6 +16,8 @@ const BOM: &[u8] = b"\xef\xbb\xbf";
 pub(super) struct Frame<'a> {
     /// The SSE event name; empty if there is none.
     pub name: &'a [u8],
+    /// The SSE event id; empty if there is none.
+    pub id: &'a [u8],
     pub data: &'a [u8],
     pub condition: Condition,
 }
@@ -23,7 +25,7 @@ pub(super) struct Frame<'a> {
 impl<'a> Frame<'a> {
     #[inline]
     pub fn whole(name: &'a [u8], data: &'a [u8]) -> Self {
-        Self { name, data, condition: Condition::Whole }
+        Self { name, id: b"", data, condition: Condition::Whole }
     }
 }
 

@@ -13,6 +13,7 @@ pub(super) struct Sse {
     line: Vec<u8>,
     after_carriage_return: bool,
     name: Vec<u8>,
+    id: Vec<u8>,
     /// Each data line, followed by a line feed.
     data: Vec<u8>,
     /// Lines that are no fields but look like JSON: a bare error, or the remains of a damaged event.
@@ -56,7 +57,7 @@ impl Sse {
                 bytes = after_first;
                 continue;
             }
-            if self.line.len() + self.name.len() + self.data.len() + self.stray.len() == 0
+            if self.line.len() + self.name.len() + self.id.len() + self.data.len() + self.stray.len() == 0
                 && let Some((frame, rest)) =
                     whole_event(bytes).filter(|(_, rest)| bytes.len() - rest.len() <= limit)
             {
@@ -112,6 +113,7 @@ impl Sse {
                 sink(Frame::whole(b"error", value));
             }
             Ok((_, (b"event", value))) => value.trim_ascii().clone_into(&mut self.name),
+            Ok((_, (b"id", value))) => value.clone_into(&mut self.id),
             // Skipping a `data` line that lost its first bytes would drop a delta in silence.
             Ok((_, (name, _))) if name.is_empty() || !b"data".ends_with(name) => {}
             _ if self.stray.is_empty() && !line.iter().any(|byte| matches!(byte, b'{' | b'}' | b'[')) => {}
@@ -124,12 +126,13 @@ impl Sse {
 
     fn dispatch(&mut self, condition: Condition, sink: &mut impl FnMut(Frame<'_>)) {
         if !self.stray.is_empty() {
-            sink(Frame { name: b"", data: &self.stray, condition });
+            sink(Frame { condition, ..Frame::whole(b"", &self.stray) });
         }
-        if !self.data.is_empty() {
-            sink(Frame { name: &self.name, data: &self.data, condition });
+        if !self.data.is_empty() || !self.id.is_empty() {
+            sink(Frame { name: &self.name, id: &self.id, data: &self.data, condition });
         }
         self.name.clear();
+        self.id.clear();
         self.data.clear();
         self.stray.clear();
     }

@@ -157,6 +157,10 @@ impl ToolCall {
         self.status
     }
 
+    pub(crate) fn is_declined(&self) -> bool {
+        self.issues.first().is_some_and(|issue| issue.code() == crate::gate::Code::CallDeclined)
+    }
+
     /// The arguments to run it with; `None` unless it is [`CallStatus::Ready`]. That speaks of this
     /// call alone, and [`Turn::issues`](crate::Turn::issues) of the whole turn.
     pub fn arguments(&self) -> Option<Partial<'_>> {

@@ -11,10 +11,10 @@ use std::fmt::Write;
 pub use event::AgUiEvent;
 
 use super::encoder::encoder;
-use super::patch::{Patcher, Strings};
+use super::patch::Strings;
 use crate::gate::Code;
 use crate::journal::Version;
-use crate::predict::CallStatus;
+use crate::predict::{CallStatus, State};
 use crate::stream::{Reader, StepKind, Turn, UnknownCall, Usage};
 use calls::Calls;
 use event::Events;
@@ -86,8 +86,26 @@ impl AgUi {
     /// ignores those gets the string when it is whole.
     #[must_use]
     pub fn with_append(mut self, append: bool) -> Self {
-        self.state.patcher =
-            Patcher::new().with_strings(if append { Strings::AppendedThenReplaced } else { Strings::Paced });
+        self.state.patcher = self.state.patcher.with_strings(if append {
+            Strings::AppendedThenReplaced
+        } else {
+            Strings::Paced
+        });
+        self
+    }
+
+    /// Says which values have ended and which are open, after a snapshot too, in `CUSTOM` events named
+    /// `jsofar.progress`. Each holds an operation of [`Patcher::with_progress`](crate::Patcher::with_progress).
+    #[must_use]
+    pub fn with_progress(mut self, progress: bool) -> Self {
+        self.state.patcher = self.state.patcher.with_progress(progress);
+        self
+    }
+
+    /// As [`Patcher::with_whole_paths`](crate::Patcher::with_whole_paths). A call's own text still streams.
+    #[must_use]
+    pub fn with_whole_paths(mut self, patterns: impl IntoIterator<Item: AsRef<str>>) -> Self {
+        self.state.patcher = self.state.patcher.with_whole_paths(patterns);
         self
     }
 
@@ -129,6 +147,19 @@ impl AgUi {
     #[must_use]
     pub fn flush(&mut self, reader: &Reader) -> Vec<AgUiEvent> {
         Events::collect(|events| self.catch_up(reader, true, events))
+    }
+
+    /// The state events alone that are due, for a [`Predictor`](crate::Predictor) whose host sends the run's
+    /// other events itself. The first is a snapshot.
+    #[must_use]
+    pub fn update_state(&mut self, state: State<'_>) -> Vec<AgUiEvent> {
+        Events::collect(|events| self.state.follow(state, false, events))
+    }
+
+    /// As [`update_state`](Self::update_state), with the text that pacing held back.
+    #[must_use]
+    pub fn flush_state(&mut self, state: State<'_>) -> Vec<AgUiEvent> {
+        Events::collect(|events| self.state.follow(state, true, events))
     }
 
     /// The `TOOL_CALL_RESULT` for a call of the latest response, by the id that the turn gives it.

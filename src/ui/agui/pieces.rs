@@ -8,8 +8,9 @@ use crate::ui::patch::Op;
 #[inline]
 pub(super) fn send(op: Op<'_>, events: &mut Events<'_>) {
     // Stock clients strip an operation that they do not know.
-    if op.op == "append" {
-        return events.push_with("CUSTOM", [("name", "jsofar.append")], "value", |out| op.write(out));
+    if !op.is_standard() {
+        let name = if op.op == "append" { "jsofar.append" } else { "jsofar.progress" };
+        return events.push_with("CUSTOM", [("name", name)], "value", |out| op.write(out));
     }
     events.push_with("STATE_DELTA", [], "delta", |out| {
         out.push('[');

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::event::{Events, LARGEST_VALUE};
 use super::pieces::{send, send_in_pieces};
 use crate::predict::{KeyStatus, KeyUpdate, State, StateMark};
-use crate::ui::patch::{Op, Patcher};
+use crate::ui::patch::Patcher;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct StateEvents {
@@ -19,18 +19,28 @@ pub(super) struct StateEvents {
 
 impl StateEvents {
     pub fn snapshot(&mut self, state: State<'_>, events: &mut Events<'_>) {
-        self.patcher.assume_sent(state);
-        let snapshot = state.to_string();
-        let fits = snapshot.len() <= LARGEST_VALUE;
-        events.push_with("STATE_SNAPSHOT", [], "snapshot", |out| {
-            out.write_str(if fits { &snapshot } else { "{}" })
-        });
-        if !fits {
-            send_in_pieces(Op { op: "replace", path: "", value: Some(&snapshot) }, events);
+        for op in self.patcher.start_over(state).iter() {
+            if !op.is_standard() {
+                send(op, events);
+                continue;
+            }
+            let snapshot = op.value.filter(|snapshot| snapshot.len() <= LARGEST_VALUE);
+            events.push_with("STATE_SNAPSHOT", [], "snapshot", |out| out.write_str(snapshot.unwrap_or("{}")));
+            if snapshot.is_none() {
+                send_in_pieces(op, events);
+            }
         }
         self.told = vec![(None, 0); state.key_count()];
         (0..state.key_count()).for_each(|index| self.tell_status(index, state.key_at(index), events));
         self.seen = Some(state.mark());
+    }
+
+    /// As [`catch_up`](Self::catch_up), with a snapshot first for a state that is new to it.
+    pub fn follow(&mut self, state: State<'_>, flush: bool, events: &mut Events<'_>) {
+        if self.seen.is_none_or(|seen| !state.owns(seen)) {
+            self.snapshot(state, events);
+        }
+        self.catch_up(state, flush, events);
     }
 
     pub fn catch_up(&mut self, state: State<'_>, flush: bool, events: &mut Events<'_>) {
@@ -42,7 +52,7 @@ impl StateEvents {
             if first.size() > LARGEST_VALUE {
                 send_in_pieces(first, events);
                 continue;
-            } else if first.op == "append" {
+            } else if !first.is_standard() {
                 send(first, events);
                 continue;
             }
@@ -50,7 +60,7 @@ impl StateEvents {
                 let end = out.len() + LARGEST_VALUE;
                 out.push('[');
                 first.write(out)?;
-                while let Some(op) = ops.next_if(|op| op.op != "append" && out.len() + op.size() <= end) {
+                while let Some(op) = ops.next_if(|op| op.is_standard() && out.len() + op.size() <= end) {
                     out.push(',');
                     op.write(out)?;
                 }

@@ -2,7 +2,7 @@
 
 use super::cursor::Cursor;
 use super::op::Ops;
-use super::{Pace, Strings};
+use super::{Pace, Strings, progress};
 use crate::json::{Change, Mark, NodeId, Partial, Segment, write_string, write_value};
 use crate::predict::KeyUpdate;
 use crate::ui::pace::is_due;
@@ -36,10 +36,10 @@ pub(super) struct SentKey {
 }
 
 impl SentKey {
-    pub fn of(key: KeyUpdate<'_>) -> Self {
+    pub fn of(key: &str, value: Option<Partial<'_>>) -> Self {
         let mut sent = Self::default();
-        sent.cursor.restart(key.key(), key.value());
-        sent.note_sent(key.value());
+        sent.cursor.restart(key, value);
+        sent.note_sent(value);
         sent
     }
 
@@ -49,8 +49,9 @@ impl SentKey {
     }
 
     pub fn catch_up(&mut self, key: KeyUpdate<'_>, pace: &mut Pace, flush: bool, ops: &mut Ops) -> Outcome {
-        let value = key.value();
-        if value.map(Partial::mark) == self.mark {
+        let value = pace.whole_paths.view(key);
+        // While all of a key's value is hidden, the client keeps the old one.
+        if value.map(Partial::mark) == self.mark || (value.is_none() && key.value().is_some()) {
             return Outcome::Sent;
         }
         let grown = value.and_then(|value| Some((value, value.own(self.mark?)?)));
@@ -83,6 +84,10 @@ impl SentKey {
                 pass.push(if value.is_some() { "add" } else { "remove" }, &self.cursor, value);
                 self.has_appends = false;
             }
+        }
+        if pace.sends_progress {
+            let before = grown.map_or(Mark::BEGINNING, |(_, since)| since);
+            pass.spent += progress::push(key.key(), value, Some(before), growth, pass.ops);
         }
         self.note_sent(value);
         // What a flush sends is the caller's choice, and must not hold later values back.

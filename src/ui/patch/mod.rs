@@ -3,6 +3,8 @@
 mod cursor;
 mod key;
 mod op;
+mod progress;
+mod whole_paths;
 
 pub(super) use op::Op;
 pub use op::PatchOp;
@@ -11,6 +13,7 @@ use crate::json::{Document, write_object};
 use crate::predict::{State, StateMark};
 use key::{Outcome, RESERVE, SentKey};
 use op::Ops;
+use whole_paths::WholePaths;
 
 /// How growing strings travel.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -51,6 +54,8 @@ pub struct Patcher {
 #[derive(Clone, Debug)]
 struct Pace {
     strings: Strings,
+    whole_paths: WholePaths,
+    sends_progress: bool,
     /// The bytes that patches may still cost. Growth earns more, so that the total stays
     /// bounded even for many short strings in tiny deltas.
     credit: usize,
@@ -58,7 +63,12 @@ struct Pace {
 
 impl Default for Pace {
     fn default() -> Self {
-        Self { strings: Strings::Paced, credit: RESERVE + (64 << 10) }
+        Self {
+            strings: Strings::Paced,
+            whole_paths: WholePaths::default(),
+            sends_progress: false,
+            credit: RESERVE + (64 << 10),
+        }
     }
 }
 
@@ -76,20 +86,53 @@ impl Patcher {
         self.with_strings(if append { Strings::Appended } else { Strings::Paced })
     }
 
+    /// Says which values have ended, as `{"op": "progress", "path": "/KEY", "value": {"completed", "open"}}`
+    /// after the key's other operations. That is no part of RFC 6902, so the client must know it.
+    ///
+    /// `open` lists the paths under the key that have not ended, and replaces the last such list. `completed`
+    /// lists those that have just ended; it stops short where it would be many times the size of the values.
+    #[must_use]
+    pub fn with_progress(mut self, progress: bool) -> Self {
+        self.pace.sends_progress = progress;
+        self
+    }
+
+    /// Sends the values at these JSON Pointers into the state only once they have ended. A step of `*`
+    /// stands for any key or index, as in `/board/cards/*/kind`.
+    #[must_use]
+    pub fn with_whole_paths(mut self, patterns: impl IntoIterator<Item: AsRef<str>>) -> Self {
+        patterns.into_iter().for_each(|pattern| self.pace.whole_paths.add(pattern.as_ref()));
+        self
+    }
+
     pub(super) fn with_strings(mut self, strings: Strings) -> Self {
         self.pace.strings = strings;
         self
     }
 
     /// The whole state, for a client that joins late or reconnects. Patches continue from it.
+    /// [`State::open_paths`] says which of its values have not ended.
     pub fn snapshot(&mut self, state: State<'_>) -> Document {
         self.assume_sent(state);
-        state.to_document()
+        Document::object(self.pace.whole_paths.entries(state))
     }
 
-    pub(super) fn assume_sent(&mut self, state: State<'_>) {
+    /// A snapshot as operations: one that replaces everything, and then the progress of the open keys.
+    pub(super) fn start_over(&mut self, state: State<'_>) -> &Ops {
+        self.assume_sent(state);
+        self.ops.truncate(0);
+        let entries = || self.pace.whole_paths.entries(state);
+        self.ops.push("replace", "", |out| write_object(out, entries(), None));
+        for (key, value) in entries().filter(|(_, value)| self.pace.sends_progress && !value.is_complete()) {
+            progress::push(key, Some(value), None, 0, &mut self.ops);
+        }
+        &self.ops
+    }
+
+    fn assume_sent(&mut self, state: State<'_>) {
         self.seen = Some(state.mark());
-        self.keys = (0..state.key_count()).map(|index| SentKey::of(state.key_at(index))).collect();
+        let keys = (0..state.key_count()).map(|index| state.key_at(index));
+        self.keys = keys.map(|key| SentKey::of(key.key(), self.pace.whole_paths.view(key))).collect();
         self.held_back.clear();
     }
 
@@ -109,9 +152,7 @@ impl Patcher {
     pub(super) fn catch_up(&mut self, state: State<'_>, flush: bool) -> &Ops {
         self.ops.truncate(0);
         if self.send_changed_keys(state, flush).is_none() {
-            self.assume_sent(state);
-            self.ops.truncate(0);
-            self.ops.push("replace", "", |out| write_object(out, state.entries(), None));
+            return self.start_over(state);
         }
         &self.ops
     }

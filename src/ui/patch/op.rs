@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 
 use crate::json::write_string;
 
-/// An RFC 6902 `add`, `replace` or `remove`, or our own `append`. It displays as JSON, and serializes
+/// An RFC 6902 `add`, `replace` or `remove`, or our own `append` or `progress`. It displays as JSON, and serializes
 /// as that through serde_json.
 #[derive(Clone, Debug)]
 pub struct PatchOp {
@@ -19,7 +19,7 @@ pub struct PatchOp {
 }
 
 impl PatchOp {
-    /// `add`, `replace`, `remove` or `append`.
+    /// `add`, `replace`, `remove`, `append` or `progress`.
     pub fn op(&self) -> &str {
         self.op
     }
@@ -63,6 +63,12 @@ pub(in crate::ui) struct Op<'a> {
 }
 
 impl Op<'_> {
+    /// Whether RFC 6902 has it.
+    #[inline]
+    pub fn is_standard(self) -> bool {
+        !matches!(self.op, "append" | "progress")
+    }
+
     /// No less than the length of its JSON.
     #[inline]
     pub fn size(self) -> usize {

@@ -23,6 +23,7 @@ pub(super) struct Responses {
     /// The parts that have had text, by their item.
     parts: BTreeSet<(usize, Prose, bool, u64)>,
     last_sequence: u64,
+    highest_stated: Option<u64>,
     last_item: Option<usize>,
     part: CurrentPart,
     /// Once events have gone missing: where no final text has made up for it, by item or between items.
@@ -146,6 +147,10 @@ impl Decode for Responses {
         self.last_item = Some(at);
         self.grow(at, delta, out);
     }
+
+    fn sequence_number(&self) -> Option<u64> {
+        self.highest_stated
+    }
 }
 
 /// What a delta or a done event of this type is about, and who runs it if that is a call.
@@ -169,7 +174,8 @@ impl Responses {
     #[inline]
     fn count(&mut self, sequence: Option<u64>, item: Option<usize>, out: &mut dyn Sink) {
         let due = self.last_sequence.saturating_add(1);
-        self.last_sequence = sequence.unwrap_or(due);
+        (self.last_sequence, self.highest_stated) =
+            (sequence.unwrap_or(due), self.highest_stated.max(sequence));
         if self.last_sequence > due {
             self.gaps.get_or_insert_default().insert(item.filter(|_| item == self.last_item));
             out.emit(Event::Gap(&format!(
