@@ -34,6 +34,26 @@ pub enum ErrorKind {
     SizeLimit,
 }
 
+impl ErrorKind {
+    /// Its stable name, such as `cut_off`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::CutOff => "cut_off",
+            Self::UnexpectedByte => "unexpected_byte",
+            Self::TrailingText => "trailing_text",
+            Self::InvalidNumber => "invalid_number",
+            Self::NumberOutOfRange => "number_out_of_range",
+            Self::InvalidEscape => "invalid_escape",
+            Self::LoneSurrogate => "lone_surrogate",
+            Self::ControlCharacter => "control_character",
+            Self::InvalidUtf8 => "invalid_utf8",
+            Self::DuplicateKey => "duplicate_key",
+            Self::DepthLimit => "depth_limit",
+            Self::SizeLimit => "size_limit",
+        }
+    }
+}
+
 /// A refused text: the kind of fault, its byte offset and its JSON Pointer.
 ///
 /// All three depend on the bytes alone, not on how they were cut. Cloning is cheap.

@@ -8,7 +8,7 @@ use super::framing::{EventTooLarge, Frame, Framer};
 use super::resumption::{ResumePoint, Resumption};
 use super::turn::Turn;
 use super::unknown_call::UnknownCall;
-use crate::gate::Issue;
+use crate::gate::{Code, Issue};
 use crate::json::{Document, Partial};
 use crate::options::Options;
 use crate::predict::{Mapping, State, StateError};
@@ -86,7 +86,7 @@ impl Reader {
         self
     }
 
-    /// Reports [`Code::CallCountMismatch`](crate::Code::CallCountMismatch) unless the turn has this
+    /// Reports [`Code::CallCountMismatch`] unless the turn has this
     /// many client-run calls.
     #[must_use]
     pub fn with_expected_calls(mut self, count: usize) -> Self {
@@ -112,7 +112,7 @@ impl Reader {
     /// next call streams.
     ///
     /// If the rest of the response contradicts it after all, the call becomes refused with
-    /// [`Code::ReleasedTooEarly`](crate::Code::ReleasedTooEarly), and its keys roll back.
+    /// [`Code::ReleasedTooEarly`], and its keys roll back.
     #[must_use]
     pub fn with_early_release(mut self, early: bool) -> Self {
         self.assembly.early = early.then(Default::default);
@@ -243,15 +243,31 @@ impl Reader {
     }
 
     /// Ends a call refused because the user said no, whether it is streaming or ready. Its keys roll back,
-    /// and encoders and the next request give `reason`, under [`Code::CallDeclined`](crate::Code::CallDeclined).
+    /// and encoders and the next request give `reason`, under [`Code::CallDeclined`].
     /// A call that is refused already keeps its own issues.
     ///
     /// # Errors
     ///
     /// If no call has this id.
     pub fn decline(&mut self, call_id: &str, reason: &str) -> Result<(), UnknownCall> {
-        let is_known = self.assembly.decline(call_id, reason);
-        is_known.then_some(()).ok_or_else(|| UnknownCall::new(call_id, "no call has it"))
+        let calls = self.turn().calls().filter(|call| call.id() == call_id);
+        let steps: Vec<usize> = calls.map(|call| call.step()).collect();
+        for &step in &steps {
+            self.assembly.refuse_for_caller(step, vec![Issue::new(Code::CallDeclined, reason)]);
+        }
+        steps.first().map(drop).ok_or_else(|| UnknownCall::new(call_id, "no call has it"))
+    }
+
+    /// Refuses the call at this [`step`](crate::ToolCall::step) for what a check of your own has found, as
+    /// [`decline`](Self::decline) does. Each violation is a JSON Pointer and a sentence, and becomes a
+    /// [`Code::SchemaViolation`]. With none, nothing changes.
+    pub fn refuse<'v>(&mut self, step: usize, violations: impl IntoIterator<Item = (&'v str, &'v str)>) {
+        self.assembly.refuse_for_caller(step, as_issues(violations));
+    }
+
+    /// As [`refuse`](Self::refuse), for an answer that is ready.
+    pub fn refuse_answer<'v>(&mut self, violations: impl IntoIterator<Item = (&'v str, &'v str)>) {
+        self.assembly.refuse_answer(as_issues(violations));
     }
 
     /// Readies the reader for a new connection to the same response, and says what to ask that for.
@@ -318,7 +334,7 @@ impl Reader {
     }
 
     /// Finishes a response that failed outside its body, such as by a time-out or an HTTP status.
-    /// `message` becomes a [`Code::ProviderError`](crate::Code::ProviderError), unless the response
+    /// `message` becomes a [`Code::ProviderError`], unless the response
     /// had ended already.
     pub fn fail(&mut self, message: &str) -> &Turn {
         if !self.turn().is_over() {
@@ -345,6 +361,10 @@ impl Reader {
         self.finish();
         self.assembly.builder.turn
     }
+}
+
+fn as_issues<'v>(violations: impl IntoIterator<Item = (&'v str, &'v str)>) -> Vec<Issue> {
+    violations.into_iter().map(|(pointer, detail)| Issue::new(Code::SchemaViolation, detail).at(pointer)).collect()
 }
 
 #[inline]

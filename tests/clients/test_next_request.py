@@ -38,19 +38,11 @@ def exhaust(value):
         exhaust(inner)
 
 
-def with_text_as_a_block(item):
-    """Content is text or an iterable of blocks, and pydantic would iterate over the characters."""
-    text = item.get("content")
-    return {**item, "content": [{"type": "text", "text": text}]} if isinstance(text, str) else item
-
-
 def check(dialect, message):
     if dialect == "bedrock":
         validate_parameters(message, BEDROCK)
         return
-    if dialect in ("openai-chat", "anthropic"):
-        message = json.loads(json.dumps(message), object_hook=with_text_as_a_block)
-    exhaust(TYPES[dialect].validate_json(json.dumps(message)))
+    exhaust(TYPES[dialect].validate_python(message))
 
 
 def history(*arguments, stdin=None):

@@ -5,6 +5,7 @@ use proptest::sample::Index;
 
 use crate::support::client::Client;
 use crate::support::generate::seeded;
+use crate::support::wire::*;
 
 #[test]
 fn an_unknown_id_is_an_error() {
@@ -49,4 +50,18 @@ proptest! {
         let results = turn.calls().filter(|call| call.arguments().is_some()).map(|call| ToolResult::new(call.id(), "done"));
         prop_assert!(turn.tool_results(results)?.iter().any(|message| message.get().contains("not that file")));
     }
+}
+
+#[test]
+fn a_check_of_the_callers_own_refuses_a_call_or_an_answer() {
+    let mut reader = Reader::new().with_answer("answer");
+    reader.push(sse(&[chat(serde_json::json!({"content": "[1]"}))]) + &sse(&chat_events("f", "{}", 1, End::Clean))).unwrap();
+    reader.finish();
+    reader.refuse(1, []);
+    reader.refuse(0, [("", "this step is no call")]);
+    assert_eq!(reader.state().to_string(), r#"{"answer":[1],"f":{}}"#);
+    reader.refuse(1, [("/n", "is missing")]);
+    reader.refuse_answer([("/0", "is odd")]);
+    assert_eq!((outcomes(reader.turn()), reader.state().to_string()), (vec!["f SCHEMA_VIOLATION".to_owned()], "{}".to_owned()));
+    assert_eq!(reader.turn().answer().unwrap().issues()[0].path(), Some("/0"));
 }

@@ -23,6 +23,8 @@ pub(in crate::stream) struct Draft {
     pub(super) fault: Option<Issue>,
     pub(super) warnings: Vec<Issue>,
     pub(super) stage: Stage,
+    /// Its text is then still read, so that later events find their own calls, but its verdict stands.
+    pub is_refused_by_caller: bool,
 }
 
 /// How near a call is to its last verdict.
@@ -30,7 +32,7 @@ pub(in crate::stream) struct Draft {
 pub(super) enum Stage {
     #[default]
     Open,
-    /// It was checked for an early release, and did not pass.
+    /// It will not be released early.
     HeldBack,
     /// It is ready with this text, which was of this generation. The stream may still contradict it.
     Released {
@@ -38,8 +40,6 @@ pub(super) enum Stage {
         generation: u32,
         digest: u64,
     },
-    /// The user has refused it. Its text is still read, so that later events find their own calls.
-    Declined,
     Settled,
 }
 

@@ -290,14 +290,17 @@ impl Assembly {
         if continues { content.extend(["\n", json]) } else { json.clone_into(content) }
     }
 
-    /// Refuses the calls with this id, and says whether there is one.
-    pub fn decline(&mut self, id: &str, reason: &str) -> bool {
-        let calls = self.builder.turn.calls().filter(|call| call.id() == id);
-        let calls: Vec<_> = calls.map(|call| (call.step(), call.status())).collect();
-        for &(step, _) in calls.iter().filter(|(_, status)| *status != CallStatus::Refused) {
-            self.builder.call_mut(step).decline(reason);
+    pub fn refuse_for_caller(&mut self, step: usize, issues: Vec<Issue>) {
+        if self.builder.turn.steps.get(step).is_some_and(|step| step.kind() == StepKind::Call) {
+            self.builder.call_mut(step).refuse_for_caller(issues);
         }
-        !calls.is_empty()
+    }
+
+    pub fn refuse_answer(&mut self, issues: Vec<Issue>) {
+        let was_ready = |answer: &mut super::Answer| !issues.is_empty() && answer.value.take().is_some();
+        if self.builder.turn.answer.as_mut().is_some_and(was_ready) {
+            answer::record(&mut self.builder, Err(issues.into_iter().collect()));
+        }
     }
 
     /// Rolls back the keys of a ready call, and says whether there is one with this id.

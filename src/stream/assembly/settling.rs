@@ -120,19 +120,23 @@ impl CallMut<'_> {
         }
     }
 
-    pub fn decline(&mut self, reason: &str) {
-        let issue = Issue::new(Code::CallDeclined, reason);
+    pub fn refuse_for_caller(&mut self, issues: Vec<Issue>) {
+        if self.record().status == CallStatus::Refused || issues.is_empty() {
+            return;
+        }
         self.settle_name();
-        let was_settled = self.draft().is_settled();
-        self.draft().fault = Some(issue.clone());
-        self.draft().stage = if was_settled { Stage::Settled } else { Stage::Declined };
+        let draft = self.draft();
+        (draft.fault, draft.is_refused_by_caller) = (issues.first().cloned(), true);
+        if !draft.is_settled() {
+            draft.stage = Stage::HeldBack;
+        }
         self.builder.predictor.roll_back(self.step);
         let strict_text = self.record_mut().strict_text.take();
-        self.record_verdict(None, strict_text, vec![issue], Vec::new());
+        self.record_verdict(None, strict_text, issues, Vec::new());
     }
 
     pub fn settle(&mut self, outcome: Result<Document, Issues>) {
-        if self.draft().stage == Stage::Declined {
+        if self.draft().is_refused_by_caller {
             self.draft().stage = Stage::Settled;
             return drop(self.builder.predictor.reject(self.step));
         }

@@ -158,7 +158,7 @@ impl ToolCall {
     }
 
     pub(crate) fn is_declined(&self) -> bool {
-        self.issues.first().is_some_and(|issue| issue.code() == crate::gate::Code::CallDeclined)
+        self.draft.is_refused_by_caller
     }
 
     /// The arguments to run it with; `None` unless it is [`CallStatus::Ready`]. That speaks of this

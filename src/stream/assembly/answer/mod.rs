@@ -167,7 +167,7 @@ fn validate(builder: &mut TurnBuilder, ending: &Ending) -> Result<Committed, Iss
     })
 }
 
-fn record(builder: &mut TurnBuilder, outcome: Result<Committed, Issues>) {
+pub(super) fn record(builder: &mut TurnBuilder, outcome: Result<Committed, Issues>) {
     let warnings =
         outcome.as_ref().map(|committed| leniency_warnings(committed.leniencies())).unwrap_or_default();
     let is_lenient = !warnings.is_empty();

@@ -1,0 +1,36 @@
+"""Show a model's tool call while it streams, and run it only if it is whole and valid.
+
+`Parser` reads one JSON text, `Predictor` the calls that a client library hands over, and `Reader` a
+provider's whole response.
+"""
+
+from ._encoders import AgUi, Patcher, to_sse
+from ._errors import Error, Issue, ParseError, Refused
+from ._native import Parser
+from ._predictor import Predictor
+from ._reader import Reader
+from ._records import Answer, Call, Committed, Event, Options, ResumePoint, Turn, Usage
+from ._schemas import Schema, Tools
+
+__all__ = [
+    "AgUi",
+    "Answer",
+    "Call",
+    "Committed",
+    "Error",
+    "Event",
+    "Issue",
+    "Options",
+    "ParseError",
+    "Parser",
+    "Patcher",
+    "Predictor",
+    "Reader",
+    "Refused",
+    "ResumePoint",
+    "Schema",
+    "Tools",
+    "Turn",
+    "Usage",
+    "to_sse",
+]

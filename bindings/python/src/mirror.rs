@@ -1,0 +1,140 @@
+//! Keeping native values current in place, at the cost of what has changed.
+
+use std::collections::HashMap;
+
+use jsofar::{Change, Kind, Mark, Partial, Segment, State, StateMark};
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyDict, PyList, PyString};
+
+use crate::values::Builder;
+
+/// Up to this length, building a string afresh costs less than extending one.
+const SHORT_STRING: usize = 256;
+
+#[derive(Default)]
+pub struct Mirror {
+    mark: Mark,
+    root: Option<Py<PyAny>>,
+    /// The containers from the root to the newest value.
+    containers: Vec<Py<PyAny>>,
+    growing: Option<GrowingString>,
+    builder: Builder,
+}
+
+/// A `str` grows in place only while nothing else refers to it, and the caller may still hold the one that
+/// was shown last. So two take turns, each in a list that is its only owner.
+struct GrowingString {
+    copies: [(Py<PyList>, usize); 2],
+}
+
+impl GrowingString {
+    fn new(py: Python<'_>) -> PyResult<Self> {
+        let empty = || PyList::new(py, [""]).map(|cell| (cell.unbind(), 0));
+        Ok(Self { copies: [empty()?, empty()?] })
+    }
+
+    fn grow_to<'py>(&mut self, py: Python<'py>, text: &str) -> PyResult<Bound<'py, PyAny>> {
+        static EXTEND: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        self.copies.swap(0, 1);
+        let (cell, len) = &mut self.copies[0];
+        let rest = text.get(std::mem::replace(len, text.len())..).unwrap_or_default();
+        EXTEND.import(py, "jsofar._strings", "extend")?.call1((cell.bind(py), PyString::new(py, rest)))
+    }
+}
+
+impl Mirror {
+    #[inline]
+    pub fn follow<'py>(&mut self, py: Python<'py>, value: Partial<'_>) -> PyResult<Bound<'py, PyAny>> {
+        let now = value.mark();
+        if now != self.mark {
+            let since = std::mem::replace(&mut self.mark, now);
+            // It can fail only if the caller has changed the value, which is then built afresh.
+            if value.changes_since(since).try_for_each(|change| self.apply(py, change)).is_err() {
+                value.changes_since(Mark::BEGINNING).try_for_each(|change| self.apply(py, change))?;
+            }
+        }
+        Ok(self.root.as_ref().map_or_else(|| py.None(), |root| root.clone_ref(py)).into_bound(py))
+    }
+
+    #[inline]
+    fn apply(&mut self, py: Python<'_>, change: Change<'_>) -> PyResult<()> {
+        match change {
+            Change::Appended { path, value, .. } => {
+                let text = value.as_str().unwrap_or_default();
+                let string = match &mut self.growing {
+                    Some(growing) => growing.grow_to(py, text)?,
+                    None if text.len() <= SHORT_STRING => PyString::new(py, text).into_any(),
+                    vacant => vacant.insert(GrowingString::new(py)?).grow_to(py, text)?,
+                };
+                self.put(path.last(), &string, false)
+            }
+            Change::Added { path, value, .. } | Change::Replaced { path, value, .. } => {
+                self.growing = None;
+                self.containers.truncate(path.segments().len());
+                let built = self.builder.build(py, value)?;
+                self.put(path.last(), &built, true)?;
+                self.enter(value, built)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn put(&mut self, place: Option<Segment<'_>>, value: &Bound<'_, PyAny>, is_new: bool) -> PyResult<()> {
+        let py = value.py();
+        match place.zip(self.containers.last()) {
+            Some((Segment::Key(key), parent)) => parent.bind(py).cast::<PyDict>()?.set_item(self.builder.key(py, key), value),
+            Some((Segment::Index(_), parent)) if is_new => parent.bind(py).cast::<PyList>()?.append(value),
+            Some((Segment::Index(index), parent)) => parent.bind(py).cast::<PyList>()?.set_item(index, value),
+            None => {
+                self.root = Some(value.clone().unbind());
+                Ok(())
+            }
+        }
+    }
+
+    /// Notes the open containers of a value that has just been built.
+    #[inline]
+    fn enter(&mut self, value: Partial<'_>, mut built: Bound<'_, PyAny>) -> PyResult<()> {
+        if value.is_complete() || !matches!(value.kind(), Kind::Array | Kind::Object) {
+            return Ok(());
+        }
+        for path in value.open_paths() {
+            built = match path.last() {
+                Some(Segment::Key(key)) => built.get_item(key)?,
+                Some(Segment::Index(index)) => built.get_item(index)?,
+                None => built,
+            };
+            if built.is_instance_of::<PyDict>() || built.is_instance_of::<PyList>() {
+                self.containers.push(built.clone().unbind());
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Predicted state as one dict.
+pub struct StateMirror {
+    dict: Py<PyDict>,
+    mark: StateMark,
+    keys: HashMap<String, Mirror>,
+}
+
+impl StateMirror {
+    /// For a state that is still empty.
+    pub fn new(py: Python<'_>, state: State<'_>) -> Self {
+        Self { dict: PyDict::new(py).unbind(), mark: state.mark(), keys: HashMap::new() }
+    }
+
+    pub fn follow<'py>(&mut self, py: Python<'py>, state: State<'_>) -> PyResult<Bound<'py, PyDict>> {
+        let dict = self.dict.bind(py);
+        for key in state.changed_since(std::mem::replace(&mut self.mark, state.mark())) {
+            match state.get(key) {
+                Some(value) => dict.set_item(key, self.keys.entry(key.to_owned()).or_default().follow(py, value)?)?,
+                None => drop((self.keys.remove(key), dict.call_method1("pop", (key, py.None()))?)),
+            }
+        }
+        Ok(dict.clone())
+    }
+}

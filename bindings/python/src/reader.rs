@@ -1,0 +1,119 @@
+//! The native half of `jsofar.Reader` and `jsofar.Turn`.
+
+use jsofar::{StateMark, TurnEvents};
+use jsofar_bindings::{Settings, Validation, event_records, refuse, tool_results, turn_record};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString};
+
+use crate::failure::OrRaise;
+use crate::mirror::StateMirror;
+use crate::schemas::{Schema, Tools};
+use crate::text::{bytes, utf8};
+
+#[pyclass(module = "jsofar._native")]
+pub struct Reader {
+    pub core: jsofar::Reader,
+    state: StateMirror,
+    announced: StateMark,
+    events: TurnEvents,
+    validation: Validation,
+}
+
+#[pymethods]
+impl Reader {
+    #[new]
+    fn new(py: Python<'_>, settings: &str, tools: Option<&Tools>, answer: Option<&Schema>) -> PyResult<Self> {
+        let core = Settings::parse(settings).and_then(|settings| settings.reader()).or_raise()?;
+        let core = tools.into_iter().fold(core, |core, tools| core.with_tools(tools.0.clone()));
+        let core = answer.into_iter().fold(core, |core, schema| core.with_answer_schema(schema.0.clone()));
+        let (state, announced) = (StateMirror::new(py, core.state()), core.state().mark());
+        Ok(Self { core, state, announced, events: TurnEvents::new(), validation: Validation::default() })
+    }
+
+    fn state<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        self.state.follow(py, self.core.state())
+    }
+
+    fn state_has_changed(&mut self) -> bool {
+        std::mem::replace(&mut self.announced, self.core.state().mark()) != self.announced
+    }
+
+    fn status(&self, key: &str) -> Option<&'static str> {
+        self.core.state().status(key).map(|status| status.as_str())
+    }
+
+    fn open_paths(&self) -> Vec<String> {
+        self.core.state().open_paths()
+    }
+
+    fn set_base(&mut self, state: &str) -> PyResult<()> {
+        self.core.set_base(&state.parse().or_raise()?).or_raise()
+    }
+
+    fn push(&mut self, body: &Bound<'_, PyAny>) -> PyResult<()> {
+        self.core.push(bytes(body)?).or_raise()
+    }
+
+    fn push_event(&mut self, payload: &Bound<'_, PyString>) -> PyResult<()> {
+        self.core.push_event(&utf8(payload)?).or_raise()
+    }
+
+    fn events(&mut self) -> String {
+        event_records(&self.events.update(&self.core)).to_string()
+    }
+
+    fn turn(&self) -> Turn {
+        Turn(self.core.turn().clone())
+    }
+
+    fn newly_ready(&mut self) -> Option<String> {
+        self.validation.newly_ready(&self.core)
+    }
+
+    fn refuse(&mut self, step: Option<usize>, violations: &str) -> PyResult<()> {
+        refuse(&mut self.core, step, violations).or_raise()
+    }
+
+    fn decline(&mut self, call_id: &str, reason: &str) -> PyResult<()> {
+        self.core.decline(call_id, reason).or_raise()
+    }
+
+    fn reject(&mut self, call_id: &str) -> PyResult<()> {
+        self.core.reject(call_id).or_raise()
+    }
+
+    fn resume(&mut self) -> Option<(Option<String>, Option<u64>)> {
+        self.core.resume().map(|point| (point.last_event_id().map(str::to_owned), point.sequence_number()))
+    }
+
+    fn finish(&mut self) {
+        self.core.finish();
+    }
+
+    fn fail(&mut self, message: &Bound<'_, PyString>) -> PyResult<()> {
+        self.core.fail(&utf8(message)?);
+        Ok(())
+    }
+
+    fn cancel(&mut self) {
+        self.core.cancel();
+    }
+}
+
+#[pyclass(frozen, module = "jsofar._native")]
+pub struct Turn(jsofar::Turn);
+
+#[pymethods]
+impl Turn {
+    fn record(&self) -> String {
+        turn_record(&self.0).to_string()
+    }
+
+    fn history(&self) -> PyResult<String> {
+        serde_json::to_string(&self.0.history()).or_raise()
+    }
+
+    fn tool_results(&self, results: &str) -> PyResult<String> {
+        tool_results(&self.0, results).or_raise()
+    }
+}

@@ -1,0 +1,60 @@
+//! Turns, calls and events as JSON. Values to act on go as text, so that they keep their order and digits.
+
+use jsofar::{Dialect, Issue, ToolCall, ToolResult, Turn, TurnEvent};
+use serde_json::{Value, json};
+
+use crate::Failure;
+
+/// With the line that it displays as.
+pub fn issue_record(issue: &Issue) -> Value {
+    let mut record = json!(issue);
+    record["message"] = issue.to_string().into();
+    record
+}
+
+pub fn issue_records(issues: &[Issue]) -> Value {
+    issues.iter().map(issue_record).collect()
+}
+
+fn call_record(call: &ToolCall) -> Value {
+    json!({
+        "step": call.step(), "id": call.id(), "name": call.name(), "namespace": call.namespace(),
+        "status": call.status(), "text": call.arguments_text(), "issues": issue_records(call.issues()),
+        "verdict": call.verdict().map(issue_record),
+    })
+}
+
+pub fn turn_record(turn: &Turn) -> Value {
+    let answer = turn.answer().map(|answer| {
+        json!({
+            "status": answer.status(), "text": answer.text(), "issues": issue_records(answer.issues()),
+        })
+    });
+    json!({
+        "dialect": turn.dialect().map(Dialect::as_str), "id": turn.id(), "text": turn.text(),
+        "thinking": turn.thinking(), "refusal": turn.refusal(), "finish_reason": turn.finish_reason(),
+        "usage": turn.usage(), "calls": turn.calls().map(call_record).collect::<Value>(), "answer": answer,
+        "issues": issue_records(turn.issues()), "warnings": issue_records(turn.warnings()),
+        "is_over": turn.is_over(),
+    })
+}
+
+/// Without the last event, whose turn a package has from finishing.
+pub fn event_records(events: &[TurnEvent]) -> Value {
+    let record = |event: &TurnEvent| match (event.call(), event.issue()) {
+        (Some(call), _) => json!({"type": event.kind(), "step": event.step(), "call": call_record(call)}),
+        (_, Some(issue)) => json!({"type": event.kind(), "step": event.step(), "issue": issue_record(issue)}),
+        _ => json!(event),
+    };
+    events.iter().filter(|event| event.turn().is_none()).map(record).collect()
+}
+
+/// `results` is a list of `[call id, content, whether it is an error]`.
+pub fn tool_results(turn: &Turn, results: &str) -> Result<String, Failure> {
+    let results: Vec<(String, String, bool)> = serde_json::from_str(results)?;
+    let result = |(id, content, is_error)| match is_error {
+        true => ToolResult::error(id, content),
+        false => ToolResult::new(id, content),
+    };
+    Ok(serde_json::to_string(&turn.tool_results(results.into_iter().map(result))?)?)
+}

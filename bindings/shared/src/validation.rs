@@ -1,0 +1,36 @@
+//! Holding ready calls and answers to a validator of the host language.
+
+use std::collections::BTreeSet;
+
+use jsofar::{CallStatus, Reader};
+use serde_json::json;
+
+use crate::Failure;
+
+/// Remembers what has been handed over. A call is known by its step, and the answer by `None`.
+#[derive(Default)]
+pub struct Validation {
+    handed_over: BTreeSet<Option<usize>>,
+}
+
+impl Validation {
+    /// `[step, tool, JSON text]` for each that has become ready; `None` if there is none.
+    pub fn newly_ready(&mut self, reader: &Reader) -> Option<String> {
+        let calls = reader.turn().calls().map(|call| (Some(call.step()), call.name(), call.status(), call.arguments_text()));
+        let answer = reader.turn().answer().map(|answer| (None, "", answer.status(), answer.text()));
+        let ready = calls.chain(answer).filter(|(step, _, status, _)| *status == CallStatus::Ready && self.handed_over.insert(*step));
+        let ready: Vec<_> = ready.map(|(step, tool, _, text)| json!([step, tool, text])).collect();
+        (!ready.is_empty()).then(|| json!(ready).to_string())
+    }
+}
+
+/// `violations` is a list of `[JSON Pointer, sentence]`.
+pub fn refuse(reader: &mut Reader, step: Option<usize>, violations: &str) -> Result<(), Failure> {
+    let violations: Vec<(String, String)> = serde_json::from_str(violations)?;
+    let violations = violations.iter().map(|(pointer, detail)| (&**pointer, &**detail));
+    match step {
+        Some(step) => reader.refuse(step, violations),
+        None => reader.refuse_answer(violations),
+    }
+    Ok(())
+}
