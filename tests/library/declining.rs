@@ -55,13 +55,21 @@ proptest! {
 #[test]
 fn a_check_of_the_callers_own_refuses_a_call_or_an_answer() {
     let mut reader = Reader::new().with_answer("answer");
-    reader.push(sse(&[chat(serde_json::json!({"content": "[1]"}))]) + &sse(&chat_events("f", "{}", 1, End::Clean))).unwrap();
+    reader
+        .push(
+            sse(&[chat(serde_json::json!({"content": "[1]"}))])
+                + &sse(&chat_events("f", "{}", 1, End::Clean)),
+        )
+        .unwrap();
     reader.finish();
     reader.refuse(1, []);
     reader.refuse(0, [("", "this step is no call")]);
     assert_eq!(reader.state().to_string(), r#"{"answer":[1],"f":{}}"#);
     reader.refuse(1, [("/n", "is missing")]);
     reader.refuse_answer([("/0", "is odd")]);
-    assert_eq!((outcomes(reader.turn()), reader.state().to_string()), (vec!["f SCHEMA_VIOLATION".to_owned()], "{}".to_owned()));
+    assert_eq!(
+        (outcomes(reader.turn()), reader.state().to_string()),
+        (vec!["f SCHEMA_VIOLATION".to_owned()], "{}".to_owned())
+    );
     assert_eq!(reader.turn().answer().unwrap().issues()[0].path(), Some("/0"));
 }

@@ -122,3 +122,19 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_released_call_keeps_its_state_when_its_arguments_are_sent_again() {
+    let fragment = delta(OpenAiChat, 0, r#"{"a":1}"#);
+    let events = [
+        start(OpenAiChat, 0, "f"),
+        fragment.clone(),
+        chat_finish("tool_calls"),
+        fragment,
+        chat_finish("tool_calls"),
+    ];
+    let mut reader = Reader::new().with_early_release(true);
+    reader.push(sse(&events)).unwrap();
+    assert_eq!(outcomes(reader.finish()), [r#"f {"a":1}"#]);
+    assert_eq!(reader.state().to_string(), r#"{"f":{"a":1}}"#);
+}

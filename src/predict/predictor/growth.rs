@@ -4,7 +4,7 @@ use super::{PredictError, Predictor};
 use crate::gate::{Code, Issue, Issues};
 use crate::json::{Error, Mark};
 use crate::predict::arguments::{Arguments, Role};
-use crate::predict::call::{Call, Phase};
+use crate::predict::call::{Call, Keys, Phase};
 use crate::predict::calls::CallKey;
 use crate::predict::state::Update;
 
@@ -211,7 +211,10 @@ impl Predictor {
     #[cold]
     fn break_call(&mut self, place: usize, issue: Issue) -> bool {
         self.calls[place].phase = Phase::Broken(Issues::from(issue.in_call(self.calls[place].name())));
-        self.withdraw(place);
+        // What an early release has committed stays until the call is refused: a new text may mend this one.
+        if self.calls[place].keys == Keys::Following {
+            self.withdraw(place);
+        }
         false
     }
 }
