@@ -1,4 +1,4 @@
-//! `POST /agui`.
+//! `/agui`.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,16 +16,25 @@ use super::chat::event_stream;
 use super::fixtures::Fixture;
 use super::hooks::RequestContext;
 use super::model::{Backend, Lines, ReplyBody};
-use super::refusal::Refusal;
+use super::refusal::{Refusal, json_response};
 use crate::{AgUi, EventStream, Reader};
 
 /// With room to spare for the promise of twice a second.
 const FLUSH_EVERY: Duration = Duration::from_millis(400);
 
+fn default_model(backend: &Backend) -> &str {
+    backend.config.model.as_deref().unwrap_or(Fixture::Plan.name())
+}
+
+/// Says which model a run gets if it names none.
+pub(super) async fn describe(State(backend): State<Arc<Backend>>) -> Response {
+    json_response(&serde_json::json!({"model": default_model(&backend)}))
+}
+
 pub(super) async fn run(State(backend): State<Arc<Backend>>, body: Body) -> Result<Response, Refusal> {
     let config = &backend.config;
     let input = RunInput::parse(&read_body(body, config).await?)?;
-    let model = input.model().or(config.model.as_deref()).unwrap_or(Fixture::Plan.name()).to_owned();
+    let model = input.model().unwrap_or(default_model(&backend)).to_owned();
     let request = config.hooks.on_request(RequestContext::new(
         &backend,
         &model,

@@ -87,7 +87,7 @@ fn router(backend: Arc<Backend>) -> Router {
         .route("/v1/models", get(models::list))
         .route("/v1/models/{*id}", get(models::retrieve))
         .route("/v1/chat/completions", post(chat::complete))
-        .route("/agui", post(agui::run))
+        .route("/agui", post(agui::run).get(agui::describe))
         .fallback(async || Refusal::new(StatusCode::NOT_FOUND, "not_found", "there is no such route"))
         .method_not_allowed_fallback(async || {
             Refusal::new(

@@ -19,13 +19,18 @@ after(async () => {
   standIn.server.close();
 });
 
-async function open(context) {
-  const page = await browser.newPage({ viewport: { width: 1180, height: 720 } });
+async function visit(context, width = 1180) {
+  const page = await browser.newPage({ viewport: { width, height: 720 } });
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.message));
   page.on("request", (request) => request.url().startsWith(served.url) || faults.push(request.url()));
   context.after(() => assert.deepEqual(faults, []));
   await page.goto(served.url);
+  return page;
+}
+
+async function open(context, width) {
+  const page = await visit(context, width);
   await page.fill("#token", "sesame");
   await page.press("#token", "Tab");
   await page.waitForSelector("#wishes");
@@ -51,7 +56,7 @@ test("a call is predicted beside its deltas, and then committed", async (context
 
 test("a failed call rolls back, with its reason", async (context) => {
   const page = await open(context);
-  for (const [button, reason] of [["#ask-cut", /token limit/], ["#ask-invalid", /TYPE_MISMATCH.*\/steps\/3\/hours/]]) {
+  for (const [button, reason] of [["#ask-cut", /token limit/], ["#ask-invalid", /did not fit.*\/steps\/3\/hours/]]) {
     await page.click(button);
     await page.waitForSelector("#outcome.failed");
     assert.match(await page.textContent("#outcome"), reason);
@@ -80,4 +85,64 @@ test("a model's text is never markup", async (context) => {
   await page.waitForSelector("#outcome.finished");
   assert.equal((await page.textContent("#state")).split(MARKUP).length, 4);
   assert.equal(await page.locator("main img, main b").count(), 0);
+});
+
+const events = (...all) => ({ contentType: "text/event-stream", body: all.map((event) => `: ping\r\n\r\ndata:${JSON.stringify(event)}\r\n\r\n`).join("") });
+
+async function outcomeOf(page, answer) {
+  await page.route("**/agui", answer, { times: 1 });
+  await page.click("#send");
+  await page.waitForSelector("#outcome:not(.running)");
+  return page.textContent("#outcome");
+}
+
+test("each failure is a plain sentence", async (context) => {
+  const page = await open(context);
+  assert.equal(await outcomeOf(page, (route) => route.abort()), "The gateway could not be reached.");
+  assert.equal(await outcomeOf(page, (route) => route.fulfill({ status: 502, body: "<h1>Bad gateway</h1>" })), "The gateway answered with status 502.");
+  const message = "PROVIDER_ERROR: the upstream answered 500";
+  assert.equal(await outcomeOf(page, (route) => route.fulfill(events({ type: "RUN_ERROR", code: "PROVIDER_ERROR", message }))), "The model's server failed.");
+  assert.equal(await page.textContent("#details pre"), message);
+});
+
+test("a proxy's comments are skipped, and a run without calls claims none", async (context) => {
+  assert.equal(await outcomeOf(await open(context), (route) => route.fulfill(events({ type: "RUN_FINISHED" }))), "Finished. The model made no call.");
+});
+
+test("a token and Enter at once wait for the models", async (context) => {
+  const page = await visit(context);
+  await page.fill("#token", "sesame");
+  const [request] = await Promise.all([page.waitForRequest((request) => request.method() === "POST"), page.press("#token", "Enter")]);
+  assert.equal(request.postDataJSON().forwardedProps.model, "fixture/plan");
+});
+
+test("--model is the page's first choice, even if the upstream does not list it", async (context) => {
+  const [other, page] = [await gateway(["--upstream", standIn.url, "--model", "a</script>"]), await browser.newPage()];
+  context.after(() => other.child.kill());
+  await page.goto(other.url);
+  await page.waitForSelector("option", { state: "attached" });
+  assert.equal(await page.inputValue("#model"), "a</script>");
+});
+
+test("a prompt about cutting gets a whole plan, by keyboard, at phone width", async (context) => {
+  const page = await open(context, 340);
+  await page.fill("#prompt", "Plan how to cut my hedge");
+  await page.focus("#send");
+  await page.keyboard.press("Enter");
+  await page.waitForSelector("#outcome.finished, #outcome.failed");
+  const facts = await page.evaluate(() => [document.activeElement.id, document.documentElement.scrollWidth <= innerWidth, document.querySelector("#outcome").className]);
+  assert.deepEqual(facts, ["send", true, "finished"]);
+  if (process.env.SCREENSHOT) await page.screenshot({ path: `${process.env.SCREENSHOT}.phone.png`, fullPage: true });
+  await page.keyboard.press("Enter");
+  await page.keyboard.press("Tab");
+  await page.keyboard.press("Enter");
+  await page.waitForSelector("#outcome.failed");
+  assert.equal(await page.evaluate(() => document.activeElement.id), "stop");
+});
+
+test("right-to-left text runs from the right", async (context) => {
+  const page = await open(context);
+  await page.fill("#prompt", "שלום!");
+  await outcomeOf(page, (route) => route.fulfill(events({ type: "STATE_SNAPSHOT", snapshot: { plan: { title: "مرحبا!" } } }, { type: "RUN_FINISHED" })));
+  for (const text of [page.locator("#prompt"), page.getByText("مرحبا!")]) assert.equal(await text.evaluate((node) => getComputedStyle(node).direction), "rtl");
 });

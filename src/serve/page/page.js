@@ -13,6 +13,7 @@ const byId = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id
 function element(tag, className, ...children) {
   const node = document.createElement(tag);
   node.className = className;
+  if (["p", "dd", "td"].includes(tag) || className === "chip") node.dir = "auto";
   for (const child of children) node.append(child);
   return node;
 }
@@ -27,7 +28,35 @@ const statuses = new Map();
 const withdrawn = new Map();
 /** @type {Map<string, HTMLElement>} */
 const rawLines = new Map();
-let running = new AbortController();
+/** @type {AbortController | undefined} */
+let running;
+let calls = 0;
+let listing = Promise.resolve();
+
+/** A plain sentence for each code that may end a run. @type {Record<string, string>} */
+const SENTENCES = {
+  ARGUMENTS_NOT_JSON: "A call's arguments were cut off or malformed.",
+  STREAM_INCOMPLETE: "The response stopped before its end.",
+  PROVIDER_ERROR: "The model's server failed.",
+  TURN_DISOWNED: "The model's server took its response back.",
+  UNKNOWN_FUNCTION: "The model called a tool that does not exist.",
+  LIMIT_EXCEEDED: "The response was too large.",
+};
+
+/** Has a sentence that is fit to show. */
+class Failure extends Error {}
+
+/** @param {any} error @returns {string} */
+const sentenceFor = (error) => (error instanceof Failure ? error.message : "The gateway's answer could not be read to its end.");
+
+/** @param {{code: string, cause?: string, path?: string}} issue @returns {string} */
+function explain({ code, cause, path }) {
+  if (cause === "token_limit") return "The model reached its token limit before the call was whole.";
+  if (Object.hasOwn(SENTENCES, code)) return SENTENCES[code];
+  return typeof path === "string" ? `A call did not fit its tool's schema${path && ` at ${path}`}.` : "The response could not be trusted.";
+}
+/** The run's first refused call's. @type {Json} */
+let firstIssue;
 
 /** @param {Json} value @returns {value is Record<string, Json>} */
 const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
@@ -75,8 +104,10 @@ function startRawLine(id, kind, label) {
   byId("raw").append(line);
 }
 
-/** @param {string} text @param {string} kind */
-function report(text, kind) {
+/** @param {string} text @param {string} kind @param {string} [details] */
+function report(text, kind, details = "") {
+  byId("details").hidden = details === "";
+  byId("details-text").textContent = details;
   byId("outcome").textContent = text;
   byId("outcome").className = kind;
 }
@@ -89,6 +120,7 @@ function receive(event) {
     case "TEXT_MESSAGE_START":
       return startRawLine(event.messageId, "text", "text");
     case "TOOL_CALL_START":
+      calls++;
       return startRawLine(event.toolCallId, "call", `call to ${event.toolCallName}`);
     case "REASONING_MESSAGE_CONTENT":
     case "TEXT_MESSAGE_CONTENT":
@@ -106,11 +138,12 @@ function receive(event) {
       return;
     case "CUSTOM":
       if (event.name === "jsofar.key") noteStatus(event.value.key, event.value.status);
+      if (event.name === "jsofar.call") firstIssue ??= event.value.issues?.[0];
       return;
     case "RUN_FINISHED":
-      return report("Finished. Every call was whole and valid.", "finished");
+      return report(`Finished. ${calls > 0 ? "Every call was whole and valid." : "The model made no call."}`, "finished");
     case "RUN_ERROR":
-      return report(`${withdrawn.size > 0 ? "Rolled back. " : ""}${event.message}`, "failed");
+      return report(`${withdrawn.size > 0 ? "Rolled back. " : ""}${explain(event.code === "PROVIDER_ERROR" ? event : (firstIssue ?? event))}`, "failed", event.message);
   }
 }
 
@@ -124,14 +157,22 @@ function noteStatus(key, status) {
 /** @param {string} route @param {RequestInit} [init] */
 async function request(route, init) {
   const headers = { "content-type": "application/json", authorization: `Bearer ${byId("token").value}` };
-  const response = await fetch(route, { ...init, headers });
-  if (response.status === 401) byId("token").hidden = false;
-  if (!response.ok) throw new Error((await response.json()).error.message);
-  return response;
+  const response = await fetch(route, { ...init, headers }).catch(() => {
+    throw new Failure("The gateway could not be reached.");
+  });
+  if (response.ok) return response;
+  if (response.status === 401) {
+    byId("token").hidden = false;
+    throw new Failure("Enter this gateway's token.");
+  }
+  const reason = await response.json().then((body) => `: ${body.error.message}`).catch(() => "");
+  throw new Failure(`The gateway answered with status ${response.status}${reason}.`);
 }
 
 /** @param {AbortSignal} signal */
 async function run(signal) {
+  await listing;
+  if (byId("model").value === "") await listModels();
   const id = String(Date.now());
   const body = JSON.stringify({
     threadId: "page",
@@ -145,33 +186,39 @@ async function run(signal) {
   const reader = /** @type {ReadableStream} */ (response.body).pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
   for (let read = await reader.read(); !read.done; read = await reader.read()) {
-    const frames = (rest + read.value).split("\n\n");
-    rest = frames.pop() ?? "";
-    for (const frame of frames) receive(JSON.parse(frame.slice("data: ".length)));
+    const lines = (rest + read.value).split(/\r?\n/);
+    rest = lines.pop() ?? "";
+    for (const line of lines) if (line.startsWith("data:")) receive(JSON.parse(line.slice("data:".length)));
     byId("raw").scrollTop = byId("raw").scrollHeight;
     draw();
   }
-  if (byId("outcome").className === "running") throw new Error("The connection closed before the run ended.");
+  if (byId("outcome").className === "running") throw new Failure("The connection closed before the run ended.");
+}
+
+/** A disabled button would lose the focus, so these only say that they are. @param {AbortController} [run] */
+function setRunning(run) {
+  running = run;
+  [byId("send").ariaDisabled, byId("stop").ariaDisabled] = [String(run !== undefined), String(run === undefined)];
 }
 
 async function send() {
-  if (byId("send").disabled) return;
-  const base = state;
-  running = new AbortController();
-  [byId("send").disabled, byId("stop").disabled] = [true, false];
+  if (running) return;
+  const [base, controller] = [state, new AbortController()];
+  setRunning(controller);
+  [calls, firstIssue] = [0, undefined];
   withdrawn.clear();
   byId("raw").replaceChildren();
   report("Streaming…", "running");
   try {
-    await run(running.signal);
+    await run(controller.signal);
   } catch (error) {
     // No rollback can arrive any more, so the page makes its own.
     [before, state] = [state, base];
     for (const key of [...statuses.keys()]) noteStatus(key, "rolled_back");
-    report(running.signal.aborted ? "Stopped, and rolled back." : /** @type {Error} */ (error).message, "failed");
+    report(controller.signal.aborted ? "Stopped, and rolled back." : sentenceFor(error), "failed");
   }
   draw();
-  [byId("send").disabled, byId("stop").disabled] = [false, true];
+  setRunning();
 }
 
 function labelFixture() {
@@ -180,15 +227,18 @@ function labelFixture() {
 }
 
 async function listModels() {
-  try {
-    /** @type {{data: {id: string}[]}} */
-    const { data } = await (await request("v1/models")).json();
-    byId("model").replaceChildren(...data.map(({ id }) => new Option(id, id, false, id === "fixture/plan")));
-    report("Ready.", "");
-  } catch (error) {
-    report(/** @type {Error} */ (error).message, "failed");
-  }
+  /** @type {{data: {id: string}[]}} */
+  const { data } = await (await request("v1/models")).json();
+  const chosen = byId("model").value || (await (await request("agui")).json()).model;
+  const ids = new Set([...data.map(({ id }) => id), chosen]);
+  byId("model").replaceChildren(...[...ids].map((id) => new Option(id, id, false, id === chosen)));
   labelFixture();
+}
+
+function refreshModels() {
+  /** @param {string} text @param {string} kind */
+  const reportIfIdle = (text, kind) => void (running || report(text, kind));
+  listing = listModels().then(() => reportIfIdle("Ready.", ""), (error) => reportIfIdle(sentenceFor(error), "failed"));
 }
 
 byId("form").addEventListener("submit", (event) => {
@@ -201,7 +251,7 @@ for (const wish of [byId("ask-cut"), byId("ask-invalid")]) {
     void send();
   });
 }
-byId("stop").addEventListener("click", () => running.abort());
+byId("stop").addEventListener("click", () => running?.abort());
 byId("model").addEventListener("change", labelFixture);
-byId("token").addEventListener("change", listModels);
-void listModels();
+byId("token").addEventListener("change", refreshModels);
+refreshModels();
