@@ -364,7 +364,10 @@ impl Reader {
 }
 
 fn as_issues<'v>(violations: impl IntoIterator<Item = (&'v str, &'v str)>) -> Vec<Issue> {
-    violations.into_iter().map(|(pointer, detail)| Issue::new(Code::SchemaViolation, detail).at(pointer)).collect()
+    violations
+        .into_iter()
+        .map(|(pointer, detail)| Issue::new(Code::SchemaViolation, detail).at(pointer))
+        .collect()
 }
 
 #[inline]

@@ -51,7 +51,14 @@ pub struct AgUi(jsofar::AgUi);
 #[pymethods]
 impl AgUi {
     #[new]
-    fn new(thread_id: &str, run_id: &str, append: bool, progress: bool, whole_paths: Vec<String>, used_call_ids: Vec<String>) -> Self {
+    fn new(
+        thread_id: &str,
+        run_id: &str,
+        append: bool,
+        progress: bool,
+        whole_paths: Vec<String>,
+        used_call_ids: Vec<String>,
+    ) -> Self {
         let agui = jsofar::AgUi::new(thread_id, run_id).with_append(append).with_progress(progress);
         Self(agui.with_whole_paths(whole_paths).with_used_call_ids(used_call_ids))
     }

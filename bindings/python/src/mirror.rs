@@ -84,7 +84,9 @@ impl Mirror {
     fn put(&mut self, place: Option<Segment<'_>>, value: &Bound<'_, PyAny>, is_new: bool) -> PyResult<()> {
         let py = value.py();
         match place.zip(self.containers.last()) {
-            Some((Segment::Key(key), parent)) => parent.bind(py).cast::<PyDict>()?.set_item(self.builder.key(py, key), value),
+            Some((Segment::Key(key), parent)) => {
+                parent.bind(py).cast::<PyDict>()?.set_item(self.builder.key(py, key), value)
+            }
             Some((Segment::Index(_), parent)) if is_new => parent.bind(py).cast::<PyList>()?.append(value),
             Some((Segment::Index(index), parent)) => parent.bind(py).cast::<PyList>()?.set_item(index, value),
             None => {
@@ -131,7 +133,9 @@ impl StateMirror {
         let dict = self.dict.bind(py);
         for key in state.changed_since(std::mem::replace(&mut self.mark, state.mark())) {
             match state.get(key) {
-                Some(value) => dict.set_item(key, self.keys.entry(key.to_owned()).or_default().follow(py, value)?)?,
+                Some(value) => {
+                    dict.set_item(key, self.keys.entry(key.to_owned()).or_default().follow(py, value)?)?
+                }
                 None => drop((self.keys.remove(key), dict.call_method1("pop", (key, py.None()))?)),
             }
         }

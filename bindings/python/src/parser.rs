@@ -65,14 +65,20 @@ impl Parser {
     /// The JSON Pointers of the values that have not ended, from the outermost. All else is complete.
     #[getter]
     fn open_paths(&self) -> Vec<String> {
-        self.parser.value().into_iter().flat_map(|value| value.open_paths()).map(|path| path.to_string()).collect()
+        self.parser
+            .value()
+            .into_iter()
+            .flat_map(|value| value.open_paths())
+            .map(|path| path.to_string())
+            .collect()
     }
 
     /// What has happened since the last call, as `(op, path, value)`.
     ///
     /// `op` is `add`, `replace`, `append` with the new text, or `complete` with `None`.
     fn changes<'py>(&mut self, py: Python<'py>) -> PyResult<Vec<(&'static str, String, Bound<'py, PyAny>)>> {
-        let (since, mut builder) = (std::mem::replace(&mut self.reported, self.parser.mark()), Builder::default());
+        let (since, mut builder) =
+            (std::mem::replace(&mut self.reported, self.parser.mark()), Builder::default());
         let describe = |change: jsofar::Change<'_>| {
             let value = match (change.text(), change.value().filter(|_| change.op() != "complete")) {
                 (Some(text), _) => PyString::new(py, text).into_any(),
@@ -117,7 +123,8 @@ impl Parser {
     #[cold]
     fn raise(&mut self, error: &Error, units: impl Fn(usize) -> usize) -> PyErr {
         let (bytes, accepted) = self.accepted;
-        let offset = *self.error_offset.get_or_insert_with(|| accepted + units(error.offset().saturating_sub(bytes)));
+        let offset =
+            *self.error_offset.get_or_insert_with(|| accepted + units(error.offset().saturating_sub(bytes)));
         raise("ParseError", (error.to_string(), error.kind().as_str(), offset, error.pointer().to_owned()))
     }
 }
@@ -131,10 +138,13 @@ fn characters(text: &str, bytes: usize) -> usize {
 #[pyo3(signature = (text, /))]
 pub fn parse_prefix<'py>(text: &Bound<'py, PyString>) -> PyResult<(Bound<'py, PyAny>, String)> {
     let (py, source) = (text.py(), utf8(text)?);
-    let mut parser = jsofar::Parser::with_options(Options::new().lenient(true).duplicate_keys(DuplicateKeys::Last));
+    let mut parser =
+        jsofar::Parser::with_options(Options::new().lenient(true).duplicate_keys(DuplicateKeys::Last));
     let rest = match parser.push(&source) {
         Ok(()) => "",
-        Err(error) if error.kind() == ErrorKind::TrailingText => source.get(error.offset()..).unwrap_or_default(),
+        Err(error) if error.kind() == ErrorKind::TrailingText => {
+            source.get(error.offset()..).unwrap_or_default()
+        }
         Err(error) => {
             let arguments = (error.to_string(), text, characters(&source, error.offset()));
             return Err(PyErr::from_value(py.import("json")?.call_method1("JSONDecodeError", arguments)?));

@@ -10,7 +10,10 @@ use pyo3::types::{PyBytes, PyString};
 #[inline]
 pub fn utf8<'a>(text: &'a Bound<'_, PyString>) -> PyResult<Cow<'a, str>> {
     text.to_str().map(Cow::Borrowed).or_else(|_| {
-        text.call_method1("encode", ("utf-8", "backslashreplace"))?.call_method0("decode")?.extract().map(Cow::Owned)
+        text.call_method1("encode", ("utf-8", "backslashreplace"))?
+            .call_method0("decode")?
+            .extract()
+            .map(Cow::Owned)
     })
 }
 
@@ -22,6 +25,8 @@ pub fn bytes<'a>(data: &'a Bound<'_, PyAny>) -> PyResult<Cow<'a, [u8]>> {
     }
     match pyo3::types::PyMemoryView::from(data) {
         Ok(view) => Ok(view.call_method0("tobytes")?.cast::<PyBytes>()?.as_bytes().to_vec().into()),
-        Err(_) => Err(PyTypeError::new_err(format!("expected str or bytes, got {}", data.get_type().name()?))),
+        Err(_) => {
+            Err(PyTypeError::new_err(format!("expected str or bytes, got {}", data.get_type().name()?)))
+        }
     }
 }

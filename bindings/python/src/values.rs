@@ -42,7 +42,9 @@ impl Builder {
             }
             Kind::Object => {
                 let dict = PyDict::new(py);
-                value.entries().try_for_each(|(key, member)| dict.set_item(self.key(py, key), self.build(py, member)?))?;
+                value.entries().try_for_each(|(key, member)| {
+                    dict.set_item(self.key(py, key), self.build(py, member)?)
+                })?;
                 dict.into_any()
             }
             _ => py.None().into_bound(py),

@@ -16,9 +16,14 @@ pub struct Validation {
 impl Validation {
     /// `[step, tool, JSON text]` for each that has become ready; `None` if there is none.
     pub fn newly_ready(&mut self, reader: &Reader) -> Option<String> {
-        let calls = reader.turn().calls().map(|call| (Some(call.step()), call.name(), call.status(), call.arguments_text()));
+        let calls = reader
+            .turn()
+            .calls()
+            .map(|call| (Some(call.step()), call.name(), call.status(), call.arguments_text()));
         let answer = reader.turn().answer().map(|answer| (None, "", answer.status(), answer.text()));
-        let ready = calls.chain(answer).filter(|(step, _, status, _)| *status == CallStatus::Ready && self.handed_over.insert(*step));
+        let ready = calls
+            .chain(answer)
+            .filter(|(step, _, status, _)| *status == CallStatus::Ready && self.handed_over.insert(*step));
         let ready: Vec<_> = ready.map(|(step, tool, _, text)| json!([step, tool, text])).collect();
         (!ready.is_empty()).then(|| json!(ready).to_string())
     }

@@ -142,5 +142,5 @@ impl Parser {
 /// serde_json decides, so that the two agree at the edge of the range.
 #[cold]
 fn overflows(literal: &str) -> bool {
-    serde_json::from_str::<f64>(literal).is_err()
+    literal.parse::<serde_json::Number>().ok().and_then(|number| number.as_f64()).is_none()
 }

@@ -1,0 +1,68 @@
+import type { SoFar } from "jsofar";
+import { useSoFar } from "jsofar/react";
+import { Reader } from "jsofar/reader";
+import { memo, useState } from "react";
+import { createRoot } from "react-dom/client";
+import { z } from "zod";
+
+const Step = z.object({ name: z.string(), hours: z.number(), supplies: z.array(z.string()) });
+const Plan = z.object({ title: z.string(), steps: z.array(Step) });
+const tools = { set_plan: Plan };
+type PlanSoFar = SoFar<z.infer<typeof Plan>>;
+
+/** A finished step keeps its identity, so its card is not drawn again. */
+const Card = memo(function Card({ step, isOpen }: { step: SoFar<z.infer<typeof Step>>; isOpen: boolean }) {
+  return (
+    <article className="card" aria-busy={isOpen}>
+      <h3 dir="auto">{step.name}</h3>
+      <p>{typeof step.hours === "number" && `${step.hours} h`}</p>
+      <p dir="auto">{step.supplies?.join(", ")}</p>
+    </article>
+  );
+});
+
+function Board({ plan, openPaths = [] }: { plan?: PlanSoFar; openPaths?: readonly string[] }) {
+  return (
+    <>
+      <h2 dir="auto">{plan?.title}</h2>
+      <div className="cards">
+        {plan?.steps?.map((step, index) => <Card key={index} step={step} isOpen={openPaths.includes(`/set_plan/steps/${index}`)} />)}
+      </div>
+    </>
+  );
+}
+
+function Dashboard() {
+  const [reader, setReader] = useState<Reader<typeof tools>>();
+  const [outcome, setOutcome] = useState<{ text: string; withdrawn?: PlanSoFar; isRunning?: boolean }>({ text: "" });
+  const { value: state, openPaths } = useSoFar(reader);
+
+  async function ask(content: string): Promise<void> {
+    if (outcome.isRunning) return;
+    const reader = new Reader({ tools });
+    setReader(reader);
+    setOutcome({ text: "Streaming…", isRunning: true });
+    let shown: PlanSoFar | undefined;
+    try {
+      const body = JSON.stringify({ model: "fixture/plan", stream: true, messages: [{ role: "user", content }] });
+      const response = await fetch("/v1/chat/completions", { method: "POST", headers: { "content-type": "application/json" }, body });
+      for await (const state of reader.follow(response)) shown = state.set_plan ?? shown;
+    } catch {
+      reader.fail("the gateway could not be reached");
+    }
+    const [issue] = reader.turn.issues;
+    setOutcome(issue ? { text: `Rolled back: ${issue.detail}.`, withdrawn: shown } : { text: "The plan is whole and valid." });
+  }
+
+  return (
+    <>
+      <h1>A streamed dashboard</h1>
+      <button onClick={() => ask("Plan it.")}>Stream a plan</button>
+      <button onClick={() => ask("Plan it, but get cut off.")}>Stream one that is cut off</button>
+      <p role="status">{outcome.text}</p>
+      {outcome.withdrawn ? <div className="rolled-back"><Board plan={outcome.withdrawn} /></div> : <Board plan={state?.set_plan} openPaths={openPaths} />}
+    </>
+  );
+}
+
+createRoot(document.getElementById("root") as HTMLElement).render(<Dashboard />);

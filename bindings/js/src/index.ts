@@ -1,0 +1,3 @@
+export { JsofarError, ParseError } from "./errors.js";
+export { Parser, type ParserOptions } from "./parser.js";
+export type { Change, Issue, SoFar } from "./types.js";

@@ -1,0 +1,93 @@
+import { Halves } from "../module.js";
+import type { Issue } from "../types.js";
+import { validateCall } from "../validate.js";
+import { PredictedState } from "./state.js";
+import type { Call, Mapping, PredictorOptions, Tools } from "./types.js";
+
+type Key = string | number;
+
+/**
+ * Turns calls that start, grow and end into predicted state, and checks each at its end.
+ *
+ * A call is known by a key of your choice, such as its index or id. A method that gives an issue does so as
+ * soon as the call is certain to be refused.
+ */
+export class Predictor<T extends Tools | undefined = undefined> extends PredictedState<T> {
+  readonly #tools: T | undefined;
+  readonly #open = new Map<Key, Halves>();
+
+  constructor({ tools, ...options }: PredictorOptions<T> = {}) {
+    super(false, options);
+    this.#tools = tools;
+  }
+
+  /** Uses this mapping for the calls that start from now on. */
+  setMapping(mapping: Mapping): void {
+    this.session.run("setMapping", JSON.stringify(mapping));
+  }
+
+  /** Opens a call. Use `setName` for a name that has not come yet. */
+  start(key: Key, name = ""): Issue | null {
+    const issue = this.#run("start", name, key);
+    if (issue === null) this.#open.set(key, new Halves());
+    return issue;
+  }
+
+  setName(key: Key, name: string): Issue | null {
+    return this.#run("setName", name, key);
+  }
+
+  /** Reads more of a call's arguments. */
+  push(key: Key, delta: string): Issue | null {
+    if (typeof delta !== "string") throw new TypeError("expected a string");
+    return this.#run("push", this.#open.get(key)?.join(delta) ?? delta, key);
+  }
+
+  /** As `push`, for a library that hands over all the text so far. */
+  pushSoFar(key: Key, text: string): Issue | null {
+    return this.#run("pushSoFar", new Halves().join(text), key);
+  }
+
+  /**
+   * Ends a call whose arguments are known to be over, with the provider's final `text` if there is one. A
+   * refused call is rolled back. No text at all means `{}`, so `reject` a call whose stream was cut off.
+   */
+  finish(key: Key, text?: string): Call<T> {
+    const rest = this.#open.get(key)?.rest();
+    if (rest) this.session.run("push", rest, key);
+    this.session.run(text === undefined ? "finish" : "finishWith", text, key);
+    return this.#end(key);
+  }
+
+  /** Refuses a call, open or committed, and rolls its keys back. */
+  reject(key: Key): Call<T> {
+    this.session.run("reject", "", key);
+    return this.#end(key);
+  }
+
+  /** Rejects every open call, as when a stream breaks. */
+  abandonAll(): Call<T>[] {
+    this.session.run("abandonAll");
+    return [...this.#open.keys()].map((key) => this.#end(key));
+  }
+
+  /** Whether a call has started and not ended. */
+  isOpen(key: Key): boolean {
+    return this.#open.has(key);
+  }
+
+  #run(command: string, text: string, key: Key): Issue | null {
+    const issue = this.session.record<Issue>(command, text, key);
+    this.listeners.notify();
+    return issue;
+  }
+
+  #end(key: Key): Call<T> {
+    this.#open.delete(key);
+    const call = { ...(this.session.record<Call>("call", "", key) as Call), id: String(key), arguments: null as unknown };
+    const { value = null, issues } = call.status === "ready" ? validateCall(this.#tools, call.name, call.text) : {};
+    if (issues) this.session.run("reject", "", key);
+    this.listeners.notify();
+    return (issues ? { ...call, status: "refused", issues } : { ...call, arguments: value }) as Call<T>;
+  }
+}

@@ -1,0 +1,154 @@
+import { Halves } from "../module.js";
+import type { StandardSchema } from "../types.js";
+import { validate, validateCall } from "../validate.js";
+import { PredictedState } from "./state.js";
+import { itemsOf, payloadOf } from "./streams.js";
+import type { Call, ReaderOptions, ResumePoint, StateOf, Stream, Tools, Turn, TurnEvent } from "./types.js";
+
+/** Reads one response of any provider into predicted state and a `Turn`. It does no I/O. */
+export class Reader<T extends Tools | undefined = undefined, A extends StandardSchema | undefined = undefined> extends PredictedState<T> {
+  readonly #tools: T | undefined;
+  readonly #answerSchema: A | undefined;
+  readonly #halves = new Halves();
+  /** The validated value of each ready call by its step, and of the answer by `null`. */
+  readonly #values = new Map<number | null, unknown>();
+
+  constructor({ tools, answerSchema, ...options }: ReaderOptions<T, A> = {}) {
+    super(true, { ...options, answer: options.answer ?? (answerSchema && "answer") } as typeof options);
+    this.#tools = tools;
+    this.#answerSchema = answerSchema;
+  }
+
+  /** Reads the next piece of the body, cut anywhere. Only a response past a limit throws. */
+  push(body: string | Uint8Array): void {
+    this.#run("push", typeof body === "string" ? this.#halves.join(body) : body);
+  }
+
+  /** Reads one event: an SDK's object, or its JSON text. A whole response is one event too. */
+  pushEvent(event: unknown): void {
+    this.#run("pushEvent", payloadOf(event));
+  }
+
+  /** Reads a stream to its end, and gives the final turn. If the stream throws, the state is rolled back first. */
+  async read(stream: Stream): Promise<Turn<T, A>> {
+    for await (const step of this.#steps(stream)) void step;
+    return this.turn;
+  }
+
+  /** As `read`, but yields a snapshot whenever the state has changed. Leaving the loop cancels the turn. */
+  async *follow(stream: Stream): AsyncGenerator<StateOf<T>> {
+    let shown = this.snapshot();
+    for await (const step of this.#steps(stream)) {
+      void step;
+      if (shown !== (shown = this.snapshot())) yield shown;
+    }
+  }
+
+  /** As `follow`, but yields each event, with the model's text and thinking. */
+  async *followEvents(stream: Stream): AsyncGenerator<TurnEvent<T>> {
+    for await (const step of this.#steps(stream)) {
+      void step;
+      yield* this.events();
+    }
+  }
+
+  /** What has happened since the last call. */
+  events(): TurnEvent<T>[] {
+    const events = this.session.record<TurnEvent<T>[]>("events") ?? [];
+    return events.map((event) => ("call" in event ? { ...event, call: this.#withArguments(event.call) } : event));
+  }
+
+  /** A copy of the turn so far, at the cost of its size. */
+  get turn(): Turn<T, A> {
+    const turn = this.session.record<Turn<T, A>>("turn") as Turn<T, A>;
+    const answer = turn.answer && { ...turn.answer, value: turn.answer.status === "ready" ? this.#values.get(null) : null };
+    return { ...turn, answer, calls: turn.calls.map((call) => this.#withArguments(call)) } as Turn<T, A>;
+  }
+
+  /** Declares the body over, and gives the final turn. */
+  finish(): Turn<T, A> {
+    this.#run("finish");
+    return this.turn;
+  }
+
+  /** Finishes a response that failed outside its body, such as by a time-out. */
+  fail(message: string): Turn<T, A> {
+    this.#run("fail", message);
+    return this.turn;
+  }
+
+  /** Finishes a response that you have stopped reading. */
+  cancel(): Turn<T, A> {
+    this.#run("cancel");
+    return this.turn;
+  }
+
+  /** Refuses a call because the user said no, even while it streams. The model is told the reason. */
+  decline(callId: string, reason: string): void {
+    this.#run("decline", reason, callId);
+  }
+
+  /** Rolls a ready call's keys back, as when its tool fails. */
+  reject(callId: string): void {
+    this.#run("reject", "", callId);
+  }
+
+  /** Readies the reader for a new connection to the same response; `null` if it cannot be resumed. */
+  resume(): ResumePoint | null {
+    const point = this.session.record<ResumePoint>("resume");
+    if (point) this.#halves.rest();
+    return point;
+  }
+
+  /** The messages to append to the conversation, in the provider's own form. */
+  history<Message = unknown>(): Message[] {
+    return JSON.parse(this.session.run("history")) as Message[];
+  }
+
+  /**
+   * The messages that follow the history, from each ready call's id and result. A result is text, a value to
+   * send as JSON, or an `Error` for a tool that failed. A refused call is answered with its issues.
+   */
+  toolResults<Message = unknown>(results: Iterable<readonly [id: string, result: unknown]>): Message[] {
+    const text = (result: unknown): string => (typeof result === "string" ? result : JSON.stringify(result ?? null));
+    const listed = Array.from(results, ([id, result]) => (result instanceof Error ? [id, result.message, true] : [id, text(result), false]));
+    return JSON.parse(this.session.run("toolResults", JSON.stringify(listed))) as Message[];
+  }
+
+  /** Pauses after each item, and after the end. */
+  async *#steps(stream: Stream): AsyncGenerator<void> {
+    try {
+      for await (const item of itemsOf(stream)) {
+        if (typeof item === "string" || ArrayBuffer.isView(item)) this.push(item as string | Uint8Array);
+        else this.pushEvent(item);
+        yield;
+      }
+      if ("ok" in stream && !stream.ok) this.#run("fail", `the server answered with status ${stream.status}`);
+      yield this.#run("finish");
+    } catch (error) {
+      yield this.#run("fail", `the stream failed with ${error instanceof Error ? error.name : "an error"}`);
+      throw error;
+    } finally {
+      this.#run("cancel");
+    }
+  }
+
+  /** What has become ready is held to its validator before anyone sees it. */
+  #run(command: string, payload?: string | Uint8Array, callId?: string): void {
+    try {
+      this.session.run(command, payload, callId);
+    } finally {
+      for (const [step, name, text] of this.session.record<[number | null, string, string][]>("newlyReady") ?? []) {
+        const { value, issues } = step === null ? validate(this.#answerSchema, text) : validateCall(this.#tools, name, text);
+        if (issues) this.session.run("refuse", JSON.stringify(issues.map(({ path, detail }) => [path, detail])), step);
+        else this.#values.set(step, value);
+      }
+      this.listeners.notify();
+    }
+  }
+
+  #withArguments(call: Call<T>): Call<T> {
+    const { step } = call as Call<T> & { step: number };
+    return { ...call, arguments: call.status === "ready" ? this.#values.get(step) : null } as Call<T>;
+  }
+}

@@ -1,0 +1,83 @@
+import { Listeners } from "../listeners.js";
+import { addMember, pointerStep, Tree } from "../tree.js";
+import type { Source } from "../types.js";
+import { Session } from "./session.js";
+import type { PredictorOptions, StateOf } from "./types.js";
+
+type KeyStatus = "base" | "predicted" | "committed";
+
+/** What a predictor and a reader have in common. */
+export abstract class PredictedState<T> implements Source<StateOf<T>> {
+  /** @internal */
+  protected readonly session: Session;
+  /** @internal */
+  protected readonly listeners = new Listeners();
+  readonly #keys = new Map<string, { tree: Tree; status: KeyStatus }>();
+  readonly #state: Record<string, unknown> = {};
+  #snapshot: Record<string, unknown> = {};
+  #isSnapshotStale = false;
+
+  /** @internal */
+  constructor(isReader: boolean, { mapping, state, ...settings }: Omit<PredictorOptions<T>, "tools">) {
+    this.session = new Session(isReader, { ...settings, mapping: mapping && JSON.stringify(mapping) });
+    if (state !== undefined) this.setBase(state);
+  }
+
+  /** The base state with the calls laid over it, to show but never to run. It is kept current in place. */
+  get state(): StateOf<T> {
+    this.#catchUp();
+    return this.#state as StateOf<T>;
+  }
+
+  /** The state as a value that never changes later. What has not changed is shared with earlier snapshots. */
+  snapshot(): StateOf<T> {
+    this.#catchUp();
+    if (this.#isSnapshotStale) {
+      const entries = [...this.#keys].map(([key, { tree }]) => [key, tree.snapshot()] as const);
+      const isSame = entries.length === Object.keys(this.#snapshot).length && entries.every(([key, value]) => this.#snapshot[key] === value);
+      if (!isSame) this.#snapshot = Object.fromEntries(entries);
+      this.#isSnapshotStale = false;
+    }
+    return this.#snapshot as StateOf<T>;
+  }
+
+  /** Where a key's value comes from. A predicted one may yet be rolled back. */
+  status(key: string): KeyStatus | undefined {
+    this.#catchUp();
+    return this.#keys.get(key)?.status;
+  }
+
+  /** The JSON Pointers of the values in the state that have not ended. All else is complete. */
+  get openPaths(): string[] {
+    this.#catchUp();
+    return [...this.#keys].flatMap(([key, { tree }]) => tree.openPaths(pointerStep(key)));
+  }
+
+  /** Replaces the base state, and with it all that was committed. Open calls stay on top. */
+  setBase(state: object): void {
+    this.session.run("setBase", JSON.stringify(state));
+    this.listeners.notify();
+  }
+
+  /** Calls the listener whenever the state may have changed, until the function that it gives is called. */
+  subscribe(listener: () => void): () => void {
+    return this.listeners.add(listener);
+  }
+
+  #catchUp(): void {
+    const { module } = this.session;
+    for (let left = this.session.tellState(); left > 0; left--) {
+      const [key, status] = [module.text(), module.text() as KeyStatus | ""];
+      this.#isSnapshotStale = true;
+      if (status === "") {
+        this.#keys.delete(key);
+        delete this.#state[key];
+        continue;
+      }
+      const tree = this.#keys.get(key)?.tree ?? new Tree();
+      tree.apply(module);
+      this.#keys.set(key, { tree, status });
+      addMember(this.#state, key, tree.value);
+    }
+  }
+}

@@ -1,0 +1,103 @@
+import type { InputOf, Issue, OutputOf, SoFar, StandardSchema } from "../types.js";
+
+/** A validator for each tool's arguments, by the tool's name. */
+export type Tools = Record<string, StandardSchema>;
+
+/** Without a mapping, each call's arguments are under its tool's name. */
+export type StateOf<T> = (T extends Tools ? { readonly [Name in keyof T]?: SoFar<InputOf<T[Name]>> } : unknown) & Readonly<Record<string, unknown>>;
+
+/** Which state key shows which argument, as CopilotKit or AG-UI writes it. An empty one predicts nothing. */
+export type Mapping =
+  | Record<string, { tool_name: string; tool_argument?: string }>
+  | readonly { state_key: string; tool: string; tool_argument?: string }[];
+
+export interface Limits {
+  lenient?: boolean;
+  duplicateKeys?: "reject" | "last";
+  maxDepth?: number;
+  maxTextBytes?: number;
+  maxEventBytes?: number;
+  maxCalls?: number;
+  maxTurnBytes?: number;
+  maxValues?: number;
+}
+
+export interface PredictorOptions<T> {
+  /** With these, a call is ready only if it names one of them and passes its validator. */
+  tools?: T;
+  mapping?: Mapping;
+  /** Gives each call a key of its own, `KEY:CALL_ID`. */
+  perCall?: boolean;
+  /** The base state, which the calls are laid over. */
+  state?: object;
+  options?: Limits;
+}
+
+export interface ReaderOptions<T, A> extends PredictorOptions<T> {
+  /** Reads the text as one JSON value, and predicts it under this key. */
+  answer?: string;
+  /** A validator for that value. Its key is `answer` unless another is named. */
+  answerSchema?: A;
+  /** Makes a call ready once the model has moved on from it. */
+  earlyRelease?: boolean;
+  /** The provider's format, if it is not to be detected. */
+  dialect?: string;
+  choice?: number;
+  /** Any other number of calls is an issue. */
+  expectedCalls?: number;
+  /** Turns warnings into issues. */
+  strict?: boolean;
+  /** Reads a leading `<think>` block as thinking. */
+  thinkTags?: boolean;
+}
+
+type Ready<T> = T extends Tools
+  ? { [Name in keyof T]: { name: Name; arguments: OutputOf<T[Name]> } }[keyof T]
+  : { name: string; arguments: Record<string, unknown> };
+
+/** A tool call. `arguments` is what to run it with, and is `null` unless it is ready. */
+export type Call<T = undefined> = {
+  id: string;
+  /** The arguments as JSON text, or as they came if the call is not ready. */
+  text: string;
+  issues: Issue[];
+} & (({ status: "ready" } & Ready<T>) | { status: "streaming" | "refused"; name: string; arguments: null });
+
+/** A response's text, read as one JSON value. */
+export type Answer<A = undefined> = { text: string; issues: Issue[] } & (
+  | { status: "ready"; value: OutputOf<A> }
+  | { status: "streaming" | "refused"; value: null }
+);
+
+/** One response of a model. To run all of its calls or none, check that `issues` is empty. */
+export interface Turn<T = undefined, A = undefined> {
+  dialect: string | null;
+  id: string | null;
+  text: string;
+  thinking: string;
+  refusal: string | null;
+  calls: Call<T>[];
+  answer: Answer<A> | null;
+  finishReason: string;
+  usage: { inputTokens: number; outputTokens: number } | null;
+  issues: Issue[];
+  warnings: Issue[];
+  isOver: boolean;
+}
+
+/** Something that happened in a turn. `step` is the same for all events of one call, or of one stretch of text. */
+export type TurnEvent<T = undefined> =
+  | { type: "thinking" | "text"; step: number; text: string }
+  | { type: "call_started"; step: number; id: string; name: string }
+  | { type: "arguments"; step: number; text: string; replaces: boolean }
+  | { type: "verdict" | "answer_verdict"; step: number | null; issue: Issue }
+  | { type: "call_ended"; step: number; call: Call<T> };
+
+/** Where to ask a new connection to go on. */
+export interface ResumePoint {
+  lastEventId: string | null;
+  sequenceNumber: number | null;
+}
+
+/** A `fetch` response or its body, or any iterable of an SDK's events or of the body's pieces. */
+export type Stream = Response | ReadableStream<unknown> | AsyncIterable<unknown> | Iterable<unknown>;

@@ -1,0 +1,86 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { Predictor, Reader } from "jsofar/reader";
+import * as v from "valibot";
+import { z } from "zod";
+
+import { chatCall, collect, PROVIDERS, recording } from "./streams.js";
+
+test("a fetch response gives snapshots, and then a verdict", async () => {
+  const body = recording("document");
+  const pieces = Array.from({ length: Math.ceil(body.length / 99) }, (_, at) => body.subarray(at * 99, at * 99 + 99));
+  const reader = new Reader({ mapping: { poem: { tool_name: "write_document", tool_argument: "document" } }, state: { user_name: 7 } });
+  const states = await collect(reader.follow(new Response(ReadableStream.from(pieces))));
+  assert.ok(states.length > 10 && states.every(({ poem }, at) => at === 0 || poem.startsWith(states[at - 1].poem)));
+  assert.deepEqual(reader.state, { user_name: 7, poem: reader.turn.calls[0].arguments.document });
+  assert.equal(reader.status("poem"), "committed");
+});
+
+test("a cut call rolls back, and has no arguments", async () => {
+  const reader = new Reader();
+  const states = await collect(reader.follow(chatCall("__proto__", '{"a": "🎨', "length")));
+  assert.deepEqual(states.slice(-2).map((state) => JSON.stringify(state)), ['{"__proto__":{"a":"🎨"}}', "{}"]);
+  assert.deepEqual(reader.finish().calls.map((call) => [call.arguments, call.issues[0].cause]), [[null, "token_limit"]]);
+});
+
+test("a stream that throws, fails or is left is no success", async () => {
+  const [broken, left] = [new Reader(), new Reader()];
+  const events = chatCall("f", '{"a": 1}').slice(0, -1);
+  await assert.rejects(broken.read((async function* () { yield* events; throw new RangeError("lost"); })()), /lost/);
+  for await (const state of left.follow(events)) if (state.f.a) break;
+  for (const reader of [broken, left]) assert.deepEqual([reader.state, reader.turn.calls[0].status], [{}, "refused"]);
+  assert.match((await new Reader().read(new Response(null, { status: 502 }))).issues[0].message, /502/);
+  assert.match((await new Reader().read(Response.json({ error: { message: "No key" } }, { status: 401 }))).issues[0].message, /No key/);
+});
+
+for (const { dialect, call: events } of PROVIDERS) {
+  test(`${dialect}: events give a call, and the next request`, async () => {
+    const reader = new Reader({ tools: { weather: z.object({ city: z.string(), days: z.number() }) }, earlyRelease: true });
+    const [{ call }] = (await collect(reader.followEvents(events))).filter((event) => event.type === "call_ended");
+    assert.deepEqual([reader.turn.dialect, reader.turn.issues, call.arguments], [dialect, [], { city: "Oslo", days: 2 }]);
+    assert.match(JSON.stringify([reader.history(), reader.toolResults([[call.id, { sky: "sunny" }]])]), /Oslo.*sunny/);
+  });
+}
+
+test("an AWS SDK's bytes are read", () => {
+  const reader = new Reader();
+  for (const event of PROVIDERS.find(({ dialect }) => dialect === "anthropic").call) reader.pushEvent({ chunk: { bytes: Buffer.from(JSON.stringify(event)) } });
+  assert.equal(reader.finish().calls[0].arguments.city, "Oslo");
+});
+
+for (const [library, schema] of [["zod", z.object({ days: z.number() })], ["valibot", v.object({ days: v.number() })]]) {
+  test(`${library} refuses a call and an answer everywhere`, async () => {
+    const reader = new Reader({ tools: { f: schema } });
+    const { calls: [call], issues } = await reader.read(chatCall("f", '{"days": "3"}'));
+    assert.deepEqual([call.arguments, issues[0].path, reader.state], [null, "/days", {}]);
+    assert.match(reader.toolResults([])[0].content, /SCHEMA_VIOLATION/);
+    assert.match((await new Reader({ tools: { f: schema } }).read(chatCall("toString", "{}"))).issues[0].detail, /no such tool/);
+
+    const answer = async (content) => (await new Reader({ answerSchema: schema }).read([{ choices: [{ delta: { content }, finish_reason: "stop" }] }])).answer.value;
+    assert.deepEqual([await answer('{"days": 3}'), await answer("{}")], [{ days: 3 }, null]);
+  });
+}
+
+test("declining, resuming and misuse", () => {
+  const frames = chatCall("f", '{"a": 1}').map((event, id) => `id: ${id}\ndata: ${JSON.stringify(event)}\n\n`);
+  const reader = new Reader({ perCall: true });
+  reader.push(frames.slice(0, 3).join("").slice(0, -9));
+  assert.equal(reader.resume().lastEventId, "1");
+  reader.push(frames.join(""));
+  assert.deepEqual(reader.state, { "f:a": { a: 1 } });
+  reader.decline("a", "not now");
+  assert.deepEqual([reader.state, reader.finish().issues[0].detail], [{}, "not now"]);
+  assert.throws(() => reader.decline("b", ""), { kind: "unknown_call" });
+  assert.throws(() => new Reader({ dialect: "smoke" }), /smoke/);
+  assert.throws(() => new Reader({ options: { maxEventBytes: 9 } }).push(frames[0]), /max_event_bytes/);
+});
+
+test("a predictor joins split pairs, and keeps its calls apart", () => {
+  const predictor = new Predictor();
+  predictor.start(0, "f");
+  predictor.start("0", "g");
+  for (const unit of '{"a": "🎨"}'.split("")) predictor.push(0, unit);
+  assert.equal(predictor.push("0", "{]").code, "ARGUMENTS_NOT_JSON");
+  assert.deepEqual([predictor.finish(0).arguments, predictor.finish("0").arguments, predictor.state], [{ a: "🎨" }, null, { f: { a: "🎨" } }]);
+});

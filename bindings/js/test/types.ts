@@ -1,0 +1,21 @@
+// The types that validators lend. It is checked, not run.
+
+import { Parser } from "jsofar";
+import { Reader } from "jsofar/reader";
+import * as v from "valibot";
+import { z } from "zod";
+
+const parser = new Parser({ schema: z.object({ steps: z.array(z.object({ hours: z.number() })) }) });
+parser.value?.steps?.[0].hours satisfies number | undefined;
+// @ts-expect-error A member may not have come yet.
+parser.value?.steps?.[0].hours satisfies number;
+parser.finish().steps[0].hours satisfies number;
+
+const reader = new Reader({ tools: { note: v.object({ text: v.string() }), wait: z.object({ days: z.number() }) } });
+reader.state.note?.text satisfies string | undefined;
+for (const call of reader.finish().calls) {
+  if (call.status === "ready" && call.name === "wait") call.arguments.days satisfies number;
+  // @ts-expect-error A refused call has no arguments.
+  if (call.name === "wait") call.arguments.days satisfies number;
+}
+for (const call of new Reader().finish().calls) call.arguments?.anything satisfies unknown;
