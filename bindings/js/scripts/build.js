@@ -1,7 +1,7 @@
 // Builds both WebAssembly modules into JavaScript files, so that no bundler or loader needs to know of them.
 
 import { execFileSync, spawnSync } from "node:child_process";
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
@@ -13,6 +13,7 @@ const BUILD = "../../target/wasm";
 const env = { ...toolchain(), CARGO_ENCODED_RUSTFLAGS: `--remap-path-prefix=${homedir()}=~\x1f--remap-path-prefix=${fileURLToPath(new URL("../../..", import.meta.url))}=` };
 rmSync("dist", { recursive: true, force: true });
 mkdirSync("dist/wasm", { recursive: true });
+for (const licence of ["LICENSE-APACHE", "LICENSE-MIT"]) copyFileSync(`../../${licence}`, `dist/${licence}`);
 
 for (const [name, profile] of [["parser", "release"], ["reader", "small"]]) {
   const flags = ["--locked", "--target", TARGET, "--target-dir", BUILD, "--profile", profile, "--no-default-features", "--features", name];

@@ -1,0 +1,12 @@
+// The main job, for Node and for a browser alike.
+
+import { Parser } from "jsofar";
+import { Reader } from "jsofar/reader";
+
+const parser = new Parser();
+parser.push('{"task": "wri');
+
+const call = { index: 0, id: "a", function: { name: "note", arguments: '{"text": "é🎨"}' } };
+const reader = new Reader();
+reader.push(`data: ${JSON.stringify({ choices: [{ delta: { tool_calls: [call] }, finish_reason: "tool_calls" }] })}\n\n`);
+globalThis.result = `${parser.value.task} ${reader.finish().calls[0].arguments.text}`;
