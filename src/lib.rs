@@ -84,12 +84,13 @@ pub use ui::EventStream;
 pub use ui::{AgUi, AgUiEvent, Encoder, PatchOp, Patcher, StepEvent, StepLog, TurnEvent, TurnEvents};
 
 /// Runs the manual's examples as doctests.
-#[cfg(all(doctest, feature = "serve"))]
+#[cfg(all(doctest, feature = "serve", feature = "testing"))]
 #[doc = include_str!("../README.md")]
-#[doc = include_str!("../docs/parser.md")]
-#[doc = include_str!("../docs/predictor.md")]
-#[doc = include_str!("../docs/streams.md")]
-#[doc = include_str!("../docs/gate.md")]
-#[doc = include_str!("../docs/ui.md")]
-#[doc = include_str!("../docs/gateway.md")]
+#[doc = include_str!("../docs/guides/show-a-call.md")]
+#[doc = include_str!("../docs/guides/agent-loop.md")]
+#[doc = include_str!("../docs/guides/json-answer.md")]
+#[doc = include_str!("../docs/guides/testing.md")]
+#[doc = include_str!("../docs/reference/parser.md")]
+#[doc = include_str!("../docs/reference/state.md")]
+#[doc = include_str!("../docs/reference/gateway.md")]
 mod manual {}

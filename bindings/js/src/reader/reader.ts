@@ -6,7 +6,7 @@ import { itemsOf, payloadOf } from "./streams.js";
 import type { Call, ReaderOptions, ResumePoint, StateOf, Stream, Tools, Turn, TurnEvent } from "./types.js";
 
 /** Reads one response of any provider into predicted state and a `Turn`. It does no I/O. */
-export class Reader<T extends Tools | undefined = undefined, A extends StandardSchema | undefined = undefined> extends PredictedState<T> {
+export class Reader<T extends Tools | undefined = undefined, A extends StandardSchema | undefined = undefined> extends PredictedState<T, A> {
   readonly #tools: T | undefined;
   readonly #answerSchema: A | undefined;
   readonly #halves = new Halves();
@@ -36,7 +36,7 @@ export class Reader<T extends Tools | undefined = undefined, A extends StandardS
   }
 
   /** As `read`, but yields a snapshot whenever the state has changed. Leaving the loop cancels the turn. */
-  async *follow(stream: Stream): AsyncGenerator<StateOf<T>> {
+  async *follow(stream: Stream): AsyncGenerator<StateOf<T, A>> {
     let shown = this.snapshot();
     for await (const step of this.#steps(stream)) {
       void step;

@@ -7,7 +7,7 @@ import type { PredictorOptions, StateOf } from "./types.js";
 type KeyStatus = "base" | "predicted" | "committed";
 
 /** What a predictor and a reader have in common. */
-export abstract class PredictedState<T> implements Source<StateOf<T>> {
+export abstract class PredictedState<T, A = undefined> implements Source<StateOf<T, A>> {
   /** @internal */
   protected readonly session: Session;
   /** @internal */
@@ -24,13 +24,13 @@ export abstract class PredictedState<T> implements Source<StateOf<T>> {
   }
 
   /** The base state with the calls laid over it, to show but never to run. It is kept current in place. */
-  get state(): StateOf<T> {
+  get state(): StateOf<T, A> {
     this.#catchUp();
-    return this.#state as StateOf<T>;
+    return this.#state as StateOf<T, A>;
   }
 
   /** The state as a value that never changes later. What has not changed is shared with earlier snapshots. */
-  snapshot(): StateOf<T> {
+  snapshot(): StateOf<T, A> {
     this.#catchUp();
     if (this.#isSnapshotStale) {
       const entries = [...this.#keys].map(([key, { tree }]) => [key, tree.snapshot()] as const);
@@ -38,7 +38,7 @@ export abstract class PredictedState<T> implements Source<StateOf<T>> {
       if (!isSame) this.#snapshot = Object.fromEntries(entries);
       this.#isSnapshotStale = false;
     }
-    return this.#snapshot as StateOf<T>;
+    return this.#snapshot as StateOf<T, A>;
   }
 
   /** Where a key's value comes from. A predicted one may yet be rolled back. */

@@ -4,7 +4,9 @@ import type { InputOf, Issue, OutputOf, SoFar, StandardSchema } from "../types.j
 export type Tools = Record<string, StandardSchema>;
 
 /** Without a mapping, each call's arguments are under its tool's name. */
-export type StateOf<T> = (T extends Tools ? { readonly [Name in keyof T]?: SoFar<InputOf<T[Name]>> } : unknown) & Readonly<Record<string, unknown>>;
+export type StateOf<T, A = undefined> = (T extends Tools ? { readonly [Name in keyof T]?: SoFar<InputOf<T[Name]>> } : unknown) &
+  (A extends StandardSchema ? { readonly answer?: SoFar<InputOf<A>> } : unknown) &
+  Readonly<Record<string, unknown>>;
 
 /** Which state key shows which argument, as CopilotKit or AG-UI writes it. An empty one predicts nothing. */
 export type Mapping =

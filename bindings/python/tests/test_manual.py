@@ -1,0 +1,19 @@
+import re
+
+import pytest
+from conftest import EXAMPLES, recording
+
+ROOT = EXAMPLES.parent
+PAGES = ["README.md", "docs/guides/agent-loop.md", "bindings/python/README.md"]
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_manuals_code_runs(page, provider, monkeypatch):
+    provider.body = recording("document")
+    monkeypatch.setenv("OPENAI_BASE_URL", provider.url)
+    monkeypatch.setenv("OPENAI_API_KEY", "none")
+    monkeypatch.chdir(ROOT)
+    names = {}
+    for code in re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE):
+        exec(code, names)  # noqa: S102
+    assert names["reader"].turn.calls[0].status == "ready"
