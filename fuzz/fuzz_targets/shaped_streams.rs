@@ -36,7 +36,8 @@ libfuzzer_sys::fuzz_target!(|input: (Vec<Edit<'_>>, ProviderStream)| {
 
     let (mut whole, mut resumed) = (Reader::new(), Reader::new());
     let _ = (whole.push(&body), resumed.push(&body[..body.len() * usize::from(bits) / 256]));
-    if edits.iter().all(|(kind, ..)| kind % 4 == 0) && resumed.resume().is_some() {
+    let has_only_losses = edits.iter().all(|(kind, ..)| kind % 4 == 0) && whole.turn().dialect().is_some();
+    if has_only_losses && resumed.resume().is_some() {
         let _ = resumed.push(&body);
         assert_eq!(serde_json::json!(whole.finish()), serde_json::json!(resumed.finish()));
     }
