@@ -27,5 +27,5 @@ test("the manual's code", async (context) => {
   const log = context.mock.method(console, "log", () => {});
   for (const file of files) await import(file.replace(/tsx$/, "js"));
   const printed = JSON.stringify(log.mock.calls.map((call) => call.arguments));
-  assert.ok(printed.includes('["skeleton","Sales') && !printed.includes('"code"'));
+  assert.ok(printed.includes('["skeleton","March') && !printed.includes('"code"'));
 });

@@ -71,7 +71,7 @@ export class Predictor<T extends Tools | undefined = undefined> extends Predicte
     return [...this.#open.keys()].map((key) => this.#end(key));
   }
 
-  /** Whether a call has started and not ended. */
+  /** Whether a call has started and not ended. @internal */
   isOpen(key: Key): boolean {
     return this.#open.has(key);
   }
