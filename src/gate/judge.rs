@@ -2,8 +2,9 @@
 
 use std::fmt::Debug;
 
+use super::code::Code;
 use super::issue::Issue;
-use crate::json::{Parser, Partial};
+use crate::json::{Parser, Partial, clip};
 use crate::options::Options;
 
 /// A tool as a call names it.
@@ -29,4 +30,29 @@ pub(crate) trait Judge: Debug + Send + Sync {
 pub(crate) trait Watch: Debug + Send + Sync {
     /// The first violation that the text so far makes certain.
     fn advance(&mut self, parser: &Parser) -> Option<&Issue>;
+}
+
+pub(super) fn unknown_tool(problem: &str, tools: impl Iterator<Item = String>) -> Issue {
+    let known = tools.take(100).collect::<Vec<_>>().join(", ");
+    let known = if known.is_empty() { "none" } else { &known };
+    Issue::new(Code::UnknownFunction, format!("{problem}; the tools are: {}", clip(known, 400)))
+}
+
+/// Tools whose arguments the caller checks.
+#[derive(Debug)]
+pub(crate) struct ToolNames(pub Vec<String>);
+
+impl Judge for ToolNames {
+    fn declares(&self, name: &str) -> bool {
+        self.0.iter().any(|declared| declared == name)
+    }
+
+    fn watch(&self, tool: ToolName<'_>) -> Result<Option<Box<dyn Watch>>, Box<Issue>> {
+        let unknown = || unknown_tool("there is no such tool", self.0.iter().cloned()).into();
+        self.declares(tool.name).then_some(None).ok_or_else(unknown)
+    }
+
+    fn judge(&self, tool: ToolName<'_>, _: Partial<'_>, _: bool, _: Options) -> Vec<Issue> {
+        self.watch(tool).err().map(|unknown| *unknown).into_iter().collect()
+    }
 }

@@ -12,4 +12,4 @@ pub use issue::{Issue, Issues};
 pub use schema::{Schema, SchemaError, SchemaWatch, Tools};
 
 pub(crate) use code::named;
-pub(crate) use judge::{Judge, ToolName, Watch};
+pub(crate) use judge::{Judge, ToolName, ToolNames, Watch};

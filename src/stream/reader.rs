@@ -86,6 +86,14 @@ impl Reader {
         self
     }
 
+    /// Refuses the calls of any other tool, for a caller who checks the arguments and [refuses](Self::refuse)
+    /// without JSON Schema.
+    #[must_use]
+    pub fn with_tool_names(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.assembly.builder.predictor = self.assembly.builder.predictor.with_tool_names(names);
+        self
+    }
+
     /// Reports [`Code::CallCountMismatch`] unless the turn has this
     /// many client-run calls.
     #[must_use]

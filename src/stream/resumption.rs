@@ -106,6 +106,7 @@ impl Resumption {
                 Sighting::New
             }
             Way::ById => by_id,
+            Way::ByNumber { .. } if matches!(by_id, Sighting::Repeat) && !frame.id.is_empty() => by_id,
             Way::ByNumber { last, response } => sight_by_number(frame, last, response.as_deref()),
         };
         if let Sighting::Conflict = sighting {

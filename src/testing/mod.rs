@@ -36,9 +36,12 @@ pub use text::{DamagedText, JsonText, damaged_texts, json_objects, json_texts};
 fn from_bytes<T: std::fmt::Debug>(
     generate: impl Fn(&mut Unstructured<'_>) -> arbitrary::Result<T>,
 ) -> impl Strategy<Value = T> {
-    proptest::collection::vec(any::<u8>(), 0..1500).prop_filter_map("the bytes make no input", move |bytes| {
-        generate(&mut Unstructured::new(&bytes)).ok()
-    })
+    const MOST: usize = 1500;
+    // The length shrinks first, and by halves.
+    (0..MOST, proptest::collection::vec(any::<u8>(), MOST))
+        .prop_filter_map("the bytes make no input", move |(len, bytes)| {
+            generate(&mut Unstructured::new(&bytes[..len])).ok()
+        })
 }
 
 /// True once in `times`, and false once the bytes have run out.

@@ -57,7 +57,7 @@ impl Arbitrary<'_> for JsonText {
 
 impl fmt::Debug for JsonText {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("JsonText").field(&self.deltas()).finish()
+        write!(f, "JsonText({:?}, {:?})", self.text, self.cuts)
     }
 }
 

@@ -72,3 +72,17 @@ proptest! {
         has_its_true_result(&stream, &mut by_events);
     }
 }
+
+#[test]
+fn a_failing_text_shrinks_to_a_short_one() {
+    let mut runner = proptest::test_runner::TestRunner::new(proptest::test_runner::Config {
+        max_shrink_iters: 1024,
+        ..seeded(256)
+    });
+    let outcome = runner.run(&json_texts(), |json| {
+        prop_assert!(!json.text().contains("true"));
+        Ok(())
+    });
+    let Err(proptest::test_runner::TestError::Fail(_, json)) = outcome else { panic!("no text had a true") };
+    assert!(json.text().len() < 60, "{json:?}");
+}

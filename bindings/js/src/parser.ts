@@ -3,7 +3,7 @@ import { Listeners } from "./listeners.js";
 import { type Buffers, demandData, Halves, INPUT_UNITS, isHighSurrogate, Module, pieces } from "./module.js";
 import { Tree } from "./tree.js";
 import type { Change, InputOf, OutputOf, SoFar, Source, StandardSchema } from "./types.js";
-import { validate } from "./validate.js";
+import { demandValidator, validate } from "./validate.js";
 import binary from "./wasm/parser.js";
 
 const enum Step { Nothing, AppendTheDelta, Operations, Failed }
@@ -47,6 +47,7 @@ export class Parser<Schema extends StandardSchema | undefined = undefined> imple
 
   constructor(options: ParserOptions<Schema> = {}) {
     const { lenient = false, duplicateKeys, maxDepth = -1, maxTextBytes = -1, onChange } = (this.#options = options);
+    if (options.schema !== undefined) demandValidator(options.schema, "schema");
     this.#handle = this.#module.exports.parser_new(Boolean(lenient), duplicateKeys === "last", maxDepth, maxTextBytes);
     this.#tree.changes = onChange && [];
     dropped.register(this, this.#handle, this.#tree);

@@ -23,7 +23,8 @@ export function validate(schema: StandardSchema | undefined, json: string): Vali
   }
 }
 
-export function validateCall(tools: Record<string, StandardSchema> | undefined, name: string, json: string): Validated {
-  if (tools === undefined || Object.hasOwn(tools, name)) return validate(tools?.[name], json);
-  return { issues: [violation("", `there is no such tool; the tools are ${Object.keys(tools).join(", ")}`)] };
+export function demandValidator(schema: unknown, name: string): void {
+  if (typeof (schema as Partial<StandardSchema> | null)?.["~standard"]?.validate !== "function") {
+    throw new TypeError(`${name} must be a Standard Schema validator, such as one of zod or valibot, and not a JSON Schema`);
+  }
 }

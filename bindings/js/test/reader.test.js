@@ -55,7 +55,8 @@ for (const [library, schema] of [["zod", z.object({ days: z.number() })], ["vali
     const { calls: [call], issues } = await reader.read(chatCall("f", '{"days": "3"}'));
     assert.deepEqual([call.arguments, issues[0].path, reader.state], [null, "/days", {}]);
     assert.match(reader.toolResults([])[0].content, /SCHEMA_VIOLATION/);
-    assert.match((await new Reader({ tools: { f: schema } }).read(chatCall("toString", "{}"))).issues[0].detail, /no such tool/);
+    assert.equal((await new Reader({ tools: { f: schema } }).read(chatCall("toString", "{}"))).issues[0].code, "UNKNOWN_FUNCTION");
+    assert.throws(() => new Reader({ tools: { f: { type: "object" } } }), /not a JSON Schema/);
 
     const answer = async (content) => (await new Reader({ answerSchema: schema }).read([{ choices: [{ delta: { content }, finish_reason: "stop" }] }])).answer.value;
     assert.deepEqual([await answer('{"days": 3}'), await answer("{}")], [{ days: 3 }, null]);

@@ -58,6 +58,7 @@ pub struct Settings {
     /// As JSON text.
     mapping: Option<String>,
     per_call: bool,
+    tool_names: Option<Vec<String>>,
     dialect: Option<String>,
     choice: u64,
     expected_calls: Option<usize>,
@@ -78,7 +79,8 @@ impl Settings {
     }
 
     pub fn predictor(&self) -> Result<Predictor, Failure> {
-        Ok(Predictor::with_options(self.options.options()).with_mapping(self.mapping()?))
+        let predictor = Predictor::with_options(self.options.options()).with_mapping(self.mapping()?);
+        Ok(given(predictor, self.tool_names.as_ref(), Predictor::with_tool_names))
     }
 
     pub fn reader(&self) -> Result<Reader, Failure> {
@@ -89,6 +91,7 @@ impl Settings {
             .with_think_tags(self.think_tags)
             .with_early_release(self.early_release);
         reader = given(reader, self.dialect.as_deref().map(str::parse).transpose()?, Reader::with_dialect);
+        reader = given(reader, self.tool_names.as_ref(), Reader::with_tool_names);
         reader = given(reader, self.expected_calls, Reader::with_expected_calls);
         Ok(given(reader, self.answer.as_deref(), Reader::with_answer))
     }

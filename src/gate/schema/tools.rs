@@ -151,9 +151,7 @@ impl Tools {
                     .map_or_else(|| name.clone(), |namespace| format!("{namespace}.{name}"))
             })
         });
-        let known = qualified.take(100).collect::<Vec<_>>().join(", ");
-        let known = if known.is_empty() { "none" } else { &known };
-        Issue::new(Code::UnknownFunction, format!("{problem}; the tools are: {}", clip(known, 400)))
+        crate::gate::judge::unknown_tool(&problem, qualified)
     }
 }
 

@@ -13,7 +13,7 @@ use super::calls::{CallKey, Calls};
 use super::key_table::KeyTable;
 use super::mapping::Mapping;
 use super::state::{Notices, State, Update};
-use crate::gate::{Code, Issue, Issues, Judge};
+use crate::gate::{Code, Issue, Issues, Judge, ToolNames};
 use crate::options::Options;
 
 /// Why a [`Predictor`] did not do what it was asked.
@@ -95,6 +95,12 @@ impl Predictor {
     #[must_use]
     pub fn with_tools(self, tools: crate::gate::Tools) -> Self {
         Self { judge: Some(Arc::new(tools)), ..self }
+    }
+
+    /// Refuses the calls of any other tool, for a caller who checks the arguments without JSON Schema.
+    #[must_use]
+    pub fn with_tool_names(self, names: impl IntoIterator<Item: Into<String>>) -> Self {
+        Self { judge: Some(Arc::new(ToolNames(names.into_iter().map(Into::into).collect()))), ..self }
     }
 
     /// The base state with the calls laid over it. O(1).

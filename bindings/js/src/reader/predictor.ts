@@ -1,6 +1,6 @@
 import { Halves } from "../module.js";
 import type { Issue } from "../types.js";
-import { validateCall } from "../validate.js";
+import { validate } from "../validate.js";
 import { PredictedState } from "./state.js";
 import type { Call, Mapping, PredictorOptions, Tools } from "./types.js";
 
@@ -13,12 +13,10 @@ type Key = string | number;
  * soon as the call is certain to be refused.
  */
 export class Predictor<T extends Tools | undefined = undefined> extends PredictedState<T> {
-  readonly #tools: T | undefined;
   readonly #open = new Map<Key, Halves>();
 
-  constructor({ tools, ...options }: PredictorOptions<T> = {}) {
+  constructor(options: PredictorOptions<T> = {}) {
     super(false, options);
-    this.#tools = tools;
   }
 
   /** Uses this mapping for the calls that start from now on. */
@@ -85,7 +83,7 @@ export class Predictor<T extends Tools | undefined = undefined> extends Predicte
   #end(key: Key): Call<T> {
     this.#open.delete(key);
     const call = { ...(this.session.record<Call>("call", "", key) as Call), id: String(key), arguments: null as unknown };
-    const { value = null, issues } = call.status === "ready" ? validateCall(this.#tools, call.name, call.text) : {};
+    const { value = null, issues } = call.status === "ready" ? validate(this.tools?.[call.name], call.text) : {};
     if (issues) this.session.run("reject", "", key);
     this.listeners.notify();
     return (issues ? { ...call, status: "refused", issues } : { ...call, arguments: value }) as Call<T>;

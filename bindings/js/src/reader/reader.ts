@@ -1,21 +1,20 @@
 import { Halves } from "../module.js";
 import type { StandardSchema } from "../types.js";
-import { validate, validateCall } from "../validate.js";
+import { demandValidator, validate } from "../validate.js";
 import { PredictedState } from "./state.js";
 import { itemsOf, payloadOf } from "./streams.js";
 import type { Call, ReaderOptions, ResumePoint, StateOf, Stream, Tools, Turn, TurnEvent } from "./types.js";
 
 /** Reads one response of any provider into predicted state and a `Turn`. It does no I/O. */
 export class Reader<T extends Tools | undefined = undefined, A extends StandardSchema | undefined = undefined> extends PredictedState<T, A> {
-  readonly #tools: T | undefined;
   readonly #answerSchema: A | undefined;
   readonly #halves = new Halves();
   /** The validated value of each ready call by its step, and of the answer by `null`. */
   readonly #values = new Map<number | null, unknown>();
 
-  constructor({ tools, answerSchema, ...options }: ReaderOptions<T, A> = {}) {
+  constructor({ answerSchema, ...options }: ReaderOptions<T, A> = {}) {
     super(true, { ...options, answer: options.answer ?? (answerSchema && "answer") } as typeof options);
-    this.#tools = tools;
+    if (answerSchema !== undefined) demandValidator(answerSchema, "answerSchema");
     this.#answerSchema = answerSchema;
   }
 
@@ -83,9 +82,10 @@ export class Reader<T extends Tools | undefined = undefined, A extends StandardS
     return this.turn;
   }
 
-  /** Refuses a call because the user said no, even while it streams. The model is told the reason. */
-  decline(callId: string, reason: string): void {
+  /** Refuses a call because the user said no, even while it streams. The model is told the reason. Gives the turn anew. */
+  decline(callId: string, reason: string): Turn<T, A> {
     this.#run("decline", reason, callId);
+    return this.turn;
   }
 
   /** Rolls a ready call's keys back, as when its tool fails. */
@@ -139,7 +139,7 @@ export class Reader<T extends Tools | undefined = undefined, A extends StandardS
       this.session.run(command, payload, callId);
     } finally {
       for (const [step, name, text] of this.session.record<[number | null, string, string][]>("newlyReady") ?? []) {
-        const { value, issues } = step === null ? validate(this.#answerSchema, text) : validateCall(this.#tools, name, text);
+        const { value, issues } = step === null ? validate(this.#answerSchema, text) : validate(this.tools?.[name], text);
         if (issues) this.session.run("refuse", JSON.stringify(issues.map(({ path, detail }) => [path, detail])), step);
         else this.#values.set(step, value);
       }

@@ -1,8 +1,9 @@
 import { Listeners } from "../listeners.js";
 import { addMember, pointerStep, Tree } from "../tree.js";
 import type { Source } from "../types.js";
+import { demandValidator } from "../validate.js";
 import { Session } from "./session.js";
-import type { PredictorOptions, StateOf } from "./types.js";
+import type { PredictorOptions, StateOf, Tools } from "./types.js";
 
 type KeyStatus = "base" | "predicted" | "committed";
 
@@ -12,14 +13,18 @@ export abstract class PredictedState<T, A = undefined> implements Source<StateOf
   protected readonly session: Session;
   /** @internal */
   protected readonly listeners = new Listeners();
+  /** @internal */
+  protected readonly tools: Tools | undefined;
   readonly #keys = new Map<string, { tree: Tree; status: KeyStatus }>();
   readonly #state: Record<string, unknown> = {};
   #snapshot: Record<string, unknown> = {};
   #isSnapshotStale = false;
 
   /** @internal */
-  constructor(isReader: boolean, { mapping, state, ...settings }: Omit<PredictorOptions<T>, "tools">) {
-    this.session = new Session(isReader, { ...settings, mapping: mapping && JSON.stringify(mapping) });
+  constructor(isReader: boolean, { tools, mapping, state, ...settings }: PredictorOptions<T>) {
+    this.tools = tools as Tools | undefined;
+    for (const [name, schema] of Object.entries(this.tools ?? {})) demandValidator(schema, `tools[${JSON.stringify(name)}]`);
+    this.session = new Session(isReader, { ...settings, toolNames: this.tools && Object.keys(this.tools), mapping: mapping && JSON.stringify(mapping) });
     if (state !== undefined) this.setBase(state);
   }
 

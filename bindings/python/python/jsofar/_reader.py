@@ -128,9 +128,13 @@ class Reader(PredictedState[_native.Reader]):
         record["answer"] = record["answer"] and answer_from(record["answer"], self._parsed.get(None))
         return Turn(**record, _core=core)
 
-    def decline(self, call_id: str, reason: str) -> None:
-        """Refuses a call because the user said no, even while it streams. The model is told the reason."""
+    def decline(self, call_id: str, reason: str) -> Turn:
+        """Refuses a call because the user said no, even while it streams, and gives the turn anew.
+
+        The model is told the reason. A turn that you hold already is a copy, and does not change.
+        """
         self._core.decline(call_id, reason)
+        return self.turn
 
     def reject(self, call_id: str) -> None:
         """Rolls a ready call's keys back, as when its tool fails."""
