@@ -2,7 +2,17 @@ export class Listeners {
   private all: readonly (() => void)[] = [];
 
   add(listener: () => void): () => void {
-    const own = (): void => listener();
+    let isRunning = false;
+    // A listener that acts on its source must not hear of that, or it might never stop.
+    const own = (): void => {
+      if (isRunning) return;
+      isRunning = true;
+      try {
+        listener();
+      } finally {
+        isRunning = false;
+      }
+    };
     this.all = [...this.all, own];
     return () => void (this.all = this.all.filter((other) => other !== own));
   }

@@ -42,13 +42,14 @@ export class Parser<Schema extends StandardSchema | undefined = undefined> imple
   readonly #listeners = new Listeners();
   readonly #options: ParserOptions<Schema>;
   readonly #handle: number;
+  #delivered = 0;
   /** The error, or the final value's JSON. */
   #end: ParseError | string | undefined = undefined;
 
   constructor(options: ParserOptions<Schema> = {}) {
-    const { lenient = false, duplicateKeys, maxDepth = -1, maxTextBytes = -1, onChange } = (this.#options = options);
+    const { lenient, duplicateKeys, maxDepth, maxTextBytes, onChange } = (this.#options = options);
     if (options.schema !== undefined) demandValidator(options.schema, "schema");
-    this.#handle = this.#module.exports.parser_new(Boolean(lenient), duplicateKeys === "last", maxDepth, maxTextBytes);
+    this.#handle = this.#module.exports.parser_new(Boolean(lenient), duplicateKeys === "last", maxDepth ?? -1, maxTextBytes ?? -1);
     this.#tree.changes = onChange && [];
     dropped.register(this, this.#handle, this.#tree);
   }
@@ -138,10 +139,16 @@ export class Parser<Schema extends StandardSchema | undefined = undefined> imple
     this.#module.exports.parser_free(this.#handle);
   }
 
+  /** The place is shared, so changes keep their order even if the callback pushes or throws. */
+  #deliver(changes: Change[]): void {
+    while (this.#delivered < changes.length) this.#options.onChange?.(changes[this.#delivered++]);
+    changes.length = this.#delivered = 0;
+  }
+
   /** The caller's code runs only once the shared buffers have been read. */
   #report(): void {
     const { changes } = this.#tree;
-    if (changes !== undefined) for (const change of changes.splice(0)) this.#options.onChange?.(change);
+    if (changes !== undefined) this.#deliver(changes);
     this.#listeners.notify();
     if (typeof this.#end === "object") throw this.#end;
   }

@@ -70,3 +70,17 @@ for (const [name, partsOf] of [["fullStream", (result) => result.fullStream], ["
     assert.deepEqual([(await through([], "tool-calls"))[1], (await through([], "length"))[1]], [[{}], [null]]);
   });
 }
+
+test("AG-UI: interleaved chunks each get their own arguments", () => {
+  const predictor = new AgUiPredictor();
+  const chunk = (toolCallId, delta) => ({ type: "TOOL_CALL_CHUNK", toolCallId, toolCallName: "f", delta });
+  const events = [chunk("a"), chunk("b"), chunk("a", '{"x": 1}'), chunk("b", '{"x": 2}'), { type: "RUN_FINISHED" }];
+  assert.deepEqual(events.flatMap((event) => predictor.receive(event)).map((call) => call.arguments), [{ x: 1 }, { x: 2 }]);
+});
+
+test("AI SDK: each call of each step gets one verdict", () => {
+  const predictor = new AiSdkPredictor();
+  const [start, end] = ["tool-input-start", "tool-input-available"].map((type) => ({ type, toolCallId: "a", toolName: "f", input: {} }));
+  const parts = [start, end, { type: "start-step" }, start, { type: "error" }, end, { type: "finish", finishReason: "stop" }];
+  assert.deepEqual(parts.flatMap((part) => predictor.receive(part)).map((call) => call.status), ["ready", "refused"]);
+});

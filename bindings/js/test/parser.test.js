@@ -140,3 +140,10 @@ test("memory stays flat over 100,000 parsers, finished or dropped", async () => 
   const before = await run(15_000);
   assert.ok((await run(100_000)) - before < 4e6);
 });
+
+test("changes keep their order when the callback pushes", () => {
+  const paths = [];
+  const parser = new Parser({ onChange: ({ op, path }) => op === "add" && paths.push(path) === 1 && parser.push("2]") });
+  parser.push("[1,");
+  assert.deepEqual(paths, ["", "/0", "/1"]);
+});

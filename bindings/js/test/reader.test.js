@@ -85,3 +85,17 @@ test("a predictor joins split pairs, and keeps its calls apart", () => {
   assert.equal(predictor.push("0", "{]").code, "ARGUMENTS_NOT_JSON");
   assert.deepEqual([predictor.finish(0).arguments, predictor.finish("0").arguments, predictor.state], [{ a: "🎨" }, null, { f: { a: "🎨" } }]);
 });
+
+test("a listener may cancel, which stops a stalled stream", async () => {
+  let isCancelled = false;
+  const stream = new ReadableStream({ start: (source) => source.enqueue(chatCall("f", "")[0]), cancel: () => void (isCancelled = true) });
+  const reader = new Reader();
+  reader.subscribe(() => reader.cancel());
+  assert.deepEqual([(await reader.read(stream)).calls[0].status, isCancelled], ["refused", true]);
+});
+
+test("a result that was cut inside a pair is still sent", async () => {
+  const reader = new Reader();
+  await reader.read(chatCall("f", "{}"));
+  assert.equal(reader.toolResults([["a", "\\ud83d 🎨".slice(0, -1)]])[0].content, "\\ud83d \ufffd");
+});

@@ -7,7 +7,7 @@ use pyo3::types::{PyDict, PyString};
 
 use crate::failure::{OrRaise, raise};
 use crate::mirror::Mirror;
-use crate::text::{bytes, utf8};
+use crate::text::{Halves, bytes};
 use crate::values::Builder;
 
 /// Reads one JSON text a delta at a time, and gives a value that is never taken back.
@@ -19,6 +19,7 @@ pub struct Parser {
     parser: jsofar::Parser,
     mirror: Mirror,
     reported: Mark,
+    halves: Halves,
     /// How much has been accepted: in bytes, and in the caller's units.
     accepted: (usize, usize),
     error_offset: Option<usize>,
@@ -42,7 +43,7 @@ impl Parser {
     #[inline]
     fn push(&mut self, delta: &Bound<'_, PyAny>) -> PyResult<()> {
         let Ok(string) = delta.cast::<PyString>() else { return self.push_bytes(&bytes(delta)?) };
-        let text = utf8(string)?;
+        let text = self.halves.join(string)?;
         self.parser.push(&text).map_err(|error| self.raise(&error, |bytes| characters(&text, bytes)))?;
         self.accepted = (self.accepted.0 + text.len(), self.accepted.1 + delta.len()?);
         Ok(())
@@ -98,22 +99,25 @@ impl Parser {
 
     /// Ends the text, and gives its value as a copy of its own. Raises `ParseError` if it is not whole and valid.
     fn finish<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let _ = self.parser.push(self.halves.rest());
         match self.parser.finish() {
             Ok(value) => Builder::default().build(py, value),
-            Err(error) => Err(self.raise(&error, |bytes| bytes)),
+            Err(error) => Err(self.raise(&error, |_| 0)),
         }
     }
 
     /// As `finish`, validated by pydantic into a model or another type.
     fn finish_as<'py>(&mut self, model: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        let _ = self.parser.push(self.halves.rest());
         let text = self.parser.finish().map(|value| value.to_string());
-        let text = text.map_err(|error| self.raise(&error, |bytes| bytes))?;
+        let text = text.map_err(|error| self.raise(&error, |_| 0))?;
         model.py().import("jsofar._typed")?.call_method1("whole", (model, text))
     }
 }
 
 impl Parser {
     fn push_bytes(&mut self, delta: &[u8]) -> PyResult<()> {
+        let _ = self.parser.push(self.halves.rest());
         self.parser.push_bytes(delta).map_err(|error| self.raise(&error, |bytes| bytes))?;
         self.accepted = (self.accepted.0 + delta.len(), self.accepted.1 + delta.len());
         Ok(())
@@ -137,7 +141,7 @@ fn characters(text: &str, bytes: usize) -> usize {
 #[pyfunction]
 #[pyo3(signature = (text, /))]
 pub fn parse_prefix<'py>(text: &Bound<'py, PyString>) -> PyResult<(Bound<'py, PyAny>, String)> {
-    let (py, source) = (text.py(), utf8(text)?);
+    let (py, source) = (text.py(), Halves::default().join(text)?);
     let mut parser =
         jsofar::Parser::with_options(Options::new().lenient(true).duplicate_keys(DuplicateKeys::Last));
     let rest = match parser.push(&source) {

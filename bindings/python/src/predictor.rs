@@ -1,5 +1,7 @@
 //! The native half of `jsofar.Predictor`.
 
+use std::collections::HashMap;
+
 use jsofar::{CallKey, PredictError};
 use jsofar_bindings::{Settings, issue_record};
 use pyo3::prelude::*;
@@ -8,9 +10,9 @@ use pyo3::types::{PyDict, PyString};
 use crate::failure::OrRaise;
 use crate::mirror::StateMirror;
 use crate::schemas::Tools;
-use crate::text::utf8;
+use crate::text::Halves;
 
-#[derive(FromPyObject)]
+#[derive(Clone, PartialEq, Eq, Hash, FromPyObject)]
 enum Key {
     Id(String),
     Index(u64),
@@ -29,6 +31,8 @@ impl From<Key> for CallKey<'_> {
 pub struct Predictor {
     pub core: jsofar::Predictor,
     state: StateMirror,
+    /// Only for the calls that have half of a pair waiting.
+    halves: HashMap<Key, Halves>,
 }
 
 /// An update's verdict, as JSON.
@@ -42,7 +46,7 @@ impl Predictor {
     fn new(py: Python<'_>, settings: &str, tools: Option<&Tools>) -> PyResult<Self> {
         let core = Settings::parse(settings).and_then(|settings| settings.predictor()).or_raise()?;
         let core = tools.into_iter().fold(core, |core, tools| core.with_tools(tools.0.clone()));
-        Ok(Self { state: StateMirror::new(py, core.state()), core })
+        Ok(Self { state: StateMirror::new(py, core.state()), core, halves: HashMap::new() })
     }
 
     fn state<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
@@ -70,17 +74,24 @@ impl Predictor {
     }
 
     fn push(&mut self, key: Key, delta: &Bound<'_, PyString>) -> PyResult<Option<String>> {
-        verdict(self.core.push(key, &utf8(delta)?))
+        let mut halves = self.halves.remove(&key).unwrap_or_default();
+        let text = halves.join(delta)?;
+        self.halves.extend(halves.is_waiting().then(|| (key.clone(), halves)));
+        verdict(self.core.push(key, &text))
     }
 
     fn push_so_far(&mut self, key: Key, text: &Bound<'_, PyString>) -> PyResult<Option<String>> {
-        verdict(self.core.push_so_far(key, &utf8(text)?))
+        verdict(self.core.push_so_far(key, &Halves::default().join(text)?))
     }
 
     /// The tool's name, and the arguments as JSON.
-    fn finish(&mut self, key: Key, text: Option<&str>) -> PyResult<(String, String)> {
+    fn finish(&mut self, key: Key, text: Option<&Bound<'_, PyString>>) -> PyResult<(String, String)> {
+        if let Some(mut halves) = self.halves.remove(&key) {
+            let _ = self.core.push(key.clone(), halves.rest());
+        }
+        let mut halves = Halves::default();
         let committed = match text {
-            Some(text) => self.core.finish_with(key, text),
+            Some(text) => self.core.finish_with(key, &(halves.join(text)? + halves.rest())),
             None => self.core.finish(key),
         };
         committed.map(|call| (call.name().to_owned(), call.arguments().to_string())).or_raise()
@@ -91,10 +102,12 @@ impl Predictor {
     }
 
     fn reject(&mut self, key: Key) -> PyResult<()> {
+        self.halves.remove(&key);
         self.core.reject(key).map(drop).or_raise()
     }
 
     fn abandon_all(&mut self) {
+        self.halves.clear();
         self.core.abandon_all();
     }
 }

@@ -105,6 +105,11 @@ pub struct Turn(jsofar::Turn);
 
 #[pymethods]
 impl Turn {
+    #[pyo3(signature = (_memo, /))]
+    fn __deepcopy__(slf: Py<Self>, _memo: Py<PyAny>) -> Py<Self> {
+        slf
+    }
+
     fn record(&self) -> String {
         turn_record(&self.0).to_string()
     }

@@ -19,6 +19,11 @@ impl Tools {
         declarations.parse().map(Self).or_raise()
     }
 
+    #[pyo3(signature = (_memo, /))]
+    fn __deepcopy__(slf: Py<Self>, _memo: Py<PyAny>) -> Py<Self> {
+        slf
+    }
+
     fn names(&self) -> Vec<&str> {
         self.0.names().collect()
     }
@@ -36,6 +41,11 @@ impl Schema {
     #[new]
     fn new(schema: &str) -> PyResult<Self> {
         schema.parse().map(Self).or_raise()
+    }
+
+    #[pyo3(signature = (_memo, /))]
+    fn __deepcopy__(slf: Py<Self>, _memo: Py<PyAny>) -> Py<Self> {
+        slf
     }
 
     fn check(&self, value: &str) -> PyResult<String> {

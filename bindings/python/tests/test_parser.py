@@ -118,8 +118,18 @@ def test_a_split_surrogate_pair_is_joined_and_a_lone_half_refused():
     for delta in ('"a\ud83c', '\udfa8"'):
         parser.push(delta)
     assert parser.finish() == "a🎨"
-    with pytest.raises(jsofar.ParseError, match="surrogate"):
-        jsofar.Parser().push('"\udfa8"')
+    for lone in ('"\udfa8"', '"\\\ud83c"'):
+        with pytest.raises(jsofar.ParseError, match="surrogate"):
+            jsofar.Parser().push(lone)
+    parser, predictor = jsofar.Parser(), jsofar.Predictor()
+    parser.push('["\ud83c')
+    with pytest.raises(jsofar.ParseError) as raised:
+        parser.push('\udfa8",x')
+    assert raised.value.offset == 6
+    predictor.start(0, "f")
+    for delta in ('{"a": "\ud83c', '\udfa8"}'):
+        predictor.push(0, delta)
+    assert predictor.finish(0).arguments == {"a": "🎨"}
 
 
 def test_misuse_raises_ordinary_exceptions():

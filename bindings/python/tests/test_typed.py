@@ -1,8 +1,11 @@
+import copy
+import datetime
+import uuid
 from typing import Literal
 
 import jsofar
 import pytest
-from conftest import chat_call
+from conftest import chat_call, sse
 from pydantic import BaseModel, Field, field_validator
 
 
@@ -77,3 +80,41 @@ def test_an_answer_is_held_to_its_model(text, status):
         is_ready,
     )
     assert ("answer" in reader.state) == is_ready
+
+
+def test_a_partial_model_survives_its_closing_brace():
+    class Strict(BaseModel, strict=True):
+        day: datetime.date
+        body: str = Field(max_length=2)
+        weight: float = float("inf")
+
+    for body in ("ab", "too long"):
+        parser = jsofar.Parser()
+        parser.push(f'{{"day": "2026-01-02", "body": "{body}"}}')
+        assert (parser.value_as(Strict).day, parser.value_as(Strict).body) == (
+            datetime.date(2026, 1, 2),
+            body,
+        )
+    assert jsofar.Tools([Strict]).names == ["Strict"]
+
+
+def test_an_interrupted_validator_has_not_passed_a_call():
+    class Slow(BaseModel):
+        def model_post_init(self, _):
+            raise KeyboardInterrupt
+
+    reader = jsofar.Reader(tools=[Slow])
+    with pytest.raises(KeyboardInterrupt):
+        list(reader.follow(chat_call("Slow", "{}")))
+    assert copy.deepcopy(reader.turn).calls[0].status == "refused"
+
+
+def test_a_result_may_be_any_ordinary_value():
+    reader = jsofar.Reader()
+    list(reader.follow(sse(chat_call("f", "{}"))))
+    for result, text in [
+        ({"é": uuid.UUID(int=0)}, '{"é":"0000'),
+        ("a\udcff", "a\ufffd"),
+        (TimeoutError(), "TimeoutError"),
+    ]:
+        assert text in reader.turn.tool_results({"a": result})[0]["content"]

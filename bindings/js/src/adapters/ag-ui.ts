@@ -18,12 +18,14 @@ interface Fields {
  * A `STATE_SNAPSHOT` becomes the base state. If the run sends `STATE_DELTA` too, give the client's state to `setBase`.
  */
 export class AgUiPredictor<T extends Tools | undefined = undefined> extends Predictor<T> {
-  /** A call that comes in chunks has no end event. */
-  #chunked: string | undefined;
+  /** The open calls that come in chunks, which have no end event and may be interleaved. */
+  readonly #chunked = new Set<string>();
+  #latest = "";
 
   /** Takes any event, and gives the calls that it has ended. */
-  receive(event: { type: string }): Call<T>[] {
-    const { type, toolCallName, delta = "", name, value, snapshot, toolCallId: id = this.#chunked ?? "" } = event as Fields;
+  receive<Event extends { type: string }>(event: Event): Call<T>[] {
+    const { type, toolCallName, name, value, snapshot, ...fields } = event as Fields;
+    const [id, delta] = [fields.toolCallId ?? this.#latest, fields.delta ?? ""];
     switch (type) {
       case "CUSTOM":
         if (name === "PredictState" && value) this.setMapping(value);
@@ -36,35 +38,35 @@ export class AgUiPredictor<T extends Tools | undefined = undefined> extends Pred
         this.start(id, toolCallName);
         return replaced;
       }
-      case "TOOL_CALL_CHUNK": {
-        const ended = id === this.#chunked ? [] : this.#endChunks();
-        if (id !== this.#chunked) this.start((this.#chunked = id), toolCallName);
+      case "TOOL_CALL_CHUNK":
+        this.#latest = id;
+        if (toolCallName && !this.isOpen(id)) {
+          this.start(id, toolCallName);
+          this.#chunked.add(id);
+        }
         if (this.isOpen(id)) this.push(id, delta);
-        return ended;
-      }
+        return [];
       case "TOOL_CALL_ARGS":
         if (this.isOpen(id)) this.push(id, delta);
         return [];
       case "TOOL_CALL_END":
         return this.isOpen(id) ? [this.finish(id)] : [];
       case "TOOL_CALL_RESULT":
+        if (this.#chunked.has(id)) return this.#endChunks([id]);
         // A server answers a call that it has not ended only to say that it failed.
-        if (id === this.#chunked) return this.#endChunks();
         return this.isOpen(id) ? [this.reject(id)] : [];
       case "RUN_FINISHED":
-        return [...this.#endChunks(), ...this.abandonAll()];
+        return [...this.#endChunks([...this.#chunked]), ...this.abandonAll()];
       case "RUN_STARTED":
       case "RUN_ERROR":
-        this.#chunked = undefined;
+        this.#chunked.clear();
         return this.abandonAll();
       default:
         return [];
     }
   }
 
-  #endChunks(): Call<T>[] {
-    const id = this.#chunked;
-    this.#chunked = undefined;
-    return id !== undefined && this.isOpen(id) ? [this.finish(id)] : [];
+  #endChunks(ids: string[]): Call<T>[] {
+    return ids.filter((id) => this.#chunked.delete(id) && this.isOpen(id)).map((id) => this.finish(id));
   }
 }

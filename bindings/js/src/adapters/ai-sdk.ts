@@ -19,12 +19,25 @@ export class AiSdkPredictor<T extends Tools | undefined = undefined> extends Pre
   readonly #streamed = new Set<string>();
   /** The SDK gives `{}` to a call that was cut off before its arguments, so these wait for the finish reason. */
   readonly #empty = new Set<string>();
+  /** The calls of this step that have had their verdict. */
+  readonly #ended = new Set<string>();
 
   /** Takes any part, and gives the calls that it has ended. */
-  receive(part: { type: string }): Call<T>[] {
+  receive<Part extends { type: string }>(part: Part): Call<T>[] {
     const fields = part as Fields;
     const id = fields.toolCallId ?? fields.id ?? "";
+    if (this.#ended.has(id) && fields.type.startsWith("tool-")) return [];
+    const calls = this.#follow(id, fields);
+    for (const call of calls) this.#ended.add(call.id);
+    if (fields.type === "start-step") this.#ended.clear();
+    return calls;
+  }
+
+  #follow(id: string, fields: Fields): Call<T>[] {
     switch (fields.type) {
+      case "start-step":
+        // The SDK goes on only after a step that ended with its calls.
+        return this.#endAll("tool-calls");
       case "tool-input-start":
         this.#startIfNew(id, fields.toolName);
         return [];

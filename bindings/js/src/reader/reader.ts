@@ -1,6 +1,7 @@
 import { Halves } from "../module.js";
 import type { StandardSchema } from "../types.js";
 import { demandValidator, validate } from "../validate.js";
+import { toJson } from "./session.js";
 import { PredictedState } from "./state.js";
 import { itemsOf, payloadOf } from "./streams.js";
 import type { Call, ReaderOptions, ResumePoint, StateOf, Stream, Tools, Turn, TurnEvent } from "./types.js";
@@ -8,6 +9,7 @@ import type { Call, ReaderOptions, ResumePoint, StateOf, Stream, Tools, Turn, Tu
 /** Reads one response of any provider into predicted state and a `Turn`. It does no I/O. */
 export class Reader<T extends Tools | undefined = undefined, A extends StandardSchema | undefined = undefined> extends PredictedState<T, A> {
   readonly #answerSchema: A | undefined;
+  readonly #cancelled = new AbortController();
   readonly #halves = new Halves();
   /** The validated value of each ready call by its step, and of the answer by `null`. */
   readonly #values = new Map<number | null, unknown>();
@@ -76,8 +78,9 @@ export class Reader<T extends Tools | undefined = undefined, A extends StandardS
     return this.turn;
   }
 
-  /** Finishes a response that you have stopped reading. */
+  /** Finishes a response that you want no more of, and stops any stream that is being read. */
   cancel(): Turn<T, A> {
+    this.#cancelled.abort();
     this.#run("cancel");
     return this.turn;
   }
@@ -111,14 +114,16 @@ export class Reader<T extends Tools | undefined = undefined, A extends StandardS
    */
   toolResults<Message = unknown>(results: Iterable<readonly [id: string, result: unknown]>): Message[] {
     const text = (result: unknown): string => (typeof result === "string" ? result : JSON.stringify(result ?? null));
-    const listed = Array.from(results, ([id, result]) => (result instanceof Error ? [id, result.message, true] : [id, text(result), false]));
-    return JSON.parse(this.session.run("toolResults", JSON.stringify(listed))) as Message[];
+    const listed = Array.from(results, ([id, result]) => (result instanceof Error ? [id, result.message || result.name, true] : [id, text(result), false]));
+    return JSON.parse(this.session.run("toolResults", toJson(listed))) as Message[];
   }
 
   /** Pauses after each item, and after the end. */
-  async *#steps(stream: Stream): AsyncGenerator<void> {
+  async *#steps(promised: Stream): AsyncGenerator<void> {
     try {
-      for await (const item of itemsOf(stream)) {
+      const stream = await promised;
+      for await (const item of itemsOf(stream, this.#cancelled.signal)) {
+        if (this.#cancelled.signal.aborted) break;
         if (typeof item === "string" || ArrayBuffer.isView(item)) this.push(item as string | Uint8Array);
         else this.pushEvent(item);
         yield;
@@ -140,7 +145,7 @@ export class Reader<T extends Tools | undefined = undefined, A extends StandardS
     } finally {
       for (const [step, name, text] of this.session.record<[number | null, string, string][]>("newlyReady") ?? []) {
         const { value, issues } = step === null ? validate(this.#answerSchema, text) : validate(this.tools?.[name], text);
-        if (issues) this.session.run("refuse", JSON.stringify(issues.map(({ path, detail }) => [path, detail])), step);
+        if (issues) this.session.run("refuse", toJson(issues.map(({ path, detail }) => [path, detail])), step);
         else this.#values.set(step, value);
       }
       this.listeners.notify();

@@ -25,6 +25,9 @@ function renamed(value: unknown, rename: (key: string) => string): unknown {
 const snakeCase = (key: string): string => key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
 const camelCase = (key: string): string => key.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());
 
+/** For the caller's own values. Half of a surrogate pair, which is the only `\ud` escape here, becomes U+FFFD. */
+export const toJson = (value: unknown): string => JSON.stringify(value).replace(/\\(\\|ud[89a-f]..)/g, (escape) => (escape.length > 2 ? "\ufffd" : escape));
+
 export class Session {
   readonly module = (shared ??= new Module<Exports>(binary));
   private readonly handle: number;

@@ -2,7 +2,7 @@ import { Listeners } from "../listeners.js";
 import { addMember, pointerStep, Tree } from "../tree.js";
 import type { Source } from "../types.js";
 import { demandValidator } from "../validate.js";
-import { Session } from "./session.js";
+import { Session, toJson } from "./session.js";
 import type { PredictorOptions, StateOf, Tools } from "./types.js";
 
 type KeyStatus = "base" | "predicted" | "committed";
@@ -60,7 +60,7 @@ export abstract class PredictedState<T, A = undefined> implements Source<StateOf
 
   /** Replaces the base state, and with it all that was committed. Open calls stay on top. */
   setBase(state: object): void {
-    this.session.run("setBase", JSON.stringify(state));
+    this.session.run("setBase", toJson(state));
     this.listeners.notify();
   }
 

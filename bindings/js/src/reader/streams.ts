@@ -2,15 +2,17 @@
 
 import type { Stream } from "./types.js";
 
-export async function* itemsOf(stream: Stream): AsyncGenerator<unknown> {
+export async function* itemsOf(stream: Awaited<Stream>, cancelled: AbortSignal): AsyncGenerator<unknown> {
   const source = "ok" in stream ? (stream.body ?? []) : stream;
   if (!("getReader" in source)) return yield* source;
   // Safari cannot iterate a stream.
   const reader = source.getReader();
+  const stop = (): void => void reader.cancel().catch(() => {});
+  cancelled.addEventListener("abort", stop);
   try {
     for (let read = await reader.read(); !read.done; read = await reader.read()) yield read.value;
   } finally {
-    reader.cancel().catch(() => {});
+    stop();
   }
 }
 

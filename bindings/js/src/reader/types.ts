@@ -102,4 +102,4 @@ export interface ResumePoint {
 }
 
 /** A `fetch` response or its body, or any iterable of an SDK's events or of the body's pieces. */
-export type Stream = Response | ReadableStream<unknown> | AsyncIterable<unknown> | Iterable<unknown>;
+export type Stream = Response | Promise<Response> | ReadableStream<unknown> | AsyncIterable<unknown> | Iterable<unknown>;

@@ -1,7 +1,7 @@
 """One loop over a stream, sync or async."""
 
 import contextlib
-from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Iterator
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -21,8 +21,13 @@ class Following(Generic[T]):
     _news: Callable[[], list[T]]
     _last: Callable[[Exception | None], Iterable[T]]
 
+    def _items(self) -> Any:
+        """A whole body or response can be iterated too, but not into events."""
+        is_whole = isinstance(self._stream, str | bytes | Mapping) or hasattr(self._stream, "model_dump")
+        return [self._stream] if is_whole else self._stream
+
     def __iter__(self) -> Iterator[T]:
-        items, errors = iter(self._stream), list[Exception]()
+        items, errors = iter(self._items()), list[Exception]()
         with self._reading(errors):
             for item in items:
                 yield from self._read(item)

@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 class Reader(PredictedState[_native.Reader]):
-    """Reads one response of any provider into predicted state and a `Turn`. It does no I/O.
+    """Reads one response of any provider into predicted state and a `Turn`. It does no I/O, and is for one thread at a time.
 
     Args:
         tools: What calls are checked against: `Tools`, or anything that `Tools` takes.
@@ -79,20 +79,18 @@ class Reader(PredictedState[_native.Reader]):
 
     def push(self, body: str | bytes | bytearray | memoryview) -> None:
         """Reads the next bytes of the body, cut anywhere. Only a response past a limit raises `Refused`."""
-        self._core.push(body)
-        self._validate()
+        self._read(self._core.push, body)
 
     def push_event(self, event: Any) -> None:
         """Reads one event: an SDK's object, a dict, or its JSON text. A whole response is one event too."""
         if (payload := payload_of(event)) is not None:
-            self._core.push_event(payload)
-            self._validate()
+            self._read(self._core.push_event, payload)
 
     def follow(self, stream: Stream) -> Following[dict[str, Any]]:
         """Reads a stream of events or of bytes to its end, and yields the state whenever it has changed.
 
         `turn` then has the verdicts. If the stream raises, the rollback is yielded and the exception goes on.
-        Leaving the loop cancels the turn.
+        If you leave the loop early, call `cancel`.
         """
         return self._following(stream, lambda: [self.state] if self._core.state_has_changed() else [])
 
@@ -110,6 +108,7 @@ class Reader(PredictedState[_native.Reader]):
 
     def events(self) -> list[Event]:
         """What has happened since the last call."""
+        self._validate()
         events = json.loads(self._core.events())
         for event in events:
             event["issue"] = issue_from(event["issue"]) if "issue" in event else None
@@ -160,13 +159,24 @@ class Reader(PredictedState[_native.Reader]):
         self._core.cancel()
         return self.turn
 
+    def _read(self, push: Callable[[T], None], data: T) -> None:
+        try:
+            push(data)
+        finally:
+            self._validate()
+
     def _validate(self) -> None:
         """Holds what has become ready to its model, before anyone sees it."""
         ready = self._core.newly_ready() if self._models or self._answer_model else None
-        for step, tool, text in json.loads(ready) if ready else ():
-            try:
-                self._parsed[step] = validated(
-                    self._answer_model if step is None else self._models.get(tool), text
-                )
-            except Refused as refused:
-                self._core.refuse(step, to_json([[issue.path, issue.detail] for issue in refused.issues]))
+        pending = json.loads(ready) if ready else []
+        try:
+            for step, tool, text in pending:
+                model = self._answer_model if step is None else self._models.get(tool)
+                try:
+                    self._parsed[step] = validated(model, text)
+                except Refused as refused:
+                    self._core.refuse(step, to_json([[issue.path, issue.detail] for issue in refused.issues]))
+        finally:
+            for step, *_ in pending:
+                if step not in self._parsed:
+                    self._core.refuse(step, to_json([["", "its validation was interrupted"]]))

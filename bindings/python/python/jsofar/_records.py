@@ -146,12 +146,12 @@ class Turn:
         A result is text, a value to send as JSON, or an exception for a tool that failed. A refused call
         is answered with its issues.
         """
-        listed = [
-            [
-                id,
-                str(result) if isinstance(result, str | BaseException) else to_json(result),
-                isinstance(result, BaseException),
-            ]
-            for id, result in (results.items() if isinstance(results, Mapping) else results)
-        ]
-        return list(json.loads(self._core.tool_results(json.dumps(listed))))
+        pairs = results.items() if isinstance(results, Mapping) else results
+        listed = [[id, _as_text(result), isinstance(result, BaseException)] for id, result in pairs]
+        return list(json.loads(self._core.tool_results(to_json(listed))))
+
+
+def _as_text(result: object) -> str:
+    if isinstance(result, BaseException):
+        return str(result) or type(result).__name__
+    return result if isinstance(result, str) else to_json(result)

@@ -13,6 +13,11 @@ def _is_model(value: object) -> bool:
     return isinstance(value, type) and hasattr(value, "model_json_schema")
 
 
+def _schema_of(model: Any) -> Any:
+    """A default may be infinite, which JSON cannot say, and which checks nothing."""
+    return json.loads(to_json(model.model_json_schema()), parse_constant=lambda _: None)
+
+
 class Tools:
     """The declared tools, compiled once for any number of responses.
 
@@ -28,10 +33,7 @@ class Tools:
             self._models = {tool.__name__: tool for tool in tools if _is_model(tool)}
             tools = [as_sent(tool) for tool in tools if not _is_model(tool)]
         if self._models:
-            tools += [
-                {"name": name, "parameters": model.model_json_schema()}
-                for name, model in self._models.items()
-            ]
+            tools += [{"name": name, "parameters": _schema_of(model)} for name, model in self._models.items()]
         self._core = _native.Tools(to_json(as_sent(tools)))
 
     @property
@@ -49,7 +51,7 @@ class Schema:
 
     def __init__(self, schema: Any) -> None:
         self._model = schema if _is_model(schema) else None
-        self._core = _native.Schema(to_json(schema.model_json_schema() if self._model else schema))
+        self._core = _native.Schema(to_json(_schema_of(schema) if self._model else schema))
 
     def check(self, value: object) -> list[Issue]:
         """What the JSON Schema has against this value."""

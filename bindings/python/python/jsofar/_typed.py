@@ -1,5 +1,6 @@
 """Values as pydantic models. This is imported only once a model is used."""
 
+import contextlib
 import functools
 import json
 import types
@@ -13,9 +14,14 @@ from ._errors import Issue, Refused
 _ABSENT: Any = object()
 
 
-@functools.lru_cache(maxsize=512)
+_cached_adapter = functools.lru_cache(maxsize=512)(TypeAdapter)
+
+
 def _adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+    try:
+        return _cached_adapter(kind)
+    except TypeError:  # An annotation need not be hashable.
+        return TypeAdapter(kind)
 
 
 def _pointer(steps: Sequence[object]) -> str:
@@ -46,12 +52,10 @@ def so_far(kind: Any, value: Any, open_paths: list[str], path: str = "") -> Any:
 
 
 def _read(kind: Any, value: Any, path: str, open_paths: frozenset[str]) -> Any:
-    """What has ended is validated. What is open is followed inwards, as far as its type is certain."""
+    """What has ended is validated. What is open, or fails, is followed inwards as far as its type is certain."""
     if path not in open_paths:
-        try:
-            return _adapter(kind).validate_python(value)
-        except ValidationError:
-            return _ABSENT
+        with contextlib.suppress(Exception):
+            return _adapter(kind).validate_json(json.dumps(value))
 
     def child(kind: Any, step: str | int) -> Any:
         return _read(kind, value[step], path + _pointer([step]), open_paths)

@@ -1,10 +1,14 @@
 """An SDK's objects as the JSON that they came from."""
 
 import base64
+import dataclasses
 import datetime
+import decimal
 import enum
 import json
+import uuid
 from collections.abc import Mapping
+from pathlib import PurePath
 from typing import Any
 
 # What an SDK adds to an event. A snapshot repeats all the text so far.
@@ -13,7 +17,7 @@ ADDED_BY_SDKS = {"snapshot", "parsed", "parsed_arguments", "sdk_http_response"}
 
 def _plain(value: Any) -> Any:
     if hasattr(value, "model_dump"):
-        return value.model_dump(by_alias=True)
+        return value.model_dump(mode="json", by_alias=True)
     if isinstance(value, bytes | bytearray):
         return base64.b64encode(value).decode()
     if isinstance(value, Mapping):
@@ -22,11 +26,17 @@ def _plain(value: Any) -> Any:
         return value.value
     if isinstance(value, datetime.date):
         return value.isoformat()
-    raise TypeError(f"{type(value).__name__} cannot be written as JSON")
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return dataclasses.asdict(value)
+    if isinstance(value, uuid.UUID | decimal.Decimal | PurePath):
+        return str(value)
+    raise TypeError(f"{value!r:.80} is no JSON value, and no pydantic model")
 
 
 def to_json(value: object) -> str:
-    return json.dumps(value, default=_plain, separators=(",", ":"))
+    """For the caller's own values. Half of a surrogate pair becomes U+FFFD."""
+    text = json.dumps(value, default=_plain, separators=(",", ":"), ensure_ascii=False)
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def as_sent(value: Any) -> Any:
@@ -44,4 +54,4 @@ def payload_of(event: Any) -> str | None:
         return event if isinstance(event, str) else event.decode()
     if type(event).__module__.startswith("openai.lib.streaming.chat"):
         return payload_of(event.chunk) if event.type == "chunk" else None
-    return to_json(as_sent(event))
+    return json.dumps(as_sent(event), default=_plain, separators=(",", ":"))
