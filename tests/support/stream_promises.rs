@@ -162,15 +162,17 @@ fn the_client_ends_right(reader: &Reader, client: &Client) {
     if turn.issues().iter().any(|issue| issue.code() == Code::ReleasedTooEarly) {
         return assert!(client.statuses.contains(&"refused".to_owned()));
     }
-    let (mut refused, mut held): (Vec<_>, Vec<_>) =
+    let (mut refused, held): (Vec<_>, Vec<_>) =
         client.calls.iter().partition(|(id, _)| client.results.contains_key(id));
     refused.retain(|(_, arguments)| arguments.parse::<Document>().is_ok());
     assert!(refused.is_empty(), "the client could run {refused:?}");
-    let mut ready: Vec<_> =
-        turn.calls().filter(|call| call.arguments().is_some()).map(|call| call.arguments_text()).collect();
-    held.sort_by_key(|(_, arguments)| arguments);
+    // White space may follow a call that was released early.
+    let mut held: Vec<_> =
+        held.iter().map(|(_, text)| text.parse::<Document>().unwrap().to_string()).collect();
+    let mut ready: Vec<_> = turn.calls().filter_map(|call| Some(call.arguments()?.to_string())).collect();
+    held.sort_unstable();
     ready.sort_unstable();
-    assert!(held.iter().map(|(_, arguments)| arguments).eq(ready), "{held:?}");
+    assert_eq!(held, ready);
 }
 
 fn the_last_steps_are_the_turn(reader: &Reader, log: &StepLog, sent: &[StepEvent]) {

@@ -2,6 +2,8 @@ import { useMemo, useSyncExternalStore } from "react";
 
 import type { Source } from "./types.js";
 
+export type { Source };
+
 export interface Shown<Value> {
   /** A snapshot. Parts that have not changed keep their identity, so `memo` skips them. */
   value: Value | undefined;

@@ -1,7 +1,8 @@
 // The types that validators lend. It is checked, not run.
 
 import { Parser } from "jsofar";
-import { Reader, type Tools } from "jsofar/reader";
+import type { Source } from "jsofar/react";
+import { Reader } from "jsofar/reader";
 import * as v from "valibot";
 import { z } from "zod";
 
@@ -19,5 +20,5 @@ for (const call of reader.finish().calls) {
   if (call.name === "wait") call.arguments.days satisfies number;
 }
 for (const call of new Reader().finish().calls) call.arguments?.anything satisfies unknown;
-reader satisfies Reader<Tools | undefined>;
-new Reader() satisfies Reader<Tools | undefined>;
+reader satisfies Source<unknown>;
+new Reader() satisfies Source<unknown>;
