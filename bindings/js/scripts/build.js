@@ -20,7 +20,7 @@ for (const [name, profile] of [["parser", "release"], ["reader", "small"]]) {
   execFileSync("cargo", ["build", "--manifest-path", "wasm/Cargo.toml", ...flags], { env, stdio: "inherit" });
   const [built, optimized] = [`${BUILD}/${TARGET}/${profile}/jsofar_wasm.wasm`, `${BUILD}/${name}.wasm`];
   const features = ["bulk-memory", "nontrapping-float-to-int", "sign-ext"].map((feature) => `--enable-${feature}`);
-  const isOptimized = spawnSync("wasm-opt", [profile === "small" ? "-Oz" : "-O3", ...features, built, "-o", optimized], { env, stdio: "inherit" }).status === 0;
+  const isOptimized = spawnSync("wasm-opt", [profile === "small" ? "-Oz" : "-Os", "--converge", ...features, built, "-o", optimized], { env, stdio: "inherit" }).status === 0;
   // One character for each byte compresses a quarter better than base64.
   const text = readFileSync(isOptimized ? optimized : built, "latin1");
   const source = `export default "${text.replace(/["\\\n\r]/g, (character) => JSON.stringify(character).slice(1, -1))}";\n`;

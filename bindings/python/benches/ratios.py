@@ -14,7 +14,7 @@ import jsofar.partialjson
 import partialjson
 import pydantic_core
 
-WORKLOADS = Path(__file__).parents[3] / "benches/workloads"
+WORKLOADS = Path(__file__).resolve().parents[3] / "benches/workloads"
 Contender = Callable[[list[str]], object]
 
 
