@@ -159,9 +159,14 @@ impl Calls {
 
     /// The keys of the open calls, in the order in which they started.
     pub fn open_keys(&self) -> Vec<CallKey<'static>> {
-        let mut open: Vec<_> = self.places.iter().filter(|(_, call)| call.is_open()).collect();
-        open.sort_by_key(|(_, call)| call.sequence);
-        open.into_iter().map(|(key, _)| key.clone()).collect()
+        // A sort would add kilobytes to the WebAssembly module, which has this map already.
+        let mut open = BTreeMap::new();
+        open.extend(
+            (0..self.places.len())
+                .filter(|&place| self[place].is_open())
+                .map(|place| (self[place].sequence, place)),
+        );
+        open.values().map(|&place| self.places[place].0.clone()).collect()
     }
 }
 

@@ -4,6 +4,7 @@
 //! says what it holds as `event`s. The `assembly` applies every rule to those.
 
 mod assembly;
+mod checksum;
 mod decoder;
 mod dialect;
 mod event;

@@ -5,6 +5,7 @@ use std::hash::BuildHasher;
 
 use serde::Deserialize;
 
+use super::checksum::crc32;
 use super::decoder::{Decoder, may_carry_content};
 use super::event::{Event, Sink};
 use super::framing::{Condition, Frame};
@@ -127,8 +128,7 @@ impl Ids {
             frame.id.clone_into(&mut self.place.0);
         }
         self.place.1 = if has_id { 0 } else { self.place.1.saturating_add(1) };
-        let (place, checksum) =
-            (self.seen.hasher().hash_one(&self.place), crc32fast::hash(frame.data.trim_ascii()));
+        let (place, checksum) = (self.seen.hasher().hash_one(&self.place), crc32(frame.data.trim_ascii()));
         match self.seen.get(&place) {
             Some(&seen) if seen == checksum && !self.has_gone_on => return Sighting::Repeat,
             Some(_) => return Sighting::Conflict,

@@ -6,6 +6,7 @@ import { homedir } from "node:os";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 
+import { asText } from "./as-text.js";
 import { TARGET, toolchain } from "./toolchain.js";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
@@ -15,15 +16,20 @@ rmSync("dist", { recursive: true, force: true });
 mkdirSync("dist/wasm", { recursive: true });
 for (const licence of ["LICENSE-APACHE", "LICENSE-MIT"]) copyFileSync(`../../${licence}`, `dist/${licence}`);
 
-for (const [name, profile] of [["parser", "release"], ["reader", "small"]]) {
+// Like functions compress better side by side, and binaryen sorts them by their names.
+const SORT = "--reorder-functions-by-name";
+const hasBinaryen = spawnSync("wasm-opt", ["--help"], { env }).stdout?.includes(SORT);
+if (hasBinaryen) env.CARGO_PROFILE_RELEASE_STRIP = "debuginfo";
+else console.log("A recent wasm-opt, from binaryen, would make the modules smaller.");
+
+for (const [name, profile, level] of [["parser", "release", "-Os"], ["reader", "small", "-Oz"]]) {
   const flags = ["--locked", "--target", TARGET, "--target-dir", BUILD, "--profile", profile, "--no-default-features", "--features", name];
   execFileSync("cargo", ["build", "--manifest-path", "wasm/Cargo.toml", ...flags], { env, stdio: "inherit" });
   const [built, optimized] = [`${BUILD}/${TARGET}/${profile}/jsofar_wasm.wasm`, `${BUILD}/${name}.wasm`];
   const features = ["bulk-memory", "nontrapping-float-to-int", "sign-ext"].map((feature) => `--enable-${feature}`);
-  const isOptimized = spawnSync("wasm-opt", [profile === "small" ? "-Oz" : "-Os", "--converge", ...features, built, "-o", optimized], { env, stdio: "inherit" }).status === 0;
-  // One character for each byte compresses a quarter better than base64.
-  const text = readFileSync(isOptimized ? optimized : built, "latin1");
-  const source = `export default "${text.replace(/["\\\n\r]/g, (character) => JSON.stringify(character).slice(1, -1))}";\n`;
+  const passes = [level, SORT, "--strip-producers", "--converge"];
+  if (hasBinaryen) execFileSync("wasm-opt", [...passes, ...features, built, "-o", optimized], { env, stdio: "inherit" });
+  const source = `export default "${asText(readFileSync(hasBinaryen ? optimized : built))}";\n`;
   writeFileSync(`dist/wasm/${name}.js`, source);
-  console.log(`${name}: ${Math.round(gzipSync(source).length / 1000)} KB gzipped${isOptimized ? "" : "; binaryen's wasm-opt would make it smaller"}`);
+  console.log(`${name}: ${Math.round(gzipSync(source).length / 1000)} KB gzipped`);
 }

@@ -15,6 +15,14 @@ const { fromCharCode } = String;
 
 export const isHighSurrogate = (unit: number): boolean => (unit & 0xfc00) === 0xd800;
 
+/** Undoes `scripts/as-text.js`. */
+function bytesOf(text: string): Uint8Array<ArrayBuffer> {
+  const [values, bytes] = [new Uint8Array(512), new Uint8Array(text.length - 256)];
+  for (let value = 0; value < 256; value++) values[text.charCodeAt(value)] = value;
+  for (let index = 0; index < bytes.length; index++) bytes[index] = values[text.charCodeAt(256 + index)];
+  return bytes;
+}
+
 export class Module<Exports extends Buffers = Buffers> {
   readonly exports: Exports;
   /** The keys that operations name by number. */
@@ -25,9 +33,7 @@ export class Module<Exports extends Buffers = Buffers> {
   private at = 0;
 
   constructor(binary: string) {
-    const bytes = new Uint8Array(binary.length);
-    for (let index = 0; index < bytes.length; index++) bytes[index] = binary.charCodeAt(index);
-    this.exports = new WebAssembly.Instance(new WebAssembly.Module(bytes)).exports as unknown as Exports;
+    this.exports = new WebAssembly.Instance(new WebAssembly.Module(bytesOf(binary))).exports as unknown as Exports;
     this.inputAt = this.exports.input() >>> 1;
   }
 

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { crc32 } from "node:zlib";
 
 import { Predictor, Reader } from "jsofar/reader";
 import * as v from "valibot";
@@ -47,6 +48,24 @@ test("an AWS SDK's bytes are read", () => {
   const reader = new Reader();
   for (const event of PROVIDERS.find(({ dialect }) => dialect === "anthropic").call) reader.pushEvent({ chunk: { bytes: Buffer.from(JSON.stringify(event)) } });
   assert.equal(reader.finish().calls[0].arguments.city, "Oslo");
+});
+
+test("AWS's binary frames are read, and any damaged byte is noticed", () => {
+  const word = (number) => Buffer.from(number.toString(16).padStart(8, "0"), "hex");
+  const checked = (...parts) => Buffer.concat([...parts, word(crc32(Buffer.concat(parts)))]);
+  const header = (name, value) => Buffer.from([name.length, ...Buffer.from(name), 7, 0, value.length, ...Buffer.from(value)]);
+  const frame = ([type, event]) => {
+    const [headers, payload] = [Buffer.concat([header(":message-type", "event"), header(":event-type", type)]), Buffer.from(JSON.stringify(event))];
+    return checked(checked(word(16 + headers.length + payload.length), word(headers.length)), headers, payload);
+  };
+  const body = Buffer.concat(PROVIDERS.find(({ dialect }) => dialect === "bedrock").call.flatMap(Object.entries).map(frame));
+  const read = (bytes) => {
+    const reader = new Reader();
+    reader.push(bytes);
+    return reader.finish();
+  };
+  assert.deepEqual([read(body).issues, read(body).calls[0].arguments], [[], { city: "Oslo", days: 2 }]);
+  for (let at = 0; at < body.length; at++) assert.notDeepEqual(read(body.with(at, body[at] ^ 1)).issues, [], `byte ${at}`);
 });
 
 for (const [library, schema] of [["zod", z.object({ days: z.number() })], ["valibot", v.object({ days: v.number() })]]) {

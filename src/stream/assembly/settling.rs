@@ -9,7 +9,7 @@ use crate::gate::{Code, Issue, Issues};
 use crate::json::{Document, Kind, Leniency};
 use crate::predict::{CallStatus, PredictError, is_blank};
 use crate::stream::event::NoArguments;
-use crate::stream::turn::{StepKind, ToolCall};
+use crate::stream::turn::{StepKind, ToolCall, by_position};
 
 pub(super) fn unsettled_calls(builder: &TurnBuilder) -> Vec<usize> {
     builder.turn.call_steps.iter().copied().filter(|&step| !builder.call(step).draft.is_settled()).collect()
@@ -68,19 +68,15 @@ pub(super) fn withdraw_all(builder: &mut TurnBuilder) {
 
 /// In a stream that was joined midway, the final list has calls before those that streamed.
 fn follow_the_providers_order(builder: &mut TurnBuilder) {
-    let mut position = None;
-    let with_position = |&step: &usize| {
-        position = builder.call(step).draft.position.or(position);
-        (position, step)
-    };
-    let mut order: Vec<_> = builder.turn.call_steps.iter().map(with_position).collect();
-    if order.is_sorted() {
+    let steps = &builder.turn.call_steps;
+    let positions = steps.iter().map(|&step| builder.call(step).draft.position);
+    let order: Vec<usize> = by_position(positions).map(|place| steps[place]).collect();
+    if order == *steps {
         return;
     }
-    order.sort_unstable();
-    builder.turn.call_steps = order.iter().map(|&(_, step)| step).collect();
+    builder.turn.call_steps.clone_from(&order);
     let mut counts = [0, 0];
-    for (_, step) in order {
+    for step in order {
         let count = &mut counts[usize::from(builder.turn.steps[step].kind == StepKind::Call)];
         builder.call_mut(step).record_mut().index = std::mem::replace(count, *count + 1);
         builder.predictor.move_to_top(step);

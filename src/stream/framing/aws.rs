@@ -8,6 +8,7 @@ use nom::number::complete::{be_u8, be_u16};
 use nom::{IResult, Parser as _, bytes::complete::take, combinator::fail};
 
 use super::{Condition, EventTooLarge, Frame, aws_event};
+use crate::stream::checksum::crc32;
 
 const PRELUDE_BYTES: usize = 12;
 const CHECKSUM_BYTES: usize = 4;
@@ -34,7 +35,7 @@ fn number_at(bytes: &[u8], at: usize) -> usize {
 /// Whether the bytes end in the checksum of the rest.
 fn is_intact(bytes: &[u8]) -> bool {
     let end = bytes.len() - CHECKSUM_BYTES;
-    crc32fast::hash(&bytes[..end]) as usize == number_at(bytes, end)
+    crc32(&bytes[..end]) as usize == number_at(bytes, end)
 }
 
 /// A header's name and value.

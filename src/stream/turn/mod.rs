@@ -15,7 +15,7 @@ pub use step::{Step, StepKind, ToolCall};
 
 pub(super) use history::Answered;
 pub(crate) use history::failure_json;
-pub(super) use parts::{Content, Part, Parts, on_one_line};
+pub(super) use parts::{Content, Part, Parts, by_position, on_one_line};
 
 use super::dialect::Dialect;
 use crate::gate::{Issue, Issues, named};

@@ -109,13 +109,19 @@ impl Parts {
 
     /// In a stream that was joined midway, the final list has parts before those that streamed.
     pub fn in_order(&self) -> Vec<&Part> {
-        let mut position = None;
-        let mut parts = Vec::new();
-        for part in &self.list {
-            position = part.position.or(position);
-            parts.push((position, part));
-        }
-        parts.sort_by_key(|(position, _)| *position);
-        parts.into_iter().map(|(_, part)| part).collect()
+        by_position(self.list.iter().map(|part| part.position)).map(|place| &self.list[place]).collect()
     }
+}
+
+/// The places of items, in the provider's order. One without a position stays behind the one before it.
+pub(in crate::stream) fn by_position(
+    positions: impl Iterator<Item = Option<usize>>,
+) -> impl Iterator<Item = usize> {
+    let inherit = |last: &mut Option<usize>, own: Option<usize>| {
+        *last = own.or(*last);
+        Some(*last)
+    };
+    let mut order: Vec<(Option<usize>, usize)> = positions.scan(None, inherit).zip(0..).collect();
+    order.sort_unstable();
+    order.into_iter().map(|(_, place)| place)
 }

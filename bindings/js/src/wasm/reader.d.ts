@@ -1,3 +1,3 @@
-/** The module with one character for each byte, written by `scripts/build.js`. */
+/** The module as text, written by `scripts/build.js`. */
 declare const module: string;
 export default module;
