@@ -142,9 +142,16 @@ fn characters(text: &str, bytes: usize) -> usize {
 #[pyo3(signature = (text, /))]
 pub fn parse_prefix<'py>(text: &Bound<'py, PyString>) -> PyResult<(Bound<'py, PyAny>, String)> {
     let (py, source) = (text.py(), Halves::default().join(text)?);
-    let mut parser =
-        jsofar::Parser::with_options(Options::new().lenient(true).duplicate_keys(DuplicateKeys::Last));
-    let rest = match parser.push(&source) {
+    let read = |repeats: DuplicateKeys| {
+        let mut parser = jsofar::Parser::with_options(Options::new().lenient(true).duplicate_keys(repeats));
+        (parser.push(&source), parser)
+    };
+    // Letting the last key win hashes every key, so only a text that repeats one pays for it.
+    let (outcome, mut parser) = match read(DuplicateKeys::Reject) {
+        (Err(error), _) if error.kind() == ErrorKind::DuplicateKey => read(DuplicateKeys::Last),
+        first => first,
+    };
+    let rest = match outcome {
         Ok(()) => "",
         Err(error) if error.kind() == ErrorKind::TrailingText => {
             source.get(error.offset()..).unwrap_or_default()

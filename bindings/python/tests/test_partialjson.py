@@ -29,6 +29,13 @@ def test_it_shows_nothing_that_may_be_taken_back(text, value):
     assert JSONParser().parse(text) == value != partialjson.JSONParser().parse(text)
 
 
+@pytest.mark.parametrize("width", [1, 40])
+def test_the_last_of_repeated_keys_wins_at_any_depth(width):
+    members = "".join(f'"k{n}": {n}, ' for n in range(width))
+    text = f'[{{"in": {{{members}"k0": [true]}}}}, "aft'
+    assert JSONParser().parse(text) == json.loads(text + 'er"]')[:1] + ["aft"]
+
+
 def test_extra_text_is_reported_and_malformed_text_raises():
     heard = []
     assert JSONParser(on_extra_token=lambda *said: heard.append(said)).parse("[1] é") == [1]
