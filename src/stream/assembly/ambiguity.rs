@@ -10,8 +10,8 @@ use crate::json::{Kind, Partial};
 use crate::stream::event::Caveat;
 use crate::stream::turn::ToolCall;
 
-/// Each doubtful call's step, with the reason.
-pub(super) fn doubts(builder: &TurnBuilder) -> Vec<(usize, &'static str)> {
+/// Each ambiguous call's step, with the reason.
+pub(super) fn ambiguous_calls(builder: &TurnBuilder) -> Vec<(usize, &'static str)> {
     let calls = builder.turn.call_steps.iter().map(|&step| builder.call(step));
     let calls: Vec<&ToolCall> = calls.filter(|call| !call.draft.is_withdrawn()).collect();
     let has_orphan = builder.turn.calls().any(|call| call.name.is_empty() && !call.raw.is_empty());
@@ -24,23 +24,23 @@ pub(super) fn doubts(builder: &TurnBuilder) -> Vec<(usize, &'static str)> {
         builder.call(step).draft.caveat == Caveat::MarkedIncomplete
             || !builder.predicted(step).parser().is_complete()
     };
-    let mut doubts = Vec::new();
+    let mut ambiguous = Vec::new();
     for call in &calls {
         let lost_its_arguments = match builder.text(call.step) {
             Text::Blank => has_orphan || meant_for.contains(&call.step),
             text => has_orphan && text == Text::EmptyObject,
         };
         if lost_its_arguments && !call.name.is_empty() {
-            doubts.push((call.step, "it has no arguments, while others came that may be its own"));
+            ambiguous.push((call.step, "it has no arguments, while others came that may be its own"));
         }
         if call.draft.origin.possible_beginning().is_some_and(is_unfinished) {
-            doubts.push((call.step, "it may be the rest of an unfinished call of the same name"));
+            ambiguous.push((call.step, "it may be the rest of an unfinished call of the same name"));
         }
     }
     // Some servers give all calls one id, and others send one call twice.
     let same_id =
         echoes(builder, calls.iter().map(|call| ((call.id(), call.name(), call.namespace()), call.step)));
-    doubts.extend(same_id.map(|step| {
+    ambiguous.extend(same_id.map(|step| {
         (step, "it has another call's id and name and nothing new, so it may be that call again")
     }));
     // Of parallel calls only the first is signed, so the others count from it.
@@ -50,11 +50,11 @@ pub(super) fn doubts(builder: &TurnBuilder) -> Vec<(usize, &'static str)> {
         Some(last.map(|place| ((place, call.name()), call.step)))
     });
     let same_signature = echoes(builder, signed.flatten());
-    doubts.extend(
+    ambiguous.extend(
         same_signature
             .map(|step| (step, "it has another call's signature and nothing new, so it is that call again")),
     );
-    doubts
+    ambiguous
 }
 
 /// Calls of one identity are distinct only if their arguments are.

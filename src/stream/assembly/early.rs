@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use super::ambiguity::{digest, doubts};
+use super::ambiguity::{ambiguous_calls, digest};
 use super::builder::{CallMut, Order, Text, TurnBuilder};
 use super::draft::{Closure, Stage};
 use super::ending::Ending;
@@ -76,7 +76,9 @@ impl EarlyRelease {
         }
         if release(draft, text, sequel(builder, step, self.last_call), &Ending::Interrupted(None)).is_err() {
             self.empty.extend((text != Text::Whole && builder.order != Order::Interleaved).then_some(step));
-        } else if doubts(builder).iter().any(|(doubted, _)| *doubted == step) || call.release().is_none() {
+        } else if ambiguous_calls(builder).iter().any(|(ambiguous, _)| *ambiguous == step)
+            || call.release().is_none()
+        {
             call.draft().stage = Stage::HeldBack;
         }
     }

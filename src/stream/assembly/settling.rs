@@ -1,6 +1,6 @@
 //! Giving calls their verdicts: ready to run, or refused.
 
-use super::ambiguity::doubts;
+use super::ambiguity::ambiguous_calls;
 use super::builder::{CallMut, Order, Text, TurnBuilder};
 use super::draft::Stage;
 use super::ending::{Ending, Stop};
@@ -37,7 +37,7 @@ pub(super) fn settle_all(builder: &mut TurnBuilder, ending: &Ending) {
         call.settle_name();
         call.end_joining(ending);
     }
-    for (step, detail) in doubts(builder) {
+    for (step, detail) in ambiguous_calls(builder) {
         builder.call_mut(step).draft().doubt(detail);
     }
     let last_call =
