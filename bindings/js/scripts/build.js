@@ -19,12 +19,12 @@ for (const licence of ["LICENSE-APACHE", "LICENSE-MIT"]) copyFileSync(`../../${l
 // Like functions compress better side by side, and binaryen sorts them by their names.
 const SORT = "--reorder-functions-by-name";
 const hasBinaryen = spawnSync("wasm-opt", ["--help"], { env }).stdout?.includes(SORT);
-if (hasBinaryen) env.CARGO_PROFILE_RELEASE_STRIP = "debuginfo";
+if (hasBinaryen) env.CARGO_PROFILE_WASM_STRIP = "debuginfo";
 else console.log("A recent wasm-opt, from binaryen, would make the modules smaller.");
 
-for (const [name, profile, level] of [["parser", "release", "-Os"], ["reader", "small", "-Oz"]]) {
+for (const [name, profile, level] of [["parser", "wasm", "-Os"], ["reader", "wasm-small", "-Oz"]]) {
   const flags = ["--locked", "--target", TARGET, "--target-dir", BUILD, "--profile", profile, "--no-default-features", "--features", name];
-  execFileSync("cargo", ["build", "--manifest-path", "wasm/Cargo.toml", ...flags], { env, stdio: "inherit" });
+  execFileSync("cargo", ["build", "--package", "jsofar-wasm", ...flags], { env, stdio: "inherit" });
   const [built, optimized] = [`${BUILD}/${TARGET}/${profile}/jsofar_wasm.wasm`, `${BUILD}/${name}.wasm`];
   const features = ["bulk-memory", "nontrapping-float-to-int", "sign-ext"].map((feature) => `--enable-${feature}`);
   const passes = [level, SORT, "--strip-producers", "--converge"];

@@ -6,7 +6,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export MATURIN_PEP517_ARGS="--profile dev"
 
-(cd "$root/bindings/python" && maturin build --locked --quiet --out "$work" && maturin sdist --out "$work")
+(cd "$root/bindings/python" && maturin build --profile dev --locked --quiet --out "$work" && maturin sdist --out "$work")
 cd "$work"
 for source in "$work"/*-cp310-abi3-*.whl "$work"/*.tar.gz "git+file://$root#subdirectory=bindings/python"; do
   python3 -m venv --clear fresh
