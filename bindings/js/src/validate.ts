@@ -4,22 +4,41 @@ import type { Issue, StandardSchema } from "./types.js";
 export type Validated = { value: unknown; issues?: undefined } | { value?: undefined; issues: Issue[] };
 
 const violation = (path: string, detail: string): Issue => ({ code: "SCHEMA_VIOLATION", path, detail, message: `${detail} at ${JSON.stringify(path)}` });
+const refusal = (detail: string): Validated => ({ issues: [violation("", detail)] });
+const REFUSED = "the validator refused it";
 
-/** A validator that throws, or that has no answer yet, has not passed the value. */
+/** Never throws. Only a result that has a value and no issues passes, and issues are made of our own strings. */
 export function validate(schema: StandardSchema | undefined, json: string): Validated {
-  const value: unknown = JSON.parse(json);
-  if (schema === undefined) return { value };
+  if (schema === undefined) return { value: JSON.parse(json) };
   try {
-    const result = schema["~standard"].validate(value);
-    if (result instanceof Promise) {
-      result.catch(() => {});
-      return { issues: [violation("", "the validator is asynchronous, or has failed")] };
-    }
-    if (!result.issues) return { value: result.value };
-    const issues = result.issues.map(({ message, path = [] }) => violation(path.map((step) => pointerStep(typeof step === "object" ? step.key : step)).join(""), message));
-    return { issues: issues.length > 0 ? issues : [violation("", "the validator refused it")] };
+    return read(Object(schema["~standard"].validate(JSON.parse(json))) as Record<string, unknown>);
   } catch (error) {
-    return { issues: [violation("", `the validator threw ${String(error)}`)] };
+    return refusal(`the validator threw ${describe(error)}`);
+  }
+}
+
+function read(result: Record<string, unknown>): Validated {
+  if (typeof result.then === "function") {
+    Promise.resolve(result).catch(() => {});
+    return refusal("the validator is asynchronous, or has failed");
+  }
+  const { issues } = result;
+  if (!issues) return "value" in result ? { value: result.value } : refusal("the validator gave neither a value nor issues");
+  const found = Array.isArray(issues) ? Array.from(issues, issueFrom) : [];
+  return found.length > 0 ? { issues: found } : refusal(REFUSED);
+}
+
+function issueFrom(found: unknown): Issue {
+  const { message, path } = Object(found) as Record<string, unknown>;
+  const steps = Array.isArray(path) ? Array.from(path, (step) => pointerStep(step?.key ?? step)) : [];
+  return violation(steps.join(""), typeof message === "string" ? message : REFUSED);
+}
+
+function describe(thrown: unknown): string {
+  try {
+    return String(thrown);
+  } catch {
+    return "a value that has no text";
   }
 }
 

@@ -22,7 +22,7 @@ export abstract class PredictedState<T, A = undefined> implements Source<StateOf
 
   /** @internal */
   constructor(isReader: boolean, { tools, mapping, state, ...settings }: PredictorOptions<T>) {
-    this.tools = tools as Tools | undefined;
+    this.tools = tools ? { ...(tools as Tools) } : undefined;
     for (const [name, schema] of Object.entries(this.tools ?? {})) demandValidator(schema, `tools[${JSON.stringify(name)}]`);
     this.session = new Session(isReader, { ...settings, toolNames: this.tools && Object.keys(this.tools), mapping: mapping && JSON.stringify(mapping) });
     if (state !== undefined) this.setBase(state);

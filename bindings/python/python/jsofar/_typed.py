@@ -1,7 +1,9 @@
 """Values as pydantic models. This is imported only once a model is used."""
 
 import contextlib
+import dataclasses
 import functools
+import inspect
 import json
 import types
 from collections.abc import Mapping, Sequence
@@ -29,21 +31,55 @@ def _pointer(steps: Sequence[object]) -> str:
 
 
 def whole(kind: Any, text: str) -> Any:
+    """A validator that crashes, that has no answer yet or that loses the model has not passed the value."""
     try:
-        return _adapter(kind).validate_json(text)
+        value = _adapter(kind).validate_json(text)
     except Exception as error:
-        # A validator that crashes has not passed the value.
-        found = error.errors() if isinstance(error, ValidationError) else []
-        faults = [(_pointer(fault["loc"]), fault["msg"]) for fault in found] or [
-            ("", f"a validator raised {type(error).__name__}")
-        ]
-        issues = [
-            Issue(
-                code="SCHEMA_VIOLATION", path=path, detail=detail, message=f"{detail} at {json.dumps(path)}"
-            )
-            for path, detail in faults
-        ]
-        raise Refused(issues) from error
+        raise _refusal(_faults(error) or [("", f"a validator raised {type(error).__name__}")]) from error
+    if awaitables := _awaitables(value):
+        for coroutine in filter(inspect.iscoroutine, awaitables):
+            coroutine.close()
+        raise _refusal([("", "a validator is asynchronous")])
+    if isinstance(kind, type(BaseModel)) and not isinstance(value, BaseModel):
+        raise _refusal([("", f"a validator returned {type(value).__name__} in place of the model")])
+    return value
+
+
+def _faults(error: Exception) -> list[tuple[str, str]]:
+    # Wording a fault runs the user's code too.
+    with contextlib.suppress(Exception):
+        if isinstance(error, ValidationError):
+            return [(_pointer(fault["loc"]), fault["msg"]) for fault in error.errors()]
+    return []
+
+
+def _refusal(faults: list[tuple[str, str]]) -> Refused:
+    issues = [
+        Issue(code="SCHEMA_VIOLATION", path=path, detail=detail, message=f"{detail} at {json.dumps(path)}")
+        for path, detail in faults
+    ]
+    return Refused(issues)
+
+
+def _awaitables(root: Any) -> list[Any]:
+    """Pydantic takes what an `async` validator returns for the valid value, and never runs it."""
+    found, left, seen = [], [root], set()
+    while left:
+        value = left.pop()
+        if isinstance(value, str | int | float | None) or id(value) in seen:
+            continue
+        seen.add(id(value))
+        if isinstance(value, dict):
+            left += [*value, *value.values()]
+        elif isinstance(value, list | tuple | set | frozenset):
+            left += value
+        elif isinstance(value, BaseModel):
+            left += [*vars(value).values(), value.model_extra]
+        elif inspect.isawaitable(value):
+            found.append(value)
+        elif dataclasses.is_dataclass(value):
+            left += [getattr(value, field.name, None) for field in dataclasses.fields(value)]
+    return found
 
 
 def so_far(kind: Any, value: Any, open_paths: list[str], path: str = "") -> Any:
