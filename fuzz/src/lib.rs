@@ -2,6 +2,8 @@
 
 #[path = "../../tests/support/client.rs"]
 pub mod client;
+#[path = "../../tests/support/patch_promises.rs"]
+pub mod patch_promises;
 #[path = "../../tests/support/promises.rs"]
 pub mod promises;
 #[path = "../../tests/support/schemas.rs"]

@@ -161,7 +161,9 @@ impl Serialize for Change<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut change = serializer.serialize_map(None)?;
         change.serialize_entry("op", self.op())?;
-        self.path().map_or(Ok(()), |path| change.serialize_entry("path", &path))?;
+        if let Some(path) = self.path() {
+            change.serialize_entry("path", &path)?;
+        }
         match self {
             Self::Added { value, .. } | Self::Replaced { value, .. } => {
                 change.serialize_entry("value", value)?
@@ -205,6 +207,8 @@ impl<'a> Partial<'a> {
     }
 
     /// The mark in this value's terms, if it is a moment in this value's past.
+    ///
+    /// A node that the mark had seen has the same id here, so a follower may keep the ids that it holds.
     #[inline]
     pub(crate) fn own(self, mark: Mark) -> Option<Mark> {
         if mark.tape == self.tape.identity.0 {
@@ -213,15 +217,10 @@ impl<'a> Partial<'a> {
         if mark == Mark::BEGINNING {
             return Some(Mark { tape: self.tape.identity.0, root: self.id, nodes: self.id, ..mark });
         }
-        // Every object was once an open `{}`.
-        let grew_from_placeholder = mark.is_placeholder() && self.kind() == Kind::Object;
-        grew_from_placeholder.then_some(Mark {
-            tape: self.tape.identity.0,
-            root: self.id,
-            nodes: self.id + 1,
-            open: self.id,
-            string_len: 0,
-        })
+        // The placeholder is how the root of any text begins, if that is an object.
+        let grew_from_placeholder =
+            mark.is_placeholder() && mark.root == self.id && self.kind() == Kind::Object;
+        grew_from_placeholder.then_some(Mark { tape: self.tape.identity.0, ..mark })
     }
 }
 

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::client::apply_patch;
 use crate::support::generate::{damaged_text, seeded};
+use crate::support::patch_promises::patches_give_the_state;
 
 /// Streams one call, and returns each patch with the bytes read when it was sent.
 fn patches(text: &str, size: usize) -> Vec<(usize, Value)> {
@@ -116,6 +117,30 @@ fn a_flush_sends_what_was_held_and_a_snapshot_starts_a_late_client() {
         patcher.update(Predictor::new().state())[0].to_string(),
         r#"{"op":"replace","path":"","value":{}}"#
     );
+}
+
+#[test]
+fn a_call_that_is_refused_before_its_arguments_gives_the_base_back() {
+    let base = json!({"plan": {"title": "old"}});
+    let (mut predictor, mut patcher, mut state) = (Predictor::new(), Patcher::new(), json!({}));
+    predictor.set_base(&(&base).try_into().unwrap()).unwrap();
+    predictor.start(0, "plan").unwrap();
+    apply_patch(&mut state, &json!(patcher.update(predictor.state())));
+    assert_eq!(state, json!({"plan": {}}));
+
+    let update = predictor.abandon(0).unwrap();
+    assert_eq!(update.keys().next().unwrap().changes().next().unwrap().op(), "restart");
+    let patch = json!(patcher.update(predictor.state()));
+    assert_eq!(patch, json!([{"op": "add", "path": "/plan", "value": {"title": "old"}}]));
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn any_base_mapping_calls_ending_and_updates_give_the_state(input in prop::collection::vec(any::<u8>(), 0..800)) {
+        patches_give_the_state(&input);
+    }
 }
 
 proptest! {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use json_patch::{AddOperation, PatchOperation, RemoveOperation, ReplaceOperation};
 use serde_json::Value;
 
 /// Applies operations with the json-patch crate, under the bans of JavaScript's libraries.
@@ -16,8 +17,19 @@ pub fn apply_patch(state: &mut Value, ops: &Value) {
         );
         match state.pointer_mut(path) {
             Some(Value::String(text)) if op["op"] == "append" => text.push_str(op["value"].as_str().unwrap()),
-            _ => json_patch::patch(state, &[serde_json::from_str(&op.to_string()).unwrap()]).unwrap(),
+            _ => json_patch::patch(state, &[standard(op)]).unwrap(),
         }
+    }
+}
+
+/// The value is copied, since serde_json may round a float that it prints and reads again.
+fn standard(op: &Value) -> PatchOperation {
+    let (path, value) = (op["path"].as_str().unwrap().parse().unwrap(), op.get("value").cloned());
+    match (op["op"].as_str().unwrap(), value) {
+        ("add", Some(value)) => PatchOperation::Add(AddOperation { path, value }),
+        ("replace", Some(value)) => PatchOperation::Replace(ReplaceOperation { path, value }),
+        ("remove", None) => PatchOperation::Remove(RemoveOperation { path }),
+        _ => panic!("{op} does not apply"),
     }
 }
 
@@ -69,20 +81,27 @@ impl Client {
             ("TOOL_CALL_RESULT", call) => {
                 drop(self.results.insert(call.unwrap().0.clone(), field("content")))
             }
-            ("STATE_SNAPSHOT", _) => self.state = event["snapshot"].clone(),
-            ("STATE_DELTA", _) => {
-                assert!(event["delta"].as_array().unwrap().iter().all(|op| op["op"] != "append"));
-                apply_patch(&mut self.state, &event["delta"]);
-            }
-            ("CUSTOM", _) if event["name"] == "jsofar.append" && self.knows_append => {
-                apply_patch(&mut self.state, &vec![event["value"].clone()].into())
-            }
             ("CUSTOM", _) if event["name"] != "jsofar.append" => {
                 self.statuses.push(event["value"]["status"].as_str().unwrap_or_default().to_owned())
             }
             ("RUN_FINISHED" | "RUN_ERROR", _) => {
                 assert!(kind == "RUN_ERROR" || self.open.is_empty(), "{:?}", self.open);
                 self.end = Some(event);
+            }
+            _ => self.receive_state(&event),
+        }
+    }
+
+    /// Follows the state alone, for a run whose other events come from elsewhere.
+    pub fn receive_state(&mut self, event: &Value) {
+        match event["type"].as_str().unwrap() {
+            "STATE_SNAPSHOT" => self.state = event["snapshot"].clone(),
+            "STATE_DELTA" => {
+                assert!(event["delta"].as_array().unwrap().iter().all(|op| op["op"] != "append"));
+                apply_patch(&mut self.state, &event["delta"]);
+            }
+            "CUSTOM" if event["name"] == "jsofar.append" && self.knows_append => {
+                apply_patch(&mut self.state, &vec![event["value"].clone()].into())
             }
             _ => {}
         }

@@ -2,6 +2,7 @@
 
 pub mod client;
 pub mod generate;
+pub mod patch_promises;
 pub mod promises;
 #[cfg(feature = "schema")]
 pub mod schemas;
