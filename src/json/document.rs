@@ -57,7 +57,9 @@ fn copy(tape: &mut Tape, key: Option<&str>, value: Partial<'_>) {
     let (parent, key_start) = (tape.open, tape.text_len());
     let siblings = tape.node(parent).len;
     tape.nodes[parent as usize].len += 1;
-    tape.text.extend(key);
+    if let Some(key) = key {
+        tape.text.push_str(key);
+    }
     let node = Node::open(value.kind(), parent, key.map_or(siblings, |_| key_start), tape.text_len());
     tape.push(node);
     if key.is_some() && siblings >= NARROW {

@@ -59,7 +59,10 @@ fn write_container<'a>(
 }
 
 fn break_line(out: &mut impl Write, indent: Option<usize>) -> fmt::Result {
-    indent.map_or(Ok(()), |width| write!(out, "\n{:width$}", ""))
+    if let Some(width) = indent {
+        write!(out, "\n{:width$}", "")?;
+    }
+    Ok(())
 }
 
 #[inline]

@@ -29,8 +29,9 @@ pub(super) fn restore(message: &mut Value, carried: &str) {
         fields_of(from).into_iter().for_each(|(field, value)| to[field] = value)
     };
     add(message, &carried);
-    let calls = message.get_mut("tool_calls").and_then(Value::as_array_mut).into_iter().flatten();
-    for (index, call) in calls.enumerate() {
-        add(call, &carried[CALLS][index]);
+    if let Some(Value::Array(calls)) = message.get_mut("tool_calls") {
+        for (index, call) in calls.iter_mut().enumerate() {
+            add(call, &carried[CALLS][index]);
+        }
     }
 }

@@ -145,7 +145,10 @@ impl Source {
             ));
         }
         let chunk = within(self.silence_timeout, self.response.chunk()).await?;
-        Ok(chunk.inspect(|chunk| self.held.extend_from_slice(chunk)).is_some())
+        if let Some(chunk) = &chunk {
+            self.held.extend_from_slice(chunk);
+        }
+        Ok(chunk.is_some())
     }
 
     /// Half a line is held back, so that a key cannot slip through in two halves, and an error can

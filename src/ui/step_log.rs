@@ -172,7 +172,9 @@ impl StepLog {
         }
         self.links.resize(turn.steps().len(), None);
         for step in turn.changed_steps(&mut self.seen) {
-            touched.extend(self.copy(step));
+            if let Some(entry) = self.copy(step) {
+                touched.push(entry);
+            }
             self.note_end(step);
         }
         if turn.is_over() && self.responses.last().is_some_and(|response| !response.is_over) {
@@ -186,7 +188,9 @@ impl StepLog {
             touched.extend(ended);
             touched.sort_unstable();
         }
-        self.responses.last_mut().into_iter().for_each(|response| response.usage = turn.usage());
+        if let Some(response) = self.responses.last_mut() {
+            response.usage = turn.usage();
+        }
         touched
     }
 

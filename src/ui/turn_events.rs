@@ -159,10 +159,14 @@ impl Seen {
         let step = of.index();
         match (of.kind(), of.call()) {
             (StepKind::Thinking, _) => {
-                events.extend(self.rest(of.content()).map(|text| TurnEvent::Thinking { step, text }))
+                if let Some(text) = self.rest(of.content()) {
+                    events.push(TurnEvent::Thinking { step, text });
+                }
             }
             (StepKind::Text, _) => {
-                events.extend(self.rest(of.content()).map(|text| TurnEvent::Text { step, text }))
+                if let Some(text) = self.rest(of.content()) {
+                    events.push(TurnEvent::Text { step, text });
+                }
             }
             // A declined call's text goes on, but is of no more interest.
             _ if self.ended == Some(CallStatus::Refused) && of.call().is_some_and(ToolCall::is_declined) => {}
@@ -187,11 +191,9 @@ impl Seen {
         if replaces {
             (self.len, self.verdict) = (0, false);
         }
-        events.extend(self.rest(call.raw_arguments()).map(|text| TurnEvent::Arguments {
-            step,
-            text,
-            replaces,
-        }));
+        if let Some(text) = self.rest(call.raw_arguments()) {
+            events.push(TurnEvent::Arguments { step, text, replaces });
+        }
         if let Some(issue) = call.verdict().filter(|_| !self.verdict) {
             self.verdict = true;
             events.push(TurnEvent::Verdict { step, issue: issue.clone() });

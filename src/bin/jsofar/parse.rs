@@ -43,7 +43,12 @@ pub fn run(args: &ParseArgs) -> Outcome {
         issues.iter().for_each(|issue| diagnose(format_args!("error: {issue}")));
         return Err(Failure::Refused);
     }
-    parser.value().filter(|_| args.emit == ParseEmit::Final).map_or(Ok(()), output::line)
+    if args.emit == ParseEmit::Final
+        && let Some(value) = parser.value()
+    {
+        output::line(value)?;
+    }
+    Ok(())
 }
 
 struct Printer {

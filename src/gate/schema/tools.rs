@@ -69,7 +69,9 @@ impl Tools {
         for Declaration { namespace, name, schema, .. } in one_for_each_tool(declared.named) {
             let compiled = schema.and_then(|schema| schema.as_ref().map(Schema::new).transpose());
             let schema = compiled.map_err(|error| error.in_tool(&name));
-            catalog.broken.extend(schema.as_ref().err().cloned());
+            if let Err(error) = &schema {
+                catalog.broken.push(error.clone());
+            }
             catalog.by_name.entry(name).or_default().push(Tool { namespace, schema });
         }
         Ok(Self(Arc::new(catalog)))

@@ -100,10 +100,9 @@ fn no_alternative(branches: &[&Vec<ValidationError<'static>>], path: &str) -> Is
     };
     let nearest = branches.iter().min_by_key(|branch| (branch.iter().any(is_wrong_tag), branch.len()));
     let mut faults = Vec::new();
-    nearest
-        .into_iter()
-        .flat_map(|branch| branch.iter().take(5))
-        .for_each(|error| convert(error, &mut faults));
+    if let Some(branch) = nearest {
+        branch.iter().take(5).for_each(|error| convert(error, &mut faults));
+    }
     let describe = |fault: &Issue| match fault.path().filter(|inner| *inner != path) {
         Some(inner) => format!("at {inner}, {}", fault.detail()),
         None => fault.detail().to_owned(),

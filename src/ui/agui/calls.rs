@@ -96,7 +96,10 @@ impl Calls {
             if announced.awaits_result_as.is_some() {
                 announced.send_result(&call.failure_json(), events);
             }
-            return self.refused.extend(was_open.then(|| announced.id.clone()));
+            if was_open {
+                self.refused.push(announced.id.clone());
+            }
+            return;
         }
         let text = call.arguments_text();
         if !text.starts_with(&announced.sent) {

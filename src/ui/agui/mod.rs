@@ -277,7 +277,9 @@ impl AgUi {
             self.messages.catch_up(step, events);
             if let Some(call) = step.call().filter(|_| step.kind() == StepKind::Call) {
                 self.calls.catch_up(call, self.messages.parent_of_calls(), events);
-                ended.extend((call.status() != CallStatus::Streaming).then_some(step));
+                if call.status() != CallStatus::Streaming {
+                    ended.push(step);
+                }
             }
         }
         self.state.catch_up(reader.state(), flush, events);

@@ -70,10 +70,10 @@ impl StateEvents {
         }
         drop(ops);
         self.told.resize(state.key_count(), (None, 0));
-        for (index, key) in
-            self.seen.replace(state.mark()).into_iter().flat_map(|seen| state.keys_since(seen))
-        {
-            self.tell_status(index, key, events);
+        if let Some(seen) = self.seen.replace(state.mark()) {
+            for (index, key) in state.keys_since(seen) {
+                self.tell_status(index, key, events);
+            }
         }
     }
 

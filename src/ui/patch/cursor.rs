@@ -26,12 +26,14 @@ impl Cursor {
         self.pointer.clear();
         self.levels.clear();
         push_pointer_key(&mut self.pointer, key);
-        self.levels.extend(root.map(|root| Level {
-            node: root.id(),
-            pointer_len: self.pointer.len(),
-            is_named_constructor: key == "constructor",
-            banned_in: None,
-        }));
+        if let Some(root) = root {
+            self.levels.push(Level {
+                node: root.id(),
+                pointer_len: self.pointer.len(),
+                is_named_constructor: key == "constructor",
+                banned_in: None,
+            });
+        }
     }
 
     #[inline]

@@ -9,7 +9,9 @@ pub(in crate::ui) struct WholePaths(Vec<Vec<String>>);
 impl WholePaths {
     pub fn add(&mut self, pattern: &str) {
         let pointer = format!("/{}", pattern.strip_prefix('/').unwrap_or(pattern));
-        self.0.extend(pointer_tokens(&pointer).map(|tokens| tokens.map(String::from).collect()));
+        if let Some(tokens) = pointer_tokens(&pointer) {
+            self.0.push(tokens.map(String::from).collect());
+        }
     }
 
     /// What may be sent of a key's value.

@@ -12,13 +12,10 @@ pub(super) fn to_json_schema(schema: &Value) -> Value {
     let mut converted: Map<String, Value> =
         set_fields.filter_map(|(key, value)| convert_field(camel_case(key), value)).collect();
     // An enum of integers is declared with strings.
-    if converted.get("type").is_some_and(|kind| kind == "integer" || kind == "number") {
-        converted
-            .get_mut("enum")
-            .and_then(Value::as_array_mut)
-            .into_iter()
-            .flatten()
-            .for_each(|member| *member = as_number(member));
+    if converted.get("type").is_some_and(|kind| kind == "integer" || kind == "number")
+        && let Some(Value::Array(members)) = converted.get_mut("enum")
+    {
+        members.iter_mut().for_each(|member| *member = as_number(member));
     }
     Value::Object(converted)
 }

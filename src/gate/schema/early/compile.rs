@@ -218,12 +218,9 @@ impl<'s> Compiler<'s> {
                 let is_exact = limit
                     .map(Value::to_string)
                     .is_some_and(|text| text.len() <= EXACT_DIGITS && !text.contains(['e', 'E']));
-                shape.bounds.extend(limit.and_then(Value::as_f64).map(|limit| Bound {
-                    limit,
-                    is_upper,
-                    is_exclusive,
-                    is_exact,
-                }));
+                if let Some(limit) = limit.and_then(Value::as_f64) {
+                    shape.bounds.push(Bound { limit, is_upper, is_exclusive, is_exact });
+                }
             }
         }
     }
