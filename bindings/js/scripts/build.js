@@ -11,7 +11,9 @@ import { TARGET, toolchain } from "./toolchain.js";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 const BUILD = "../../target/wasm";
-const env = { ...toolchain(), CARGO_ENCODED_RUSTFLAGS: `--remap-path-prefix=${homedir()}=~\x1f--remap-path-prefix=${fileURLToPath(new URL("../../..", import.meta.url))}=` };
+// Panic messages name source files. Keep those names short, and free of the builder's folders.
+const remaps = [`${homedir()}=~`, "bindings/js/wasm/="].map((remap) => `--remap-path-prefix=${remap}`);
+const env = { ...toolchain(), CARGO_ENCODED_RUSTFLAGS: remaps.join("\x1f") };
 rmSync("dist", { recursive: true, force: true });
 mkdirSync("dist/wasm", { recursive: true });
 for (const licence of ["LICENSE-APACHE", "LICENSE-MIT"]) copyFileSync(`../../${licence}`, `dist/${licence}`);
