@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { runInNewContext } from "node:vm";
 import { crc32 } from "node:zlib";
 
 import { Predictor, Reader } from "jsofar/reader";
@@ -103,6 +104,29 @@ test("a predictor joins split pairs, and keeps its calls apart", () => {
   for (const unit of '{"a": "🎨"}'.split("")) predictor.push(0, unit);
   assert.equal(predictor.push("0", "{]").code, "ARGUMENTS_NOT_JSON");
   assert.deepEqual([predictor.finish(0).arguments, predictor.finish("0").arguments, predictor.state], [{ a: "🎨" }, null, { f: { a: "🎨" } }]);
+});
+
+test("a predictor's call of an undeclared tool ends like any other", () => {
+  const predictor = new Predictor({ tools: {} });
+  assert.equal(predictor.start(0, "f").code, "UNKNOWN_FUNCTION");
+  assert.deepEqual(predictor.abandonAll().map((call) => [call.name, call.status]), [["f", "refused"]]);
+});
+
+test("an event may hold errors, cycles and big integers", () => {
+  for (const error of [new Error("No key"), runInNewContext("new Error('No key')"), new DOMException("No key")]) {
+    const reader = new Reader();
+    reader.pushEvent({ error: Object.assign(error, { request: { error, key: "secret" } }) });
+    assert.match(reader.finish().issues[0].message, /No key/);
+    assert.doesNotMatch(JSON.stringify(reader.turn), /secret/);
+  }
+  const knot = Array.from({ length: 30 }, () => ({}));
+  for (const node of knot) node.others = [...knot];
+  const twice = { day: new Date(0) };
+  const args = { id: 2n ** 64n + 1n, absent: undefined, list: [twice, undefined, twice] };
+  const extra = { knot, odd: { get broken() { throw new Error("no"); } } };
+  const reader = new Reader();
+  reader.pushEvent({ extra, candidates: [{ content: { parts: [{ functionCall: { name: "f", args } }] }, finishReason: "STOP" }] });
+  assert.equal(reader.finish().calls[0].text, `{"id":18446744073709551617,"list":${JSON.stringify(args.list)}}`);
 });
 
 test("a listener may cancel, which stops a stalled stream", async () => {

@@ -27,7 +27,8 @@ export class Predictor<T extends Tools | undefined = undefined> extends Predicte
   /** Opens a call. Use `setName` for a name that has not come yet. */
   start(key: Key, name = ""): Issue | null {
     const issue = this.#run("start", name, key);
-    if (issue === null) this.#open.set(key, new Halves());
+    // A call of an undeclared tool has an issue at once, and is open all the same.
+    if (issue === null || this.session.record<Call>("call", "", key)?.status === "streaming") this.#open.set(key, new Halves());
     return issue;
   }
 

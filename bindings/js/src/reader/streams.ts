@@ -20,11 +20,44 @@ function base64(bytes: Uint8Array): string {
   return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
 }
 
-/** An AWS SDK's event holds bytes, which the core takes in base64. */
+/** The tag tells an error of another realm. */
+const isError = (value: object): value is Error => value instanceof Error || Object.prototype.toString.call(value) === "[object Error]";
+
+/** What stands for an object in JSON. An AWS SDK's event holds bytes, and an error may hold a whole request. */
+function plain(value: object): unknown {
+  if (value instanceof Uint8Array) return base64(value);
+  if (isError(value)) return { name: value.name, message: value.message };
+  return "toJSON" in value && typeof value.toJSON === "function" ? value.toJSON() : value;
+}
+
+/** As `JSON.stringify`, for an event that may hold any value of a tool's. What cannot be written is `null`. */
 export function payloadOf(event: unknown): string {
   if (typeof event === "string") return event;
-  return JSON.stringify(event, function (this: Record<string, unknown>, key: string, value: unknown) {
-    const original = this[key];
-    return original instanceof Uint8Array ? base64(original) : value;
-  });
+  const entered = new Set<object>();
+  let cycles = 0;
+
+  function write(value: unknown): string | undefined {
+    if (typeof value === "bigint") return String(value);
+    if (typeof value !== "object" || value === null) return JSON.stringify(value);
+    if (entered.has(value)) return (cycles++, "null");
+    const before = cycles;
+    entered.add(value);
+    try {
+      return writeMembers(plain(value));
+    } catch {
+      return "null";
+    } finally {
+      // What leads into a cycle is written only once, since the paths through one can be countless.
+      if (cycles === before) entered.delete(value);
+    }
+  }
+
+  function writeMembers(value: unknown): string | undefined {
+    if (typeof value !== "object" || value === null) return write(value);
+    if (Array.isArray(value)) return `[${Array.from(value, (element) => write(element) ?? "null").join()}]`;
+    const members = Object.entries(value).map(([key, member]) => [key, write(member)]);
+    return `{${members.filter(([, text]) => text !== undefined).map(([key, text]) => `${JSON.stringify(key)}:${text}`).join()}}`;
+  }
+
+  return write(event) ?? "";
 }

@@ -43,9 +43,12 @@ def as_sent(value: Any) -> Any:
     """An SDK's model, without the fields that it filled in itself."""
     if not hasattr(value, "model_dump"):
         return value
-    return value.model_dump(
+    sent = value.model_dump(
         by_alias=True, exclude_unset=True, exclude_none=True, exclude=ADDED_BY_SDKS, warnings=False
     )
+    # LangChain and AG-UI leave `type` to its default, and their events are known by it.
+    kind = getattr(value, "type", None)
+    return {"type": kind, **sent} if isinstance(kind, str) and isinstance(sent, dict) else sent
 
 
 def payload_of(event: Any) -> str | None:
