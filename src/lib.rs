@@ -18,7 +18,7 @@
 //! | --- | --- | --- | --- |
 //! | the deltas of one JSON text | [`Parser`] | [`Partial`], [`Change`]s, a [`Mirror`] | a strict value or an [`Error`] |
 //! | calls from a client library | [`Predictor`] | [`State`] | [`Committed`] or [`Issues`] |
-//! | a provider's response body | [`Reader`] | [`State`], a [`Turn`] | each [`ToolCall`], ready or refused |
+//! | a provider's response, or a framework's stream | [`Reader`] | [`State`], a [`Turn`] | each [`ToolCall`], ready or refused |
 //!
 //! [`Patcher`], [`AgUi`], [`StepLog`] and [`TurnEvents`] turn that progress into events for a UI.
 //!
@@ -63,7 +63,7 @@ pub mod testing;
 #[cfg(feature = "serve")]
 pub mod serve;
 
-pub use gate::{Cause, Code, Issue, Issues};
+pub use gate::{Cause, Code, FinishReason, Issue, Issues};
 #[cfg(feature = "schema")]
 pub use gate::{Schema, SchemaError, SchemaWatch, Tools};
 pub use json::{
@@ -76,8 +76,8 @@ pub use predict::{
     Predictor, State, StateError, StateMark, Update,
 };
 pub use stream::{
-    Answer, Dialect, FinishReason, Reader, ResumePoint, Step, StepKind, ToolCall, ToolResult, Turn,
-    UnknownCall, UnknownDialect, Usage,
+    Answer, Dialect, Reader, ResumePoint, Step, StepKind, ToolCall, ToolResult, Turn, UnknownCall,
+    UnknownDialect, Usage,
 };
 #[cfg(feature = "futures")]
 pub use ui::EventStream;

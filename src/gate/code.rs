@@ -53,7 +53,7 @@ named! {
         CallAmbiguous = "CALL_AMBIGUOUS",
         /// The input passed one of the limits in [`Options`](crate::Options).
         LimitExceeded = "LIMIT_EXCEEDED",
-        /// The caller abandoned or rejected the call, or the provider withdrew it.
+        /// The caller abandoned or rejected the call, or the provider or a framework withdrew it.
         CallWithdrawn = "CALL_WITHDRAWN",
         /// The user declined the call. The detail is the reason that was given.
         CallDeclined = "CALL_DECLINED",
@@ -119,6 +119,8 @@ named! {
         AnswerNotJson = "ANSWER_NOT_JSON",
         /// The text holds more than one answer.
         AnswerAmbiguous = "ANSWER_AMBIGUOUS",
+        /// The response began again before it had ended, so nothing says which attempt is meant.
+        ResponseRestarted = "RESPONSE_RESTARTED",
     }
 }
 

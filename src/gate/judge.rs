@@ -1,6 +1,7 @@
 //! What the predictor asks of declared tools, whether or not the `schema` feature is on.
 
 use std::fmt::Debug;
+use std::sync::Arc;
 
 use super::code::Code;
 use super::issue::Issue;
@@ -38,21 +39,36 @@ pub(super) fn unknown_tool(problem: &str, tools: impl Iterator<Item = String>) -
     Issue::new(Code::UnknownFunction, format!("{problem}; the tools are: {}", clip(known, 400)))
 }
 
-/// Tools whose arguments the caller checks.
+/// The only tools that may be called. The caller checks the arguments of those without a schema.
 #[derive(Debug)]
-pub(crate) struct ToolNames(pub Vec<String>);
+pub(crate) struct ToolNames {
+    pub names: Vec<String>,
+    pub schemas: Option<Arc<dyn Judge>>,
+}
+
+impl ToolNames {
+    fn schemas_of(&self, tool: ToolName<'_>) -> Result<Option<&dyn Judge>, Box<Issue>> {
+        if !self.declares(tool.name) {
+            return Err(unknown_tool("there is no such tool", self.names.iter().cloned()).into());
+        }
+        Ok(self.schemas.as_deref().filter(|schemas| schemas.declares(tool.name)))
+    }
+}
 
 impl Judge for ToolNames {
     fn declares(&self, name: &str) -> bool {
-        self.0.iter().any(|declared| declared == name)
+        self.names.iter().any(|declared| declared == name)
     }
 
     fn watch(&self, tool: ToolName<'_>) -> Result<Option<Box<dyn Watch>>, Box<Issue>> {
-        let unknown = || unknown_tool("there is no such tool", self.0.iter().cloned()).into();
-        self.declares(tool.name).then_some(None).ok_or_else(unknown)
+        self.schemas_of(tool)?.map_or(Ok(None), |schemas| schemas.watch(tool))
     }
 
-    fn judge(&self, tool: ToolName<'_>, _: Partial<'_>, _: bool, _: Options) -> Vec<Issue> {
-        self.watch(tool).err().map(|unknown| *unknown).into_iter().collect()
+    fn judge(&self, tool: ToolName<'_>, arguments: Partial<'_>, blank: bool, options: Options) -> Vec<Issue> {
+        match self.schemas_of(tool) {
+            Ok(Some(schemas)) => schemas.judge(tool, arguments, blank, options),
+            Ok(None) => Vec::new(),
+            Err(unknown) => vec![*unknown],
+        }
     }
 }

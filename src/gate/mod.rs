@@ -1,15 +1,25 @@
-//! Whether a call may run: the issues that say why not, and the checks against declared tools.
+//! Whether a call may run: how its response ended, the rule of release, the checks against declared
+//! tools, and the issues that say why not.
 
 mod code;
+mod ending;
 mod issue;
 mod judge;
+mod reason;
+mod release;
 #[cfg(feature = "schema")]
 mod schema;
 
 pub use code::{Cause, Code};
 pub use issue::{Issue, Issues};
+pub use reason::FinishReason;
 #[cfg(feature = "schema")]
 pub use schema::{Schema, SchemaError, SchemaWatch, Tools};
 
 pub(crate) use code::named;
+pub(crate) use ending::{Ending, Stop};
 pub(crate) use judge::{Judge, ToolName, ToolNames, Watch};
+pub(crate) use reason::{Meaning, Reason};
+pub(crate) use release::{
+    ARGUMENTS_ASTRAY, Closure, CutRisk, Evidence, Loss, NoArguments, Order, Text, release,
+};

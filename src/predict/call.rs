@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, LazyLock};
 
-use super::arguments::{Arguments, Role};
-use crate::gate::{Issue, Issues, Judge, ToolName, Watch, named};
+use super::arguments::{Arguments, Role, is_blank};
+use crate::gate::{Issue, Issues, Judge, Text, ToolName, Watch, named};
 use crate::json::{Document, Kind, Leniency, Parser, Partial};
 
 /// Which of two calls started later. Rules of one call are told apart by the second number.
@@ -143,6 +143,17 @@ impl Call {
     #[inline]
     pub(crate) fn is_sound(&self) -> bool {
         matches!(self.phase, Phase::Open | Phase::Committed(_))
+    }
+
+    /// What `raw`, the text that it has been given, would mean if it ended here.
+    pub(crate) fn text(&self, raw: &str) -> Text {
+        let parsed = self.parser().value().filter(|_| self.parser().is_complete());
+        match self.arguments().or(parsed) {
+            _ if is_blank(raw) => Text::Blank,
+            Some(root) if root.kind() == Kind::Object && root.is_empty() => Text::EmptyObject,
+            Some(_) => Text::Whole,
+            None => Text::CutOrMalformed,
+        }
     }
 
     pub(super) fn tool(&self) -> Option<ToolName<'_>> {

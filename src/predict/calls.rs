@@ -157,6 +157,10 @@ impl Calls {
         self.by_key.len()
     }
 
+    pub fn held(&self) -> impl Iterator<Item = &Call> {
+        self.by_key.values().map(|&place| &self[place])
+    }
+
     /// The keys of the open calls, in the order in which they started.
     pub fn open_keys(&self) -> Vec<CallKey<'static>> {
         // A sort would add kilobytes to the WebAssembly module, which has this map already.

@@ -2,12 +2,12 @@
 
 use serde::de::IgnoredAny;
 
-use super::dialect::{Decode, Dialect, bare_error};
+use super::dialect::{Decode, Dialect, bare_error, unwrapped};
 use super::event::{Event, Opaque, Sink};
 use super::framing::{Condition, Frame};
 use super::payload::{Field, Index, Unindexed, WrongShape};
 use super::template::Templates;
-use crate::gate::Code;
+use crate::gate::{Code, Stop};
 use crate::json::clip;
 
 /// How much of a body is kept, to quote if it turns out to be no response at all.
@@ -61,8 +61,8 @@ impl<S: Sink> Sink for Counted<'_, S> {
     #[inline]
     fn emit(&mut self, event: Event<'_>) {
         match event {
-            Event::Id(_) | Event::Remembered(_) | Event::Opaque(Opaque::ReasoningContent) => {}
-            Event::Opaque(Opaque::Part(_)) => self.has_moved = true,
+            Event::Response(..) | Event::Remembered(_) | Event::Opaque(Opaque::ReasoningContent) => {}
+            Event::Opaque(Opaque::Part(_)) | Event::Reply { .. } => self.has_moved = true,
             _ => self.events += 1,
         }
         self.sink.emit(event);
@@ -128,7 +128,7 @@ impl Decoder {
         }
         if frame.data == b"[DONE]" {
             self.report_if_nothing_was_read(out);
-            out.emit(Event::End);
+            out.emit(Event::END);
             return Ok(());
         }
         let text = std::str::from_utf8(frame.data).map_err(|_| None)?;
@@ -137,14 +137,15 @@ impl Decoder {
             Err(Unindexed::NotJson) => return Err(None),
             Err(Unindexed::TooManyValues) => {
                 let limit = self.max_values;
-                out.emit(Event::OverLimit(&format!(
-                    "an event is over the limit of {limit} values (max_values)"
-                )));
+                out.emit(Event::Stop(
+                    Stop::OverLimit,
+                    &format!("an event is over the limit of {limit} values (max_values)"),
+                ));
                 return Ok(());
             }
         };
-        let root =
-            Some(payload.root()).filter(|root| root.is_object()).ok_or(WrongShape("it is no object"))?;
+        let root = Some(unwrapped(payload.root())).filter(|root| root.is_object());
+        let root = root.ok_or(WrongShape("it is no object"))?;
         if let Stage::Detecting(undetected) = &mut self.stage {
             match Dialect::detect(root) {
                 Some(detected) => {
@@ -163,7 +164,7 @@ impl Decoder {
             }
         }
         if frame.name == b"error" {
-            out.emit(Event::Error(bare_error(root).as_deref().unwrap_or(text)));
+            out.emit(Event::Stop(Stop::Failed, bare_error(root).as_deref().unwrap_or(text)));
         }
         if let Stage::Reading(dialect) = &mut self.stage {
             let mut out = Counted { sink: out, events: 0, has_moved: false };
@@ -172,7 +173,9 @@ impl Decoder {
             if delta.is_none() || out.has_moved {
                 self.templates.forget();
             }
-            delta.into_iter().for_each(|delta| self.templates.learn(frame, &delta));
+            if let Some(delta) = delta {
+                self.templates.learn(frame, &delta);
+            }
         }
         Ok(())
     }
@@ -197,15 +200,21 @@ impl Decoder {
                 self.read(Frame { condition, ..Frame::whole(b"", data) }, out);
             }
         } else if frame.name == b"error" {
-            out.emit(Event::Error(&text));
+            out.emit(Event::Stop(Stop::Failed, &text));
         } else if frame.condition == Condition::Unterminated && is_cut {
-            out.emit(Event::Torn);
-        } else if may_carry_content(frame.name) {
+            out.emit(Event::Stop(Stop::MidEvent, ""));
+        } else if may_carry_content(frame.name) || (syntax.is_some() && frame.data.contains(&b'{')) {
             let fault = syntax.map_or_else(
                 || shape.map_or("it is not UTF-8", |shape| shape.0).to_owned(),
                 |error| error.to_string(),
             );
             self.report_unreadable(&text, &fault, out);
+            // The start of another response may be right behind an event that was torn.
+            let last_line = text.rsplit('\n').next().unwrap_or_default();
+            let behind = last_line.rsplit("data:").next().unwrap_or_default().trim_ascii();
+            if behind.len() < text.len() && behind.starts_with("{\"") && is_event(behind.as_bytes()) {
+                let _ = self.decode(Frame::whole(b"", behind.as_bytes()), out);
+            }
         }
     }
 
@@ -217,7 +226,7 @@ impl Decoder {
             Condition::Damaged(fault) => {
                 self.report_unreadable(&String::from_utf8_lossy(frame.data), fault, out)
             }
-            _ => out.emit(Event::Torn),
+            _ => out.emit(Event::Stop(Stop::MidEvent, "")),
         }
         out.end_payload();
     }
@@ -247,17 +256,20 @@ impl Decoder {
         let Stage::Detecting(undetected) = &self.stage else { return };
         let preview = undetected.preview();
         match (&undetected.message, &undetected.preview[..]) {
-            (Some(message), _) if undetected.foreign == 1 => out.emit(Event::Error(message)),
+            (Some(message), _) if undetected.foreign == 1 => out.emit(Event::Stop(Stop::Failed, message)),
             _ if preview.starts_with('<') => {
-                out.emit(Event::Error(&format!("the body is a web page: {}", clip(&preview, 300))));
+                out.emit(Event::Stop(
+                    Stop::Failed,
+                    &format!("the body is a web page: {}", clip(&preview, 300)),
+                ));
             }
             (_, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) => {
-                out.emit(Event::NothingRead("the body is UTF-16, and a stream must be UTF-8"));
+                out.emit(Event::Stop(Stop::NothingRead, "the body is UTF-16, and a stream must be UTF-8"));
             }
-            _ => out.emit(Event::NothingRead(&format!(
-                "the body has no event of a known dialect; it began: {}",
-                clip(&preview, 300)
-            ))),
+            _ => out.emit(Event::Stop(
+                Stop::NothingRead,
+                &format!("the body has no event of a known dialect; it began: {}", clip(&preview, 300)),
+            )),
         }
     }
 }
@@ -266,7 +278,7 @@ impl Undetected {
     fn read(&mut self, root: Field<'_>, out: &mut impl Sink) {
         self.foreign += 1;
         match bare_error(root) {
-            Some(message) if calls_itself_an_error(root) => out.emit(Event::Error(&message)),
+            Some(message) if calls_itself_an_error(root) => out.emit(Event::Stop(Stop::Failed, &message)),
             message => self.message = message,
         }
     }

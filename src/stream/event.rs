@@ -3,7 +3,7 @@
 use super::dialect::Dialect;
 use super::payload::{Field, Label, Piece};
 use super::turn::StepKind;
-use crate::gate::Code;
+use crate::gate::{Code, CutRisk, NoArguments, Stop};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Event<'a> {
@@ -12,8 +12,13 @@ pub(super) enum Event<'a> {
         dialect: Dialect,
         fingerprint: u64,
     },
-    /// The response's id.
-    Id(&'a str),
+    /// The response's id, and whether the payload is one that a response begins with.
+    Response(Option<&'a str>, Start),
+    /// What follows is of this one of the model's replies, in a stream that holds several.
+    Reply {
+        label: Label,
+        may_be_a_retry: bool,
+    },
     Prose(Prose, Piece<'a>),
     /// The next thinking is a block of its own.
     ThinkingBlock,
@@ -26,37 +31,44 @@ pub(super) enum Event<'a> {
         json: &'a str,
         continues: bool,
     },
-    /// The model declined and another takes over, so the calls so far are void.
-    Fallback,
+    /// The reply's calls so far are void for this reason, and the next attempt stands.
+    Withdrawn(&'static str),
     /// Running totals.
     Usage {
         input: Option<u64>,
         output: Option<u64>,
     },
+    /// The finish reason, which may be empty, and other words for it, such as a gateway's upstream gave.
     Finish {
         reason: &'a str,
+        others: &'a [&'a str],
         message: Option<&'a str>,
     },
-    /// A second word for how it ended, such as the one that a gateway was given.
-    NativeFinish(&'a str),
     /// A choice came that is not the one to read.
     OtherChoice,
-    /// The dialect's last event.
-    End,
-    Error(&'a str),
+    /// The reading ends, with the detail of any issue that this is.
+    Stop(Stop, &'a str),
     /// Something is missing or unreadable. It may have held any part of any open call.
     Lost(&'a str),
     /// As `Lost`, but the turn is whole after all if `Mended` follows.
     Gap(&'a str),
     Mended,
-    /// The body stopped in the middle of a payload.
-    Torn,
-    /// The body had no event of a known dialect.
-    NothingRead(&'a str),
     Quirk(Code, &'static str),
-    OverLimit(&'a str),
     /// The dialect's own tables have grown by this many bytes.
     Remembered(usize),
+}
+
+impl Event<'_> {
+    /// The dialect's last event.
+    pub const END: Self = Self::Stop(Stop::LastEvent, "");
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Start {
+    No,
+    /// It looks as a first payload does, but so may later ones.
+    Perhaps,
+    Yes,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -85,6 +97,8 @@ pub(super) enum Opaque<'a> {
     PartBegan(&'a str),
     /// The current part in its final form.
     PartEnded(&'a str),
+    /// The current part is not to be sent back.
+    PartVoid,
     /// The current part's place in the provider's final list.
     PartListed(usize),
     /// A JSON value that adds to the current part, in a way that only the dialect knows.
@@ -132,43 +146,27 @@ pub(super) enum CallEvent<'a> {
     /// A final text in a place where one has come already, so it must not contradict that.
     SecondFinalText(Piece<'a>),
     Close,
+    /// An end that is only implied, in the payload that has this finish reason.
+    CloseBeside(&'a str),
+    /// The text so far is taken back, and a new one follows.
+    Revised,
     /// Its place in the provider's final list of the response.
     Listed(usize),
     Signature(&'a str),
     /// A JSON value that goes back with the call.
     Extra(&'a str),
     NoArguments(NoArguments),
-    Caveat(Caveat),
-    Quirk(Code, &'static str),
-    Ambiguous(&'static str),
+    CutRisk(CutRisk),
+    /// A quirk, or with [`Code::CallAmbiguous`] a piece that fits nowhere.
+    Remark(Code, &'static str),
+    /// A framework has refused the call, in these words.
+    Objection(&'a str),
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Leaf<'a> {
     String { piece: Piece<'a>, continues: bool },
     Literal(&'a str),
-}
-
-/// What a call with no argument text has said about that.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum NoArguments {
-    #[default]
-    Unsaid,
-    /// It began as every call does, with none so far.
-    SoFar,
-    /// Leaving them out is how the dialect spells `{}`.
-    Stated,
-}
-
-/// Why a call may have been cut although its text looks whole, from the least reason to the most.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Caveat {
-    #[default]
-    None,
-    /// The model did not write the closing brackets itself.
-    ClosedByServer,
-    MarkedInProgress,
-    MarkedIncomplete,
 }
 
 /// Where events go.

@@ -19,7 +19,7 @@ mod unknown_call;
 pub use dialect::{Dialect, UnknownDialect};
 pub use reader::Reader;
 pub use resumption::ResumePoint;
-pub use turn::{Answer, FinishReason, Step, StepKind, ToolCall, ToolResult, Turn, Usage};
+pub use turn::{Answer, Step, StepKind, ToolCall, ToolResult, Turn, Usage};
 pub use unknown_call::UnknownCall;
 
 pub(crate) use turn::failure_json;

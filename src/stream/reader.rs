@@ -1,6 +1,6 @@
 //! The way in for the raw bytes of a response.
 
-use super::assembly::{Assembly, Stop};
+use super::assembly::{Assembly, TurnBuilder};
 use super::decoder::Decoder;
 use super::dialect::Dialect;
 use super::event::{Event, Sink};
@@ -8,12 +8,12 @@ use super::framing::{EventTooLarge, Frame, Framer};
 use super::resumption::{ResumePoint, Resumption};
 use super::turn::Turn;
 use super::unknown_call::UnknownCall;
-use crate::gate::{Code, Issue};
+use crate::gate::{Code, Issue, Stop};
 use crate::json::{Document, Partial};
 use crate::options::Options;
 use crate::predict::{Mapping, State, StateError};
 
-/// Reads one response of any provider into a [`Turn`] and predicted [`State`]. It does no I/O.
+/// Reads one response of any provider, or one stream of a framework, into a [`Turn`] and predicted [`State`]. It does no I/O.
 ///
 /// Calls are released when the response ends, or sooner [on request](Self::with_early_release).
 ///
@@ -87,7 +87,7 @@ impl Reader {
     }
 
     /// Refuses the calls of any other tool, for a caller who checks the arguments and [refuses](Self::refuse)
-    /// without JSON Schema.
+    /// without JSON Schema. A named tool that `with_tools` declares too is still held to its schema.
     #[must_use]
     pub fn with_tool_names(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
         self.assembly.builder.predictor = self.assembly.builder.predictor.with_tool_names(names);
@@ -217,9 +217,8 @@ impl Reader {
     fn check_size(&mut self, framed: Result<(), EventTooLarge>) {
         if framed.is_err() && self.accepts_more() {
             let limit = self.assembly.builder.options.max_event_bytes;
-            self.assembly
-                .builder
-                .exceed(format!("an event is over the limit of {limit} bytes (max_event_bytes)"));
+            let detail = format!("an event is over the limit of {limit} bytes (max_event_bytes)");
+            self.assembly.builder.exceed(detail);
             self.assembly.end();
         }
     }
@@ -307,11 +306,17 @@ impl Reader {
     /// # Errors
     ///
     /// If no committed call has this id.
+    pub fn roll_back(&mut self, call_id: &str) -> Result<(), UnknownCall> {
+        let TurnBuilder { turn, predictor, .. } = &mut self.assembly.builder;
+        let mut ready = turn.calls().filter(|call| call.id() == call_id && call.arguments().is_some());
+        let was_there = ready.any(|call| predictor.roll_back(call.step()));
+        was_there.then_some(()).ok_or_else(|| UnknownCall::new(call_id, "no committed call has it"))
+    }
+
+    /// The former name of [`roll_back`](Self::roll_back).
+    #[deprecated = "it leaves the call ready: use `roll_back`, or `decline` to refuse the call"]
     pub fn reject(&mut self, call_id: &str) -> Result<(), UnknownCall> {
-        self.assembly
-            .reject(call_id)
-            .then_some(())
-            .ok_or_else(|| UnknownCall::new(call_id, "no committed call has it"))
+        self.roll_back(call_id)
     }
 
     /// How many payloads skipped decoding, so that tests can prove that the fast path ran.
@@ -346,7 +351,7 @@ impl Reader {
     /// had ended already.
     pub fn fail(&mut self, message: &str) -> &Turn {
         if !self.turn().is_over() {
-            self.assembly.emit(Event::Error(message));
+            self.assembly.emit(Event::Stop(Stop::Failed, message));
         }
         self.close()
     }
@@ -354,7 +359,7 @@ impl Reader {
     /// Finishes a response that the caller stopped reading, as after an early verdict. A call with a
     /// [`verdict`](crate::ToolCall::verdict) is refused for that, rather than as cut off.
     pub fn cancel(&mut self) -> &Turn {
-        self.assembly.stop(Stop::Cancelled);
+        self.assembly.stop(Stop::Cancelled, "");
         self.close()
     }
 

@@ -9,6 +9,7 @@ use super::checksum::crc32;
 use super::decoder::{Decoder, may_carry_content};
 use super::event::{Event, Sink};
 use super::framing::{Condition, Frame};
+use crate::gate::Stop;
 
 /// What remembering one event costs.
 const EVENT_BYTES: usize = 32;
@@ -111,7 +112,10 @@ impl Resumption {
             Way::ByNumber { last, response } => sight_by_number(frame, last, response.as_deref()),
         };
         if let Sighting::Conflict = sighting {
-            out.emit(Event::Error("the new connection does not continue the response that was being read"));
+            out.emit(Event::Stop(
+                Stop::Failed,
+                "the new connection does not continue the response that was being read",
+            ));
             out.end_payload();
         }
         matches!(sighting, Sighting::New)

@@ -68,6 +68,9 @@ choices! {
         Malformed,
         /// One of its events is garbled.
         UnreadableEvent,
+        /// A proxy sends the whole response again in place of its ending, so no call may be run. Ollama's
+        /// streams cannot show that, and are dropped instead.
+        Restarted,
     }
 }
 

@@ -26,9 +26,11 @@ pub(super) struct Script {
 
 impl Script {
     pub fn new(dialect: Dialect, fault: Option<Fault>) -> Self {
+        // Nothing in Ollama's stream can show a restart.
+        let is_unseen = (dialect, fault) == (Dialect::Ollama, Some(Fault::Restarted));
         Self {
             dialect,
-            fault,
+            fault: if is_unseen { Some(Fault::Dropped) } else { fault },
             quirks: Vec::new(),
             events: Vec::new(),
             text: String::new(),
@@ -68,7 +70,11 @@ impl Script {
         let count = bytes.int_in_range(1..=NAMES.len())?;
         let mut calls = Vec::new();
         for index in 0..count {
-            calls.push(self.call(index, self.fault.filter(|_| index + 1 == count), bytes)?);
+            calls.push(self.call(
+                index,
+                self.fault.filter(|&fault| index + 1 == count && fault != Fault::Restarted),
+                bytes,
+            )?);
         }
         if self.has(Quirk::Interleaved) {
             let rounds = calls.iter().map(Vec::len).max().unwrap_or(0);
@@ -90,7 +96,9 @@ impl Script {
         self.text += text;
         let mut event = wire::text(self.dialect, text, false);
         for place in ["/index", "/output_index", "/contentBlockDelta/contentBlockIndex"] {
-            event.pointer_mut(place).into_iter().for_each(|index| *index = json!(0));
+            if let Some(index) = event.pointer_mut(place) {
+                *index = json!(0);
+            }
         }
         let is_a_block = self.dialect == Dialect::Anthropic;
         let start =
@@ -111,6 +119,14 @@ impl Script {
         if self.has(Quirk::FinishReasonWrong) {
             ending[0] = wire::chat_finish("stop");
         }
+        if self.fault == Some(Fault::Restarted) {
+            self.events.insert(0, wire::opening(self.dialect, "r1"));
+            ending = self.events.iter().chain(&ending).map(wire::in_a_retry).collect();
+            self.text = self.text.repeat(2);
+            self.calls.iter_mut().for_each(|call| call.arguments = None);
+            let again = |call: ExpectedCall| ExpectedCall { id: call.id + "_again", ..call };
+            self.calls.extend(self.calls.clone().into_iter().map(again));
+        }
         self.events.extend(ending);
         self.events = wire::started(&self.events);
         if self.dialect == Dialect::OpenAiResponses {
@@ -127,7 +143,13 @@ impl Script {
     ) -> Result<Vec<Value>> {
         let (name, cuts): (_, Cuts) = (NAMES[index], bytes.arbitrary()?);
         let mut text = Shape { depth: 3, ..Shape::VALID }.container(bytes, true, 1)?.text();
-        let mut call = ExpectedCall { id: format!("id_{name}"), name: name.to_owned(), arguments: None };
+        let place =
+            (index + usize::from(!self.text.is_empty() && self.dialect != Dialect::OpenAiChat)) as i64;
+        let mut call = ExpectedCall {
+            id: wire::call_id(self.dialect, place, name),
+            name: name.to_owned(),
+            arguments: None,
+        };
         if self.sends_calls_whole() {
             return Ok(match fault {
                 None => vec![self.whole_call(call, &text)],
@@ -145,17 +167,16 @@ impl Script {
         }
         let lead = (fault.is_none() && self.has(Quirk::ArgumentsAfterPlaceholder)).then_some("{}");
         let echo = (fault.is_none() && self.has(Quirk::ArgumentsResent)).then_some(&*whole);
-        let place =
-            (index + usize::from(!self.text.is_empty() && self.dialect != Dialect::OpenAiChat)) as i64;
         let mut events = vec![wire::start(self.dialect, place, name)];
         let fragments = lead.into_iter().chain(cuts.of_text(&text)).chain(echo);
         events.extend(fragments.map(|fragment| wire::delta(self.dialect, place, fragment)));
         events.iter_mut().for_each(|event| self.respell_for_chat(event, &call));
         match fault {
             None | Some(Fault::Malformed) => events.push(wire::stop(self.dialect, place)),
-            // Chat has no event that ends a call, so a lost one might belong to any.
+            // These have no event that vouches for a call's end, so a lost one might belong to any.
             Some(Fault::UnreadableEvent) => {
-                let has_no_ends = self.dialect == Dialect::OpenAiChat;
+                let has_no_ends =
+                    matches!(self.dialect, Dialect::OpenAiChat | Dialect::LangChain | Dialect::AiSdk);
                 self.calls.iter_mut().filter(|_| has_no_ends).for_each(|earlier| earlier.arguments = None);
                 events[1] = json!(GARBLED);
             }

@@ -40,6 +40,52 @@ pub fn ollama(message: Value) -> Value {
     json!({"message": message, "done": false})
 }
 
+pub fn langchain(mut chunk: Value) -> Value {
+    (chunk["type"], chunk["id"]) = (json!("AIMessageChunk"), json!("r1"));
+    chunk
+}
+
+/// Where a delta names its call by the id alone, that comes from the index.
+pub fn call_id(dialect: Dialect, index: i64, name: &str) -> String {
+    if matches!(dialect, Dialect::AiSdk | Dialect::AgUi) {
+        format!("id_{index}")
+    } else {
+        format!("id_{name}")
+    }
+}
+
+/// The event that a response with this id begins with.
+pub fn opening(dialect: Dialect, id: &str) -> Value {
+    match dialect {
+        Dialect::OpenAiChat => json!({"id": id, "choices": [{"index": 0, "delta": {"role": "assistant"}}]}),
+        Dialect::OpenAiResponses => json!({"type": "response.created", "response": {"id": id}}),
+        Dialect::Anthropic => json!({"type": "message_start", "message": {"id": id}}),
+        Dialect::Gemini => json!({"responseId": id, "candidates": [{"content": {"role": "model"}}]}),
+        Dialect::Bedrock => json!({"messageStart": {}}),
+        Dialect::Ollama => ollama(json!({"role": "assistant"})),
+        Dialect::Cohere => json!({"type": "message-start", "id": id}),
+        Dialect::LangChain => json!({"type": "AIMessageChunk", "id": id, "content": ""}),
+        Dialect::AiSdk => json!({"type": "start"}),
+        Dialect::AgUi => json!({"type": "RUN_STARTED", "threadId": "t", "runId": id}),
+    }
+}
+
+/// The event as a second attempt has it: with other ids for the response and the calls.
+pub fn in_a_retry(event: &Value) -> Value {
+    let member = |(key, value): (&String, &Value)| match (key.as_str(), value) {
+        ("args", _) => (key.clone(), value.clone()),
+        (_, Value::String(id)) if key.to_lowercase().ends_with("id") => {
+            (key.clone(), json!(format!("{id}_again")))
+        }
+        _ => (key.clone(), in_a_retry(value)),
+    };
+    match event {
+        Value::Object(members) => Value::Object(members.iter().map(member).collect()),
+        Value::Array(elements) => elements.iter().map(in_a_retry).collect(),
+        scalar => scalar.clone(),
+    }
+}
+
 /// A frame of AWS's event stream, with string headers.
 pub fn aws_frame(headers: &[(&str, &str)], payload: &str) -> Vec<u8> {
     let header = |(name, value): &(&str, &str)| {
@@ -83,8 +129,13 @@ pub fn aws(events: &[Value]) -> Vec<u8> {
 }
 
 pub fn start(dialect: Dialect, index: i64, name: &str) -> Value {
-    let id = format!("id_{name}");
+    let id = call_id(dialect, index, name);
     match dialect {
+        Dialect::LangChain => {
+            langchain(json!({"tool_call_chunks": [{"index": index, "id": id, "name": name, "args": ""}]}))
+        }
+        Dialect::AiSdk => json!({"type": "tool-input-start", "toolCallId": id, "toolName": name}),
+        Dialect::AgUi => json!({"type": "TOOL_CALL_START", "toolCallId": id, "toolCallName": name}),
         Dialect::OpenAiChat => {
             chat_call(json!({"index": index, "id": id, "function": {"name": name, "arguments": ""}}))
         }
@@ -106,7 +157,13 @@ pub fn start(dialect: Dialect, index: i64, name: &str) -> Value {
 
 /// For Gemini, the text is a piece of the string at `$.text`.
 pub fn delta(dialect: Dialect, index: i64, text: &str) -> Value {
+    let id = call_id(dialect, index, "");
     match dialect {
+        Dialect::LangChain => langchain(
+            json!({"tool_call_chunks": [{"index": index, "args": text}], "invalid_tool_calls": [{"args": text}]}),
+        ),
+        Dialect::AiSdk => json!({"type": "tool-input-delta", "toolCallId": id, "inputTextDelta": text}),
+        Dialect::AgUi => json!({"type": "TOOL_CALL_ARGS", "toolCallId": id, "delta": text}),
         Dialect::OpenAiChat => chat_call(json!({"index": index, "function": {"arguments": text}})),
         Dialect::OpenAiResponses => {
             json!({"type": "response.function_call_arguments.delta", "output_index": index, "delta": text})
@@ -126,6 +183,9 @@ pub fn delta(dialect: Dialect, index: i64, text: &str) -> Value {
 
 pub fn stop(dialect: Dialect, index: i64) -> Value {
     match dialect {
+        Dialect::LangChain => langchain(json!({})),
+        Dialect::AiSdk => json!({"type": "tool-input-end", "id": call_id(dialect, index, "")}),
+        Dialect::AgUi => json!({"type": "TOOL_CALL_END", "toolCallId": call_id(dialect, index, "")}),
         Dialect::OpenAiChat => chat(json!({})),
         Dialect::OpenAiResponses => {
             json!({"type": "response.function_call_arguments.done", "output_index": index})
@@ -160,6 +220,14 @@ pub fn text(dialect: Dialect, text: &str, is_thinking: bool) -> Value {
         (Dialect::Cohere, true) => cohere("content-delta", 91, json!({"content": {"thinking": text}})),
         (Dialect::Ollama, false) => ollama(json!({"content": text})),
         (Dialect::Ollama, true) => ollama(json!({"thinking": text})),
+        (Dialect::LangChain, false) => langchain(json!({"content": text})),
+        (Dialect::LangChain, true) => langchain(json!({"content": [{"type": "thinking", "thinking": text}]})),
+        (Dialect::AiSdk, false) => json!({"type": "text-delta", "id": "t", "delta": text}),
+        (Dialect::AiSdk, true) => json!({"type": "reasoning-delta", "id": "r", "delta": text}),
+        (Dialect::AgUi, false) => json!({"type": "TEXT_MESSAGE_CONTENT", "messageId": "t", "delta": text}),
+        (Dialect::AgUi, true) => {
+            json!({"type": "REASONING_MESSAGE_CONTENT", "messageId": "r", "delta": text})
+        }
         _ => gemini(json!({"text": text, "thought": is_thinking})),
     }
 }
@@ -170,9 +238,11 @@ pub fn ending(dialect: Dialect, end: End) -> Vec<Value> {
     match (dialect, end) {
         (_, End::Dropped) => vec![],
         (Dialect::Bedrock, End::Error) => vec![json!({"throttlingException": error})],
-        (Dialect::OpenAiChat | Dialect::Gemini | Dialect::Ollama, End::Error) => {
+        (Dialect::OpenAiChat | Dialect::Gemini | Dialect::Ollama | Dialect::LangChain, End::Error) => {
             vec![json!({"error": error})]
         }
+        (Dialect::AiSdk, End::Error) => vec![json!({"type": "error", "errorText": "Too busy"})],
+        (Dialect::AgUi, End::Error) => vec![json!({"type": "RUN_ERROR", "message": "Too busy"})],
         (_, End::Error) => vec![json!({"type": "error", "error": error})],
         (Dialect::OpenAiChat, _) => {
             vec![
@@ -202,6 +272,21 @@ pub fn ending(dialect: Dialect, end: End) -> Vec<Value> {
             vec![json!({"message": {}, "done": true, "done_reason": pick("stop", "length"),
             "prompt_eval_count": 3, "eval_count": 5})]
         }
+        (Dialect::LangChain, _) => vec![
+            langchain(json!({"response_metadata": {"finish_reason": pick("tool_calls", "length")}})),
+            langchain(
+                json!({"usage_metadata": {"input_tokens": 3, "output_tokens": 5}, "chunk_position": "last"}),
+            ),
+        ],
+        (Dialect::AiSdk, _) => vec![
+            json!({"type": "finish-step", "usage": {"inputTokens": 3, "outputTokens": 5}}),
+            json!({"type": "finish", "finishReason": pick("tool-calls", "length")}),
+        ],
+        // It has no word for a token limit.
+        (Dialect::AgUi, _) => {
+            vec![json!({"type": "RUN_FINISHED", "outcome": {"type": pick("success", "cancelled")},
+            "usage": [{"inputTokens": 3, "outputTokens": 5}]})]
+        }
         _ => vec![json!({"candidates": [{"finishReason": pick("STOP", "MAX_TOKENS")}],
             "usageMetadata": {"promptTokenCount": 3, "candidatesTokenCount": 4, "thoughtsTokenCount": 1}})],
     }
@@ -219,7 +304,12 @@ pub fn started(events: &[Value]) -> Vec<Value> {
         _ if kind.starts_with("content_block_") || kind == "message_delta" => {
             Some(json!({"type": "message_start", "message": {}}))
         }
-        _ if kind.contains('-') && kind != "message-start" => Some(json!({"type": "message-start"})),
+        _ if ["content-", "tool-call-", "tool-plan-", "citation-", "message-end"]
+            .iter()
+            .any(|start| kind.starts_with(start)) =>
+        {
+            Some(json!({"type": "message-start"}))
+        }
         first if first.starts_with("{\"contentBlock") || first.starts_with("{\"messageStop") => {
             Some(json!({"messageStart": {}}))
         }

@@ -278,7 +278,7 @@ impl StepLog {
 /// Says whether the change must go at once; `None` if there is none.
 fn copy_call(call: &ToolCall, link: &mut Link, fields: &mut Fields) -> Option<bool> {
     // A declined call's text goes on, but is of no more interest.
-    if fields.error.is_some() && call.is_declined() {
+    if fields.error.is_some() && call.is_declined {
         return None;
     }
     let text = call.arguments_text();

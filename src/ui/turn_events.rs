@@ -169,7 +169,8 @@ impl Seen {
                 }
             }
             // A declined call's text goes on, but is of no more interest.
-            _ if self.ended == Some(CallStatus::Refused) && of.call().is_some_and(ToolCall::is_declined) => {}
+            _ if self.ended == Some(CallStatus::Refused)
+                && of.call().is_some_and(|call| call.is_declined) => {}
             (StepKind::Call, Some(call))
                 if call.name_is_settled || call.status() != CallStatus::Streaming =>
             {

@@ -96,7 +96,7 @@ fn results_go_to_the_encoders_in_any_order_while_the_response_is_open() {
             && log.tool_result("id_h", "").is_err()
             && log.messages().is_empty()
     );
-    reader.reject("id_g").unwrap();
+    reader.roll_back("id_g").unwrap();
     push(&mut reader, &ending(OpenAiChat, End::Clean));
     client.receive_all(agui.finish(&mut reader));
     log.finish(&mut reader);

@@ -117,11 +117,13 @@ fn a_run_spans_responses_and_keeps_call_ids_unique() {
 fn a_response_ends_before_its_run_and_the_caller_may_reject_a_call_or_fail_the_run() {
     let (mut agui, mut client) = (AgUi::new("t", "r"), Client::default());
     let mut reader = play(&text_call(Anthropic, 0, "f"), &mut agui, &mut client);
-    assert!(reader.reject("id_f").is_err());
+    assert!(reader.roll_back("id_f").is_err());
     client.receive_all(agui.finish_response(&mut reader));
     assert_eq!((&client.state, &client.end), (&json!({"f": {"text": "ab"}}), &None));
     assert!(
-        reader.reject("id_g").is_err() && reader.reject("id_f").is_ok() && reader.reject("id_f").is_err()
+        reader.roll_back("id_g").is_err()
+            && reader.roll_back("id_f").is_ok()
+            && reader.roll_back("id_f").is_err()
     );
     client.receive_all(agui.update(&reader));
     client.receive(&agui.tool_result("id_f", "declined").unwrap());

@@ -16,7 +16,9 @@ mod doubts;
 mod early;
 mod early_release;
 mod encoders;
+mod endings;
 mod fail_closed;
+mod frameworks;
 mod framing;
 #[cfg(feature = "schema")]
 mod gate;

@@ -2,7 +2,8 @@
 
 use jsofar::testing::ProviderStream;
 use jsofar::{
-    AgUi, CallStatus, Code, Document, KeyStatus, Reader, StepEvent, StepLog, TurnEvent, TurnEvents,
+    AgUi, AgUiEvent, CallStatus, Code, Dialect, Document, KeyStatus, Reader, StepEvent, StepLog, TurnEvent,
+    TurnEvents,
 };
 use serde_json::{Value, json};
 
@@ -34,7 +35,7 @@ pub fn any_bytes_give_a_sound_turn(body: &[u8], sizes: &[u8], bits: u8) {
     let can_model_client = (nesting < 120
         || whole.turn().calls().all(|call| call.raw_arguments().len() < 120))
         && !String::from_utf8_lossy(body).contains("private::");
-    let (mut log, mut steps) = (StepLog::new(), Vec::new());
+    let (mut log, mut steps, mut run) = (StepLog::new(), Vec::new(), Vec::new());
     for piece in pieces(body, sizes).into_iter().map(Some).chain([None]) {
         match piece {
             Some(piece) => drop(reader.push(piece)),
@@ -42,17 +43,18 @@ pub fn any_bytes_give_a_sound_turn(body: &[u8], sizes: &[u8], bits: u8) {
         }
         assert!(
             is_early
+                || reader.turn().dialect().is_some_and(|dialect| !dialect.has_history())
                 || reader.turn().is_over()
                 || reader.turn().calls().all(|call| call.arguments().is_none())
         );
         told.extend(follower.update(&reader));
         steps.extend(log.update(&reader));
-        if can_model_client {
-            client.receive_all(agui.update(&reader));
-        }
+        run.extend(agui.update(&reader));
     }
+    run.extend(agui.finish(&mut reader));
+    our_own_run_gives_the_same_ready_calls(&reader, &run);
     if can_model_client {
-        client.receive_all(agui.finish(&mut reader));
+        client.receive_all(run);
         the_client_ends_right(&reader, &client);
     }
     the_last_steps_are_the_turn(&reader, &log, &steps);
@@ -83,6 +85,22 @@ pub fn has_its_true_result(stream: &ProviderStream, reader: &mut Reader) {
         "{}",
         turn.issues()
     );
+}
+
+fn our_own_run_gives_the_same_ready_calls(reader: &Reader, run: &[AgUiEvent]) {
+    let ready = |reader: &Reader| {
+        let calls = reader
+            .turn()
+            .calls()
+            .filter_map(|call| Some((call.name().to_owned(), call.arguments()?.to_string())));
+        let mut calls: Vec<_> = calls.filter(|(name, _)| name.len() < 4000).collect();
+        calls.sort_unstable();
+        calls
+    };
+    let (mut again, body) = (Reader::new(), run.iter().map(AgUiEvent::to_sse).collect::<String>());
+    again.push(&body).unwrap();
+    again.finish();
+    assert_eq!(ready(&again), ready(reader), "{body}");
 }
 
 fn calls_and_state_agree(reader: &Reader) {
@@ -131,7 +149,11 @@ fn the_turn_can_be_sent_back(reader: &Reader) {
     assert!(
         turn.history().iter().all(|message| message.get().starts_with('{') && !message.get().contains('\n'))
     );
-    assert!(turn.calls().next().is_none() || !turn.history().is_empty());
+    if turn.dialect().is_some_and(Dialect::has_history) {
+        assert!(turn.calls().all(|call| call.arguments().is_none()) || !turn.history().is_empty());
+    } else {
+        assert!(turn.history().is_empty());
+    }
 }
 
 fn events_rebuild_the_steps(reader: &Reader, told: &[TurnEvent]) {

@@ -4,7 +4,7 @@ use jsofar::Turn;
 use serde_json::value::RawValue;
 
 use crate::args::GateArgs;
-use crate::failure::{Outcome, verdict};
+use crate::failure::{Failure, Outcome, verdict};
 use crate::input::Input;
 use crate::{files, output};
 
@@ -35,6 +35,12 @@ pub fn run(args: &GateArgs) -> Outcome {
         while input.next()?.is_some_and(|chunk| reader.push(chunk).is_ok()) {}
     }
     let turn = reader.finish();
+    if let Some(dialect) = turn.dialect().filter(|dialect| args.history && !dialect.has_history()) {
+        return Err(Failure::about(
+            "--history",
+            format!("{dialect} has none, since the framework keeps the conversation"),
+        ));
+    }
     let absent_answer = (args.stream.wants_an_answer() && turn.answer().is_none()).then_some(());
     let report = Report { turn, absent_answer, history: args.history.then(|| turn.history()) };
     verdict(turn.issues().is_empty(), output::json_line(&report))

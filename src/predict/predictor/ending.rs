@@ -1,18 +1,61 @@
 //! How a call ends: committed, refused, abandoned or rejected.
 
 use super::{PredictError, Predictor};
-use crate::gate::{Code, Issue, Issues};
+use crate::gate::{ARGUMENTS_ASTRAY, Closure, Code, Ending, Evidence, Issue, Issues, Text, release};
 use crate::predict::arguments::{Arguments, Checked, Role};
-use crate::predict::call::{Committed, Keys, Phase};
+use crate::predict::call::{Call, Committed, Keys, Phase};
 use crate::predict::calls::CallKey;
 use crate::predict::state::Update;
 
 impl Predictor {
-    /// Ends a call whose arguments are known to be over: validates it strictly, proves it equal to
-    /// serde_json's reading and every partial a prefix of that, and commits. It costs the size of the arguments.
+    /// Ends the response, and judges every open call as a [`Reader`](crate::Reader) would, in the order in
+    /// which they started. `reason` is the provider's finish reason, or `None` if the stream broke.
     ///
-    /// Empty, blank or `null` text means `{}` here, so [`abandon`](Self::abandon) a call whose
-    /// stream was cut off.
+    /// ```
+    /// let mut predictor = jsofar::Predictor::new();
+    /// predictor.start(0, "pay")?;
+    /// predictor.push(0, r#"{"amount": 150}"#)?;
+    /// predictor.start(1, "delete_all")?;
+    /// let outcomes = predictor.end(Some("length"));
+    /// assert!(outcomes[0].1.is_ok());
+    /// assert!(outcomes[1].1.is_err(), "the limit may have cut it before its arguments");
+    /// # Ok::<(), jsofar::PredictError>(())
+    /// ```
+    pub fn end(&mut self, reason: Option<&str>) -> Vec<(CallKey<'static>, Result<Committed, PredictError>)> {
+        let (ending, order) = (Ending::of(reason), std::mem::take(&mut self.order));
+        let closure = if ending == Ending::Interrupted(None) { Closure::Open } else { Closure::ByResponse };
+        let text_of = |call: &Call| call.text(call.raw_arguments());
+        let newest = self.calls.held().max_by_key(|call| call.sequence);
+        let last_call = newest.map(|call| (call.sequence as usize, text_of(call) == Text::EmptyObject));
+        let is_stray =
+            |call: &Call| call.is_open() && call.name.is_none() && !call.raw_arguments().is_empty();
+        let has_stray_text = self.calls.held().any(is_stray);
+        self.end_each(|predictor, place| {
+            let call = &predictor.calls[place];
+            let (text, mut evidence) = (text_of(call), Evidence { closure, ..Evidence::default() });
+            if has_stray_text && text.has_no_arguments() && call.name.is_some() {
+                evidence.doubt(ARGUMENTS_ASTRAY);
+            }
+            let after = order.after(call.sequence as usize, last_call, predictor.started as usize);
+            let issues = match release(&evidence, text, after, &ending) {
+                Err(issue) => issue.in_call(call.name()).into(),
+                Ok(()) => match predictor.settle(place) {
+                    Err(PredictError::Refused(issues)) => {
+                        issues.iter().map(|issue| ending.explain(issue)).collect()
+                    }
+                    outcome => return outcome,
+                },
+            };
+            Err(predictor.refuse(place, issues))
+        })
+    }
+
+    /// Ends a call for a caller who vouches that its arguments are over: validates it strictly, proves it
+    /// equal to serde_json's reading and every partial a prefix of that, and commits. It costs the size of
+    /// the arguments.
+    ///
+    /// Empty, blank or `null` text means `{}` here, even if the stream was cut off. [`end`](Self::end)
+    /// tells those apart.
     ///
     /// # Errors
     ///
@@ -64,21 +107,21 @@ impl Predictor {
     pub(crate) fn roll_back(&mut self, key: usize) -> bool {
         self.begin();
         let place = self.calls.find(&key.into()).filter(|&place| self.calls[place].keys != Keys::RolledBack);
-        place
-            .inspect(|&place| self.withdraw(place))
-            .map(|place| self.calls[place].keys = Keys::RolledBack)
-            .is_some()
+        let Some(place) = place else { return false };
+        self.withdraw(place);
+        self.calls[place].keys = Keys::RolledBack;
+        true
     }
 
     /// Finishes every open call, in the order in which they started.
     pub fn finish_all(&mut self) -> Vec<(CallKey<'static>, Result<Committed, PredictError>)> {
+        self.end_each(Self::settle)
+    }
+
+    fn end_each<T>(&mut self, mut end: impl FnMut(&mut Self, usize) -> T) -> Vec<(CallKey<'static>, T)> {
         self.begin();
-        let mut results = Vec::new();
-        for key in self.calls.open_keys() {
-            let result = self.calls.find(&key).map(|place| self.settle(place));
-            results.extend(result.map(|result| (key, result)));
-        }
-        results
+        let keys = self.calls.open_keys().into_iter();
+        keys.filter_map(|key| self.calls.find(&key).map(|place| (key, end(self, place)))).collect()
     }
 
     /// Ends an open call without committing it, and rolls its keys back.
@@ -94,12 +137,7 @@ impl Predictor {
 
     /// Abandons every open call, as when a stream breaks.
     pub fn abandon_all(&mut self) -> Update<'_> {
-        self.begin();
-        for key in self.calls.open_keys() {
-            if let Some(place) = self.calls.find(&key) {
-                self.refuse_for_caller(place, "the caller abandoned the call");
-            }
-        }
+        self.end_each(|predictor, place| predictor.refuse_for_caller(place, "the caller abandoned the call"));
         self.last_update()
     }
 

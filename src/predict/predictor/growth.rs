@@ -21,6 +21,7 @@ impl Predictor {
     #[inline]
     pub fn push<'k>(&mut self, key: impl Into<CallKey<'k>>, delta: &str) -> Result<Update<'_>, PredictError> {
         let place = self.begin_on(key.into())?;
+        self.note_order(place, delta);
         if self.grow_string::<true>(place, delta) || self.append(place, delta) {
             Ok(self.last_update())
         } else {
@@ -40,6 +41,9 @@ impl Predictor {
         text: &str,
     ) -> Result<Update<'_>, PredictError> {
         let place = self.begin_on(key.into())?;
+        if text != self.calls[place].raw_arguments() {
+            self.note_order(place, text);
+        }
         if self.set_text(place, text) { Ok(self.last_update()) } else { Err(self.refusal(place)) }
     }
 
@@ -60,6 +64,13 @@ impl Predictor {
                 Some(delta) => self.advance(place, delta),
                 None => self.start_over(place, |predictor| predictor.advance(place, text)),
             };
+        }
+    }
+
+    #[inline(always)]
+    fn note_order(&mut self, place: usize, delta: &str) {
+        if !delta.is_empty() {
+            self.order.note_fragment(self.calls[place].sequence as usize);
         }
     }
 

@@ -13,7 +13,7 @@ use super::calls::{CallKey, Calls};
 use super::key_table::KeyTable;
 use super::mapping::Mapping;
 use super::state::{Notices, State, Update};
-use crate::gate::{Code, Issue, Issues, Judge, ToolNames};
+use crate::gate::{Code, Issue, Issues, Judge, Order, ToolNames};
 use crate::options::Options;
 
 /// Why a [`Predictor`] did not do what it was asked.
@@ -46,7 +46,8 @@ pub enum PredictError {
 /// assert_eq!(update.state().status("plan"), Some(KeyStatus::Predicted));
 ///
 /// predictor.push(0, r#"nt"}"#)?;
-/// let call = predictor.finish(0)?;
+/// let (_, outcome) = predictor.end(Some("tool_calls")).remove(0);
+/// let call = outcome?;
 /// assert_eq!(call.arguments().to_string(), r#"{"task":"Paint"}"#);
 /// assert_eq!(predictor.state().status("plan"), Some(KeyStatus::Committed));
 /// # Ok::<(), jsofar::PredictError>(())
@@ -55,7 +56,11 @@ pub enum PredictError {
 pub struct Predictor {
     options: Options,
     mapping: Mapping,
+    schemas: Option<Arc<dyn Judge>>,
+    tool_names: Option<Vec<String>>,
+    /// Those two together.
     judge: Option<Arc<dyn Judge>>,
+    order: Order,
     calls: Calls,
     keys: KeyTable,
     notices: Notices,
@@ -94,13 +99,22 @@ impl Predictor {
     #[cfg(feature = "schema")]
     #[must_use]
     pub fn with_tools(self, tools: crate::gate::Tools) -> Self {
-        Self { judge: Some(Arc::new(tools)), ..self }
+        Self { schemas: Some(Arc::new(tools)), ..self }.with_one_judge()
     }
 
     /// Refuses the calls of any other tool, for a caller who checks the arguments without JSON Schema.
+    /// A named tool that `with_tools` declares too is still held to its schema.
     #[must_use]
     pub fn with_tool_names(self, names: impl IntoIterator<Item: Into<String>>) -> Self {
-        Self { judge: Some(Arc::new(ToolNames(names.into_iter().map(Into::into).collect()))), ..self }
+        Self { tool_names: Some(names.into_iter().map(Into::into).collect()), ..self }.with_one_judge()
+    }
+
+    fn with_one_judge(self) -> Self {
+        let judge = match (self.tool_names.clone(), self.schemas.clone()) {
+            (Some(names), schemas) => Some(Arc::new(ToolNames { names, schemas }) as _),
+            (None, schemas) => schemas,
+        };
+        Self { judge, ..self }
     }
 
     /// The base state with the calls laid over it. O(1).

@@ -3,38 +3,73 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
-use super::builder::{Text, TurnBuilder};
-use super::draft::Stage;
+use super::builder::TurnBuilder;
 use super::joining::Joining;
+use super::settling::Stage;
+use crate::gate::{ARGUMENTS_ASTRAY, Closure, CutRisk, NoArguments, Text};
 use crate::json::{Kind, Partial};
-use crate::stream::event::Caveat;
-use crate::stream::turn::ToolCall;
+use crate::stream::turn::{StepKind, ToolCall};
 
-/// Each ambiguous call's step, with the reason.
+const MAY_BE_A_REST: &str = "it may be the rest of an unfinished call of the same name";
+
+/// The call that comes into doubt when the one at `step` is given this name and id, with the reason.
+pub(super) fn doubted_by_identity(
+    builder: &TurnBuilder,
+    step: usize,
+    name: Option<&str>,
+    id: Option<&str>,
+) -> Option<(usize, &'static str)> {
+    let call = builder.call(step);
+    let mut earlier =
+        builder.reply.calls.iter().rev().filter(|&&other| other < step).map(|&other| builder.call(other));
+    let was_left_open = |other: &ToolCall| {
+        other.evidence.cut_risk == CutRisk::MarkedIncomplete && other.evidence.closure == Closure::Open
+    };
+    if id.is_some() && id != call.own_id() {
+        if earlier.any(|other| other.own_id() == id && was_left_open(other)) {
+            return Some((step, "a part of an earlier call came in the middle of it"));
+        }
+        let is_replaced = builder.has_had_a_gap && call.own_id().is_some();
+        return is_replaced
+            .then_some((step, "events are missing, and a call with another id came in its place"));
+    }
+    let previous = earlier.next().filter(|_| call.name.is_empty())?;
+    let was_sent_as_values = previous.evidence.no_arguments == NoArguments::Stated;
+    match (name, call.own_id()) {
+        (Some(name), None) if name == previous.name && was_left_open(previous) => Some((step, MAY_BE_A_REST)),
+        (None, id) if was_sent_as_values && (id.is_none() || id == previous.own_id()) => {
+            Some((previous.step, "arguments without a name came after its end, and may be the rest of it"))
+        }
+        _ => None,
+    }
+}
+
+/// Each ambiguous call of the reply, by its step, with the reason.
 pub(super) fn ambiguous_calls(builder: &TurnBuilder) -> Vec<(usize, &'static str)> {
-    let calls = builder.turn.call_steps.iter().map(|&step| builder.call(step));
-    let calls: Vec<&ToolCall> = calls.filter(|call| !call.draft.is_withdrawn()).collect();
-    let has_orphan = builder.turn.calls().any(|call| call.name.is_empty() && !call.raw.is_empty());
-    let second_objects = calls.iter().filter_map(|call| match &call.draft.joining {
+    let calls = builder.reply.calls.iter().map(|&step| builder.call(step));
+    let is_client_run = |call: &ToolCall| builder.turn.steps[call.step].kind == StepKind::Call;
+    let has_orphan =
+        calls.clone().any(|call| is_client_run(call) && call.name.is_empty() && !call.raw.is_empty());
+    let calls: Vec<&ToolCall> = calls.filter(|call| !call.is_withdrawn()).collect();
+    let second_objects = calls.iter().filter_map(|call| match &call.joining {
         Joining::SecondObject { steps, .. } => Some(steps.clone()),
         _ => None,
     });
     let meant_for = second_objects.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default();
     let is_unfinished = |step| {
-        builder.call(step).draft.caveat == Caveat::MarkedIncomplete
+        builder.call(step).evidence.cut_risk == CutRisk::MarkedIncomplete
             || !builder.predicted(step).parser().is_complete()
     };
     let mut ambiguous = Vec::new();
     for call in &calls {
-        let lost_its_arguments = match builder.text(call.step) {
-            Text::Blank => has_orphan || meant_for.contains(&call.step),
-            text => has_orphan && text == Text::EmptyObject,
-        };
+        let text = builder.text(call.step);
+        let lost_its_arguments = (has_orphan && text.has_no_arguments())
+            || (text == Text::Blank && meant_for.contains(&call.step));
         if lost_its_arguments && !call.name.is_empty() {
-            ambiguous.push((call.step, "it has no arguments, while others came that may be its own"));
+            ambiguous.push((call.step, ARGUMENTS_ASTRAY));
         }
-        if call.draft.origin.possible_beginning().is_some_and(is_unfinished) {
-            ambiguous.push((call.step, "it may be the rest of an unfinished call of the same name"));
+        if call.origin.possible_beginning().is_some_and(is_unfinished) {
+            ambiguous.push((call.step, MAY_BE_A_REST));
         }
     }
     // Some servers give all calls one id, and others send one call twice.
@@ -65,7 +100,7 @@ fn echoes<I: Hash + Eq>(
     let mut families: HashMap<I, Vec<usize>> = HashMap::new();
     calls.for_each(|(identity, step)| families.entry(identity).or_default().push(step));
     families.into_values().filter(|family| family.len() > 1).flat_map(|mut family| {
-        let is_empty = |step| matches!(builder.text(step), Text::Blank | Text::EmptyObject);
+        let is_empty = |step| builder.text(step).has_no_arguments();
         let (any_has_arguments, mut seen) = (!family.iter().copied().all(is_empty), HashSet::new());
         family.retain(|&step| match builder.text(step) {
             Text::CutOrMalformed => false,
@@ -76,7 +111,7 @@ fn echoes<I: Hash + Eq>(
 }
 
 fn digest_of(builder: &TurnBuilder, step: usize) -> u64 {
-    match builder.call(step).draft.stage {
+    match builder.call(step).stage {
         Stage::Released { digest, .. } => digest,
         _ => digest(builder.predicted(step).arguments_so_far()),
     }

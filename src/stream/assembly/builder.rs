@@ -1,10 +1,11 @@
 //! The turn while it grows: its steps, its calls' parsers, and what it may retain.
 
-use super::draft::{Closure, Draft, Loss};
-use crate::gate::{Code, Issue};
-use crate::json::{Kind, Parser, clip};
+use super::reply::Reply;
+use super::routing::Origin;
+use crate::gate::{Closure, Code, Evidence, Issue, Loss, Text};
+use crate::json::{Parser, clip};
 use crate::options::Options;
-use crate::predict::{Call, CallStatus, Predictor, is_blank};
+use crate::predict::{Call, CallStatus, Predictor};
 use crate::stream::turn::{Content, Step, StepKind, ToolCall, Turn};
 
 /// What a step or a table's entry costs beside its text, so that tiny ones are bounded too.
@@ -21,19 +22,12 @@ pub(in crate::stream) struct TurnBuilder {
     pub exceeded: Option<Issue>,
     /// Stands in for a response id that never comes.
     pub(super) fingerprint: u64,
-    /// Goes up with all content, so that it tells whether any came since an earlier moment.
-    pub(super) content: u64,
+    /// The reply that events are about.
+    pub(super) reply: Reply,
+    pub(super) has_had_a_gap: bool,
     /// The step that has had the latest content.
     pub(super) focus: usize,
-    pub(super) order: Order,
     retained: usize,
-}
-
-/// In what order the calls have had their fragments.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Order {
-    OneAfterAnother { latest: usize },
-    Interleaved,
 }
 
 /// How far a call's text has come.
@@ -45,16 +39,6 @@ pub(super) enum Progress {
     Over,
 }
 
-/// What a call's text would mean if it ended here.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Text {
-    /// Empty, blank or `null`.
-    Blank,
-    EmptyObject,
-    Whole,
-    CutOrMalformed,
-}
-
 impl TurnBuilder {
     pub(super) fn new(options: Options) -> Self {
         Self {
@@ -64,9 +48,9 @@ impl TurnBuilder {
             strict: false,
             exceeded: None,
             fingerprint: 0,
-            content: 0,
+            reply: Reply::default(),
+            has_had_a_gap: false,
             focus: 0,
-            order: Order::OneAfterAnother { latest: 0 },
             retained: 0,
         }
     }
@@ -75,6 +59,7 @@ impl TurnBuilder {
         self.charge_entry(0);
         let index = self.turn.steps.len();
         self.note_content(index);
+        self.reply.last_step = Some(index);
         self.turn.steps.push(Step::new(index, kind));
         self.turn.journal.touch(index);
         index
@@ -82,7 +67,7 @@ impl TurnBuilder {
 
     #[inline]
     pub(super) fn note_content(&mut self, step: usize) {
-        (self.content, self.focus) = (self.content + 1, step);
+        (self.reply.content, self.focus) = (self.reply.content + 1, step);
     }
 
     /// `None` past the limit on calls.
@@ -95,16 +80,16 @@ impl TurnBuilder {
         let index = earlier.map_or(0, |&step| self.call(step).index + 1);
         let step = self.add_step(kind);
         self.turn.parts.holding(Content::Step(step));
-        let own_id = id.is_some();
+        let origin = Origin::new(id.is_some());
         let id = match (id, &self.turn.id) {
             (Some(id), _) => id.to_owned(),
             (None, Some(response)) => format!("call_{}_{step}", clip(response, 100)),
             (None, None) => format!("call_{:016x}_{step}", self.fingerprint),
         };
         self.charge(id.len());
-        self.turn.steps[step].call = Some(Box::new(ToolCall::new(index, step, id)));
+        self.turn.steps[step].call = Some(Box::new(ToolCall::new(index, step, id, origin)));
         self.turn.call_steps.push(step);
-        self.call_mut(step).draft().origin = super::routing::Origin::new(own_id);
+        self.reply.calls.push(step);
         Some(step)
     }
 
@@ -116,12 +101,6 @@ impl TurnBuilder {
     #[inline]
     pub(super) fn call_mut(&mut self, step: usize) -> CallMut<'_> {
         CallMut { builder: self, step }
-    }
-
-    pub(super) fn each_draft(&mut self, change: impl Fn(&mut Draft)) {
-        for &step in &self.turn.call_steps {
-            self.turn.steps[step].call.iter_mut().for_each(|call| change(&mut call.draft));
-        }
     }
 
     #[inline]
@@ -139,13 +118,7 @@ impl TurnBuilder {
     }
 
     pub(super) fn text(&self, step: usize) -> Text {
-        let predicted = self.predicted(step);
-        match predicted.parser().value().filter(|_| predicted.parser().is_complete()) {
-            _ if is_blank(&self.call(step).raw) => Text::Blank,
-            Some(root) if root.kind() == Kind::Object && root.is_empty() => Text::EmptyObject,
-            Some(_) => Text::Whole,
-            None => Text::CutOrMalformed,
-        }
+        self.predicted(step).text(&self.call(step).raw)
     }
 
     /// A call's arguments begin, so its name is whole, and so are those just before it that have
@@ -221,14 +194,30 @@ impl CallMut<'_> {
 
     /// For a change that encoders need not hear of.
     #[inline]
-    pub fn draft(&mut self) -> &mut Draft {
-        &mut self.builder.turn.steps[self.step].call.as_mut().expect("a call is known by its step").draft
+    pub fn unannounced(&mut self) -> &mut ToolCall {
+        self.builder.turn.steps[self.step].call.as_mut().expect("a call is known by its step")
+    }
+
+    #[inline]
+    pub fn evidence(&mut self) -> &mut Evidence {
+        &mut self.unannounced().evidence
+    }
+
+    pub fn refuse(&mut self, issue: Issue) {
+        self.evidence().fault.get_or_insert(issue);
+    }
+
+    /// Warns once for each code.
+    pub fn warn(&mut self, code: Code, detail: &str) {
+        if !self.record().has_warning(code) {
+            self.unannounced().warnings.push(Issue::new(code, detail));
+        }
     }
 
     #[inline]
     pub fn record_mut(&mut self) -> &mut ToolCall {
         self.builder.turn.journal.touch(self.step);
-        self.builder.turn.steps[self.step].call.as_mut().expect("a call is known by its step")
+        self.unannounced()
     }
 
     #[inline]
@@ -244,30 +233,24 @@ impl CallMut<'_> {
     #[inline]
     pub fn reopen(&mut self) {
         self.builder.note_content(self.step);
-        if let Order::OneAfterAnother { latest } = self.builder.order {
-            self.builder.order = if self.step < latest {
-                Order::Interleaved
-            } else {
-                Order::OneAfterAnother { latest: self.step }
-            };
-        }
-        let draft = self.draft();
-        draft.closure = Closure::Open;
-        if draft.loss != Loss::None {
-            draft.loss = Loss::WhileOpen;
+        self.builder.reply.order.note_fragment(self.step);
+        let evidence = self.evidence();
+        evidence.closure = Closure::Open;
+        if evidence.loss != Loss::None {
+            evidence.loss = Loss::WhileOpen;
         }
     }
 
     /// No tool's name starts or ends with white space.
     pub fn trim<'n>(&mut self, name: &'n str) -> &'n str {
         if name.trim() != name {
-            self.draft().warn(Code::NameIrregular, "the tool's name was padded with white space");
+            self.warn(Code::NameIrregular, "the tool's name was padded with white space");
         }
         name.trim()
     }
 
     pub fn set_id(&mut self, id: &str) {
-        if self.draft().origin.take_own_id() {
+        if self.unannounced().origin.take_own_id() {
             self.builder.charge(id.len());
             id.clone_into(&mut self.record_mut().id);
         }
@@ -300,7 +283,9 @@ impl CallMut<'_> {
 
     /// Takes what the call has not had yet. The first id stands, and no name may change.
     pub fn identify(&mut self, name: Option<&str>, namespace: Option<&str>, id: Option<&str>) {
-        id.into_iter().for_each(|id| self.set_id(id));
+        if let Some(id) = id {
+            self.set_id(id);
+        }
         match (namespace, self.record().namespace()) {
             (Some(namespace), None) => {
                 self.builder.charge(namespace.len());
@@ -309,7 +294,7 @@ impl CallMut<'_> {
                 let _ = self.builder.predictor.set_namespace(self.step, namespace);
             }
             (Some(namespace), Some(first)) if namespace != first => {
-                self.draft().doubt("the call was given two different namespaces")
+                self.evidence().doubt("the call was given two different namespaces")
             }
             _ => {}
         }
@@ -319,7 +304,7 @@ impl CallMut<'_> {
                 self.settle_name();
             }
             Some(name) if name != self.record().name => {
-                self.draft().doubt("the call was given two different names")
+                self.evidence().doubt("the call was given two different names")
             }
             _ => {}
         }

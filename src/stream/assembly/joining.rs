@@ -7,17 +7,15 @@ use std::ops::Range;
 
 use serde_json::value::RawValue;
 
-use super::builder::{CallMut, Text, TurnBuilder};
-use super::draft::{Closure, Loss};
-use super::ending::Ending;
-use crate::gate::{Cause, Code, Issue};
+use super::builder::{CallMut, TurnBuilder};
+use super::settling::Stage;
+use crate::gate::{Cause, Closure, Code, Ending, Issue, Loss, Text};
 use crate::json::{Document, ErrorKind, Kind, Parser, Partial, first_taken_back, push_piece};
 use crate::predict::CallStatus;
 use crate::stream::payload::{Piece, Seam};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) enum Joining {
-    #[default]
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(in crate::stream) enum Joining {
     Plain,
     /// The last fragment, which starts here, repeated all that came before it.
     MayRestart(usize),
@@ -25,7 +23,10 @@ pub(super) enum Joining {
     Cumulative,
     /// Another object starts `at` the end of a whole one, and is kept from the parser until the end.
     /// It may have been meant for a call at one of these `steps`.
-    SecondObject { at: usize, steps: Range<usize> },
+    SecondObject {
+        at: usize,
+        steps: Range<usize>,
+    },
 }
 
 impl CallMut<'_> {
@@ -36,10 +37,10 @@ impl CallMut<'_> {
         }
         let text = self.stitch(piece, buffer);
         let held = self.record();
-        let previous = &held.raw[if let Joining::MayRestart(at) = held.draft.joining { at } else { 0 }..];
+        let previous = &held.raw[if let Joining::MayRestart(at) = held.joining { at } else { 0 }..];
         let repeats = text.starts_with(previous) && !previous.trim_ascii().is_empty();
         let was_sound = self.is_sound();
-        self.draft().joining = match held.draft.joining {
+        self.unannounced().joining = match held.joining {
             Joining::SecondObject { .. } => return self.keep_raw(text),
             Joining::Cumulative if repeats => return self.append(&text[previous.len()..]),
             Joining::Cumulative => Joining::Cumulative,
@@ -62,41 +63,39 @@ impl CallMut<'_> {
     }
 
     pub fn set_final_text(&mut self, piece: Piece<'_>, buffer: &mut String) {
-        self.draft().closure = Closure::ByOwnEvent;
+        self.evidence().closure = Closure::ByOwnEvent;
         // Some servers leave the field empty after streaming the text.
         let (Piece::Plain(sent) | Piece::Escaped(sent)) = piece;
         let is_blank = self.builder.text(self.step) == Text::Blank;
         if sent.trim_ascii().is_empty()
             || (sent.trim_ascii() == "null" && !is_blank)
-            || self.record().draft.is_settled()
+            || self.record().stage == Stage::Settled
         {
             return;
         }
-        let draft = self.draft();
-        (draft.loss, draft.paths) = (Loss::None, None);
-        draft.stitcher.take_half();
+        let record = self.unannounced();
+        (record.evidence.loss, record.paths) = (Loss::None, None);
+        record.stitcher.take_half();
         let text = self.stitch(piece, buffer);
         if self.record().raw != text {
             self.replace(text);
             self.absorb_trailing_text();
-        } else if let Joining::MayRestart(_) = self.draft().joining {
-            self.draft().joining = Joining::Plain;
+        } else if let Joining::MayRestart(_) = self.unannounced().joining {
+            self.unannounced().joining = Joining::Plain;
         }
     }
 
     pub fn close(&mut self) {
         self.close_paths();
-        self.draft().closure = Closure::ByOwnEvent;
+        self.evidence().closure = Closure::ByOwnEvent;
     }
 
     #[inline]
     pub fn stitch<'a>(&mut self, piece: Piece<'a>, buffer: &'a mut String) -> &'a str {
-        let (text, seam) = self.draft().stitcher.stitch(piece, buffer);
+        let (text, seam) = self.unannounced().stitcher.stitch(piece, buffer);
         match seam {
             Seam::None => {}
-            Seam::Joined => {
-                self.draft().warn(Code::SurrogateIrregular, "a surrogate pair was split over two events")
-            }
+            Seam::Joined => self.warn(Code::SurrogateIrregular, "a surrogate pair was split over two events"),
             Seam::Broken => self.refuse_for_half_a_pair(),
         }
         text
@@ -104,7 +103,7 @@ impl CallMut<'_> {
 
     /// Refuses a call whose last piece ended in half of a surrogate pair, since no more can follow.
     pub fn end_pieces(&mut self) {
-        if self.draft().stitcher.take_half() {
+        if self.unannounced().stitcher.take_half() {
             self.refuse_for_half_a_pair();
         }
     }
@@ -112,7 +111,7 @@ impl CallMut<'_> {
     #[cold]
     fn refuse_for_half_a_pair(&mut self) {
         let detail = format!("malformed after byte {}: half of a surrogate pair", self.record().raw.len());
-        self.draft().refuse(Issue::new(Code::ArgumentsNotJson, "").because(Cause::Malformed, detail));
+        self.refuse(Issue::new(Code::ArgumentsNotJson, "").because(Cause::Malformed, detail));
     }
 
     #[inline]
@@ -126,7 +125,7 @@ impl CallMut<'_> {
         // Past its own limit, a call is refused already, and should not use up the turn's.
         let held = self.record();
         if held.raw.len() <= self.builder.options.max_text_bytes
-            || matches!(held.draft.joining, Joining::SecondObject { .. })
+            || matches!(held.joining, Joining::SecondObject { .. })
         {
             self.builder.charge(text.len());
             push_piece(&mut self.record_mut().raw, text);
@@ -137,8 +136,8 @@ impl CallMut<'_> {
     pub fn replace(&mut self, text: &str) {
         self.parse_instead(text);
         let record = self.record_mut();
-        if record.draft.joining != Joining::Cumulative {
-            record.draft.joining = Joining::Plain;
+        if record.joining != Joining::Cumulative {
+            record.joining = Joining::Plain;
         }
         if !text.starts_with(&record.raw) {
             (record.generation, record.open_len) = (record.generation.wrapping_add(1), 0);
@@ -152,7 +151,7 @@ impl CallMut<'_> {
 
     fn parse_instead(&mut self, text: &str) {
         let TurnBuilder { turn, predictor, .. } = &mut *self.builder;
-        let parsed = turn.steps[self.step].call().map_or("", |call| match call.draft.joining {
+        let parsed = turn.steps[self.step].call().map_or("", |call| match call.joining {
             Joining::SecondObject { at, .. } => &call.raw[..at],
             _ => &call.raw,
         });
@@ -163,7 +162,7 @@ impl CallMut<'_> {
     #[inline]
     pub fn publish(&mut self) {
         let (record, predicted) = (self.record(), self.builder.predicted(self.step));
-        if matches!(record.draft.joining, Joining::MayRestart(_)) || record.status != CallStatus::Streaming {
+        if matches!(record.joining, Joining::MayRestart(_)) || record.status != CallStatus::Streaming {
             return;
         }
         let is_open = |root: Partial<'_>| root.kind() == Kind::Object && !root.is_complete();
@@ -180,11 +179,10 @@ impl CallMut<'_> {
     }
 
     fn restart(&mut self) {
-        if let Joining::MayRestart(at) = self.draft().joining {
+        if let Joining::MayRestart(at) = self.unannounced().joining {
             let latest = self.record().raw[at..].to_owned();
-            self.draft().joining = Joining::Cumulative;
-            self.draft()
-                .warn(Code::ArgumentsResent, "a fragment repeated the text so far, so the latest was kept");
+            self.unannounced().joining = Joining::Cumulative;
+            self.warn(Code::ArgumentsResent, "a fragment repeated the text so far, so the latest was kept");
             self.replace(&latest);
         }
     }
@@ -198,7 +196,7 @@ impl CallMut<'_> {
                 real = after.trim_ascii_start();
             }
             let real = real.to_owned();
-            self.draft().warn(Code::ArgumentsAfterPlaceholder, "a placeholder came before the arguments");
+            self.warn(Code::ArgumentsAfterPlaceholder, "a placeholder came before the arguments");
             self.replace(&real);
         }
         if let Some((false, first, _)) =
@@ -206,8 +204,8 @@ impl CallMut<'_> {
         {
             let first = first.to_owned();
             self.parse_instead(&first);
-            let from = if self.draft().has_warning(Code::IndexIrregular) { 0 } else { self.step + 1 };
-            self.draft().joining =
+            let from = if self.record().has_warning(Code::IndexIrregular) { 0 } else { self.step + 1 };
+            self.unannounced().joining =
                 Joining::SecondObject { at: first.len(), steps: from..self.builder.turn.steps.len() };
             self.record_mut().verdict = None;
         }
@@ -227,13 +225,13 @@ impl CallMut<'_> {
         if is_whole {
             self.end_pieces();
         }
-        if let Joining::SecondObject { at, .. } = self.draft().joining {
+        if let Joining::SecondObject { at, .. } = self.unannounced().joining {
             let raw = self.record().raw.clone();
             if self.builder.only_repeats(self.step, &raw[at..]) {
-                self.draft().warn(Code::ArgumentsResent, "the arguments were sent more than once");
+                self.warn(Code::ArgumentsResent, "the arguments were sent more than once");
                 self.replace(&raw[..at]);
             } else if !ending.is_normal() && self.is_cut_resend(&raw[at..]) {
-                self.draft().refuse(
+                self.refuse(
                     ending.cut_off(Code::ArgumentsNotJson, "while the arguments were being sent again"),
                 );
             } else {
@@ -246,8 +244,7 @@ impl CallMut<'_> {
         if let Some(inner) =
             inner.filter(|inner| inner.trim_ascii_start().starts_with('{')).map(str::to_owned)
         {
-            self.draft()
-                .warn(Code::ArgumentsEncodedTwice, "the arguments were a string that held the object");
+            self.warn(Code::ArgumentsEncodedTwice, "the arguments were a string that held the object");
             self.parse_instead(&inner);
             self.record_mut().strict_text = Some(inner);
         }

@@ -1,46 +1,47 @@
 //! Putting events together into a turn. Every rule is here, once, and holds for all dialects.
 //!
-//! `routing` finds the call that an event is about, and `joining` and `paths` make its text. `ending`
-//! says how the response ended. From a call's `draft` and that, `release` says whether it may run,
-//! and `early` asks that sooner. `answer` finds a JSON value in the text.
+//! `routing` finds the call that an event is about, and `joining` and `paths` make its text. `reply`
+//! says how the model's reply ended, and `restart` whether it began again. `settling` then asks the gate
+//! whether each call may run, and `early` asks that sooner. `answer` finds a JSON value in the text.
 
 mod ambiguity;
 mod answer;
 mod builder;
 mod call_in_text;
-mod draft;
 mod early;
-mod ending;
 mod joining;
 mod paths;
 mod prose;
-mod reason;
-mod release;
+mod reply;
+mod restart;
 mod routing;
 mod settling;
 
 use std::collections::BTreeMap;
+use std::mem::take;
 
 pub(super) use builder::TurnBuilder;
-pub(super) use draft::Draft;
-pub(super) use ending::Stop;
+pub(super) use joining::Joining;
+pub(super) use paths::PathWriter;
+pub(super) use routing::Origin;
+pub(super) use settling::Stage;
 
 use super::event::{CallEvent, Event, Key, Sink};
 use super::payload::Label;
 use super::turn::{Content, StepKind, on_one_line};
-use crate::gate::{Code, Issue};
+use crate::gate::{Closure, Code, Ending, FinishReason, Issue, Reason, Stop};
 use crate::json::clip;
 use crate::options::Options;
-use crate::predict::CallStatus;
-use draft::{Closure, Loss};
 use early::EarlyRelease;
-use ending::Signs;
 use prose::ProseWriter;
-use reason::Reason;
+use reply::Reply;
+use restart::RestartWatch;
 use routing::Router;
 
 /// More than this many losses tell nothing new.
 const LOSSES_REPORTED: usize = 20;
+/// Each change of reply looks at them all.
+const MOST_OPEN_REPLIES: usize = 256;
 
 #[derive(Debug)]
 pub(super) struct Assembly {
@@ -49,7 +50,11 @@ pub(super) struct Assembly {
     pub expected_calls: Option<usize>,
     pub early: Option<EarlyRelease>,
     router: Router,
-    signs: Signs,
+    /// The other replies that are not settled, by their numbers.
+    waiting: BTreeMap<usize, (Reply, Router)>,
+    replies: usize,
+    restart: RestartWatch,
+    stop: Option<Stop>,
     /// The steps of the items that are no function calls.
     unsupported: BTreeMap<Label, usize>,
     /// The issue that a gap becomes unless it is mended.
@@ -73,11 +78,12 @@ impl Sink for Assembly {
     #[inline]
     fn end_payload(&mut self) {
         self.router.end_payload();
-        if self.signs.stop.is_some_and(|stop| stop != Stop::MidEvent) || self.builder.exceeded.is_some() {
+        self.restart.end_payload(&self.builder);
+        if self.stop.is_some_and(|stop| stop != Stop::MidEvent) || self.builder.exceeded.is_some() {
             self.end();
         } else if let Some(early) = &mut self.early {
-            let reason = self.signs.meaning(self.builder.content);
-            early.end_payload(&mut self.builder, reason);
+            let may_be_a_retry = self.waiting.values().any(|(reply, _)| reply.may_have_been_retried);
+            early.end_payload(&mut self.builder, may_be_a_retry || self.restart.is_suspected());
         }
     }
 }
@@ -90,7 +96,10 @@ impl Assembly {
             expected_calls: None,
             early: None,
             router: Router::default(),
-            signs: Signs::default(),
+            waiting: BTreeMap::new(),
+            replies: 0,
+            restart: RestartWatch::default(),
+            stop: None,
             unsupported: BTreeMap::new(),
             gap: None,
             has_lost_events: false,
@@ -98,8 +107,75 @@ impl Assembly {
         }
     }
 
-    pub fn stop(&mut self, stop: Stop) {
-        self.signs.stop = self.signs.stop.max(Some(stop));
+    /// The first error stands, since later ones repeat it or follow from it.
+    pub fn stop(&mut self, stop: Stop, detail: &str) {
+        let turn = &mut self.builder.turn;
+        match stop {
+            Stop::LastEvent => self.close_calls(),
+            Stop::OverLimit => self.builder.exceed(detail.to_owned()),
+            Stop::NothingRead => turn.issues.push(Issue::new(Code::NothingRead, detail)),
+            Stop::LateContent => self.report_loss(detail),
+            Stop::Failed if self.stop != Some(stop) => {
+                turn.finish = Some(FinishReason::Error);
+                turn.issues.push(Issue::new(Code::ProviderError, clip(detail, 4000)));
+            }
+            Stop::Failed | Stop::MidEvent | Stop::Cancelled => {}
+        }
+        self.stop = self.stop.max(Some(stop));
+    }
+
+    fn close_calls(&mut self) {
+        for step in self.builder.unsettled_calls() {
+            let mut call = self.builder.call_mut(step);
+            call.evidence().closure = call.evidence().closure.max(Closure::ByResponse);
+        }
+    }
+
+    /// Settles the replies that have ended, but for those after one that they may be a second attempt at.
+    fn turn_to(&mut self, label: Label, may_be_a_retry: bool) {
+        let left = (take(&mut self.builder.reply), take(&mut self.router));
+        if left.0.content > 0 || left.0.has_ended() {
+            self.waiting.insert(left.0.number, left);
+        }
+        let number = self
+            .waiting
+            .values()
+            .map(|(reply, _)| reply)
+            .find(|reply| reply.label == label)
+            .map(|reply| reply.number);
+        let (mut next, router) = number.and_then(|number| self.waiting.remove(&number)).unwrap_or_default();
+        let mut is_in_doubt = false;
+        for (place, (mut reply, router)) in take(&mut self.waiting) {
+            if reply.has_ended() && !is_in_doubt {
+                self.settle(reply, None);
+                continue;
+            }
+            reply.may_have_been_retried |=
+                may_be_a_retry && number.is_none() && !reply.has_ended() && !reply.calls.is_empty();
+            is_in_doubt |= reply.may_have_been_retried;
+            self.waiting.insert(place, (reply, router));
+        }
+        if number.is_none() {
+            self.replies += 1;
+            (next.label, next.number) = (label, self.replies);
+        }
+        if self.waiting.len() >= MOST_OPEN_REPLIES {
+            self.builder.exceed(format!("more than {MOST_OPEN_REPLIES} replies are open at once"));
+        }
+        next.may_have_been_retried = false;
+        (self.builder.reply, self.router) = (next, router);
+        (self.builder.turn.finish, self.builder.turn.raw_finish) = (None, None);
+        if let Some(early) = &mut self.early {
+            *early = EarlyRelease::default();
+        }
+    }
+
+    fn settle(&mut self, reply: Reply, stop: Option<Stop>) -> Ending {
+        self.builder.reply = reply;
+        let (ending, restart) = (self.builder.ending(stop), self.restart.issue(&self.builder));
+        self.builder.settle_calls(&ending, restart.as_ref());
+        self.builder.report_ending(&ending, stop);
+        ending
     }
 
     /// Settles every call, and adds the issues of the whole turn.
@@ -110,16 +186,26 @@ impl Assembly {
         if let Some(detail) = self.gap.take() {
             self.report_loss(&detail);
         }
-        let ending = self.signs.ending(&mut self.builder);
+        self.stop = self.stop.max(self.builder.exceeded.as_ref().map(|_| Stop::OverLimit));
         self.prose.end(&mut self.builder);
-        settling::settle_all(&mut self.builder, &ending);
-        self.signs.report(&ending, &mut self.builder);
+        self.restart.is_certain |= self.waiting.values().any(|(reply, _)| reply.may_have_been_retried);
+        let restart = self.restart.issue(&self.builder);
+        if let Some(issue) = &restart {
+            self.builder.turn.issues.push(issue.clone());
+        }
+        let last = take(&mut self.builder.reply);
+        for (reply, _) in take(&mut self.waiting).into_values() {
+            let stop = self.stop.filter(|&stop| stop != Stop::LastEvent && !reply.has_ended());
+            self.settle(reply, stop);
+        }
+        let ending = self.settle(last, self.stop);
         if let Some(finder) = &mut self.prose.answer {
-            finder.settle(&mut self.builder, &ending, self.has_lost_events);
+            let loss = Issue::new(Code::EventUnreadable, "a lost event may have held part of the answer");
+            finder.settle(&mut self.builder, &ending, restart.or(self.has_lost_events.then_some(loss)));
         }
         call_in_text::warn_of(&mut self.builder);
         let turn = &mut self.builder.turn;
-        let found = turn.calls().filter(|call| !call.draft.is_withdrawn()).count();
+        let found = turn.calls().filter(|call| !call.is_withdrawn()).count();
         if let Some(expected) = self.expected_calls.filter(|&expected| expected != found) {
             let detail =
                 format!("expected {expected} call{}, got {found}", if expected == 1 { "" } else { "s" });
@@ -135,44 +221,35 @@ impl Assembly {
             Event::Began { dialect, fingerprint } => {
                 (builder.turn.dialect, builder.fingerprint) = (Some(dialect), fingerprint)
             }
-            Event::Id(id) => drop(builder.turn.id.get_or_insert_with(|| id.to_owned())),
+            Event::Response(id, start) => {
+                self.restart.note(id, start, builder);
+                builder.turn.id = builder.turn.id.take().or_else(|| id.map(str::to_owned));
+            }
+            Event::Reply { label, may_be_a_retry } => self.turn_to(label, may_be_a_retry),
             Event::ThinkingBlock => self.prose.begin_thinking_block(),
             Event::Opaque(opaque) => self.prose.keep(opaque, builder),
             Event::Unsupported { key, kind, json, continues } => {
                 self.keep_unsupported(key, kind, json, continues)
             }
-            Event::Fallback => settling::withdraw_all(builder),
+            Event::Withdrawn(detail) => builder.withdraw_calls(detail),
             Event::Usage { input, output } => {
                 builder.turn.usage.get_or_insert_default().update(input, output)
             }
-            Event::Finish { reason, message } => self.finish(reason, message),
-            Event::NativeFinish(word) => {
-                if self.signs.add_reason(word, builder.content).is_error() {
-                    self.fail(&format!("the response ended with {word}"));
+            Event::Finish { reason, others, message } => self.finish(reason, others, message),
+            Event::OtherChoice => builder.reply.saw_another_choice = true,
+            Event::Stop(stop, detail) => self.stop(stop, detail),
+            Event::Lost(detail) | Event::Gap(detail) => {
+                for step in builder.turn.call_steps.clone() {
+                    builder.call_mut(step).evidence().note_a_lost_event();
                 }
-            }
-            Event::OtherChoice => self.signs.saw_another_choice = true,
-            Event::End => {
-                builder.each_draft(|draft| draft.closure = draft.closure.max(Closure::ByResponse));
-                self.stop(Stop::LastEvent);
-            }
-            Event::Error(message) => self.fail(message),
-            Event::Lost(detail) => {
-                builder.each_draft(Loss::befall);
-                self.report_loss(detail);
-            }
-            Event::Gap(detail) => {
-                builder.each_draft(Loss::befall);
+                if let Event::Lost(_) = event {
+                    return self.report_loss(detail);
+                }
+                builder.has_had_a_gap = true;
                 self.gap.get_or_insert_with(|| detail.to_owned());
             }
             Event::Mended => self.gap = None,
-            Event::Torn => self.stop(Stop::MidEvent),
-            Event::NothingRead(detail) => {
-                builder.turn.issues.push(Issue::new(Code::NothingRead, detail));
-                self.stop(Stop::NothingRead);
-            }
             Event::Quirk(code, detail) => builder.warn(code, detail),
-            Event::OverLimit(detail) => builder.exceed(detail.to_owned()),
             Event::Remembered(bytes) => builder.charge_entry(bytes),
         }
     }
@@ -184,7 +261,9 @@ impl Assembly {
         if matches!(event, CallEvent::Fragment(piece) if !piece.is_empty()) {
             self.builder.settle_names_up_to(step);
         }
-        self.early.iter_mut().for_each(|early| early.note(step));
+        if let Some(early) = &mut self.early {
+            early.note(step);
+        }
         let mut call = self.builder.call_mut(step);
         match event {
             CallEvent::Fragment(piece) => call.add_fragment(piece, &mut self.buffer),
@@ -192,22 +271,36 @@ impl Assembly {
             CallEvent::FinalText(piece) => call.set_final_text(piece, &mut self.buffer),
             CallEvent::SecondFinalText(piece) => {
                 if call.is_contradicted_by(&piece.lossy()) {
-                    call.draft().doubt("it was given two different final texts, and so may be two calls");
+                    call.evidence().doubt("it was given two different final texts, and so may be two calls");
                 }
                 call.set_final_text(piece, &mut self.buffer);
             }
-            CallEvent::Close => call.close(),
-            CallEvent::Name { name, namespace, id } => call.identify(name, namespace, id),
+            // The payload that cuts a call looks like the one that ends it.
+            CallEvent::CloseBeside(word) if call.record().paths.is_some() && !Reason::of(word).is_clean() => {
+            }
+            CallEvent::Close | CallEvent::CloseBeside(_) => call.close(),
+            CallEvent::Revised => call.replace(""),
+            CallEvent::Name { name, namespace, id } => {
+                let doubt = ambiguity::doubted_by_identity(call.builder, step, name, id);
+                call.identify(name, namespace, id);
+                if let Some((doubted, detail)) = doubt {
+                    self.builder.call_mut(doubted).evidence().doubt(detail);
+                }
+            }
             CallEvent::Signature(signature) => self.builder.sign(step, signature),
             CallEvent::Extra(json) => {
                 call.builder.charge(json.len());
                 call.record_mut().extra = Some(on_one_line(json));
             }
-            CallEvent::Listed(position) => call.draft().position = Some(position),
-            CallEvent::NoArguments(said) => call.draft().no_arguments = said,
-            CallEvent::Caveat(caveat) => call.draft().caveat = call.draft().caveat.max(caveat),
-            CallEvent::Quirk(code, detail) => call.draft().warn(code, detail),
-            CallEvent::Ambiguous(detail) => call.draft().doubt(detail),
+            CallEvent::Listed(position) => call.unannounced().position = Some(position),
+            CallEvent::NoArguments(said) => call.evidence().no_arguments = said,
+            CallEvent::CutRisk(cut_risk) => call.evidence().cut_risk = call.evidence().cut_risk.max(cut_risk),
+            CallEvent::Remark(Code::CallAmbiguous, detail) => call.evidence().doubt(detail),
+            CallEvent::Remark(code, detail) => call.warn(code, detail),
+            CallEvent::Objection(words) => {
+                let detail = format!("the framework refused it: {}", clip(words, 1000));
+                call.evidence().objection.get_or_insert(Issue::new(Code::CallWithdrawn, detail));
+            }
             CallEvent::Open(_) | CallEvent::Restated(_) => {}
         }
     }
@@ -218,54 +311,52 @@ impl Assembly {
         let turn = &self.builder.turn;
         let is_content = match event {
             _ if self.builder.exceeded.is_some() => false,
-            Event::Usage { .. } | Event::Error(_) => return self.apply(event),
+            Event::Usage { .. } | Event::Stop(Stop::Failed, _) => return self.apply(event),
             Event::Prose(..)
-            | Event::Fallback
+            | Event::Withdrawn(_)
             | Event::Call(_, CallEvent::Open(_) | CallEvent::ValueAt { .. }) => true,
             Event::Unsupported { key, continues, .. } => continues || !self.unsupported.contains_key(&key),
             Event::Call(key, CallEvent::Fragment(piece)) => key.name.is_some() || !piece.is_empty(),
             Event::Call(_, CallEvent::Restated(position)) => position >= turn.call_steps.len(),
             Event::Finish { reason, .. } => {
-                !Reason::of(reason).is_clean() && turn.raw_finish_reason() != Some(reason)
+                !reason.is_empty()
+                    && !Reason::of(reason).is_clean()
+                    && turn.raw_finish_reason() != Some(reason)
             }
             _ => false,
         };
-        if is_content && self.signs.stop < Some(Stop::LateContent) {
-            self.stop(Stop::LateContent);
-            self.report_loss("content came after the end of the response, and was not read");
+        if is_content && self.stop < Some(Stop::LateContent) {
+            self.stop(Stop::LateContent, "content came after the end of the response, and was not read");
         }
     }
 
-    fn finish(&mut self, word: &str, message: Option<&str>) {
-        let builder = &mut self.builder;
-        if self.signs.is_superseded(builder.content) {
-            builder.warn(Code::FinishIrregular, ending::EARLY_REASON);
-        } else if builder
-            .turn
-            .raw_finish_reason()
-            .is_some_and(|earlier| Reason::of(earlier) != Reason::of(word))
-        {
-            builder.warn(Code::FinishIrregular, "two different finish reasons came");
+    fn finish(&mut self, reason: &str, others: &[&str], message: Option<&str>) {
+        if !reason.is_empty() {
+            self.close_calls();
+            let builder = &mut self.builder;
+            builder.warn_of_an_early_reason();
+            if builder
+                .turn
+                .raw_finish_reason()
+                .is_some_and(|earlier| Reason::of(earlier) != Reason::of(reason))
+            {
+                builder.warn(Code::FinishIrregular, "two different finish reasons came");
+            }
+            if let Some(early) = &mut self.early {
+                early.note_all(builder);
+            }
+            if self.stop != Some(Stop::Failed) {
+                builder.turn.finish = Some(Reason::of(reason).finish);
+            }
+            builder.turn.raw_finish = Some(reason.to_owned());
         }
-        let reason = self.signs.add_reason(word, builder.content);
-        builder.each_draft(|draft| draft.closure = draft.closure.max(Closure::ByResponse));
-        self.early.iter_mut().for_each(|early| early.note_all(builder));
-        (builder.turn.finish, builder.turn.raw_finish) = (Some(reason.finish), Some(word.to_owned()));
-        if reason.is_error() {
-            self.fail(&message.map_or_else(
-                || format!("the response ended with {word}"),
-                |message| format!("{word}: {message}"),
-            ));
+        for word in [reason].iter().chain(others).filter(|word| !word.is_empty()) {
+            self.builder.reply.add_reason(word);
+            if Reason::of(word).is_error() {
+                let plain = format!("the response ended with {word}");
+                self.stop(Stop::Failed, &message.map_or(plain, |message| format!("{word}: {message}")));
+            }
         }
-    }
-
-    /// The first error stands, since later ones repeat it or follow from it.
-    fn fail(&mut self, message: &str) {
-        self.builder.turn.finish = Some(super::FinishReason::Error);
-        if self.signs.stop != Some(Stop::Failed) {
-            self.builder.turn.issues.push(Issue::new(Code::ProviderError, clip(message, 4000)));
-        }
-        self.stop(Stop::Failed);
     }
 
     fn report_loss(&mut self, detail: &str) {
@@ -301,12 +392,5 @@ impl Assembly {
         if self.builder.turn.answer.as_mut().is_some_and(was_ready) {
             answer::record(&mut self.builder, Err(issues.into_iter().collect()));
         }
-    }
-
-    /// Rolls back the keys of a ready call, and says whether there is one with this id.
-    pub fn reject(&mut self, id: &str) -> bool {
-        let TurnBuilder { turn, predictor, .. } = &mut self.builder;
-        let mut ready = turn.calls().filter(|call| call.id() == id && call.status() == CallStatus::Ready);
-        ready.any(|call| predictor.roll_back(call.step()))
     }
 }

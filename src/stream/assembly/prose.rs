@@ -140,6 +140,7 @@ impl ProseWriter {
                 let growth = size(part).saturating_sub(before);
                 builder.charge(growth);
             }
+            (Opaque::PartVoid, _) => parts.current_mut().is_void = true,
             (Opaque::PartListed(position), _) => parts.current_mut().position = Some(position),
             (Opaque::Addition(json), _) => {
                 parts.current_mut().add(json);
@@ -184,7 +185,9 @@ impl ProseWriter {
     fn current_step(&mut self, kind: StepKind, builder: &mut TurnBuilder) -> usize {
         let new_block = kind == StepKind::Thinking && std::mem::take(&mut self.thinking_block_began);
         match builder.turn.steps.last() {
-            Some(last) if last.kind == kind && !new_block => last.index,
+            Some(last) if last.kind == kind && !new_block && builder.reply.last_step == Some(last.index) => {
+                last.index
+            }
             _ => builder.add_step(kind),
         }
     }

@@ -13,7 +13,7 @@ use crate::stream::turn::{StepKind, ToolCall};
 
 /// How a call began.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Origin {
+pub(in crate::stream) struct Origin {
     index: Option<Label>,
     id: Id,
     start: Start,
@@ -112,7 +112,7 @@ impl Router {
     pub fn route(&mut self, key: Key<'_>, event: CallEvent<'_>, builder: &mut TurnBuilder) -> Option<usize> {
         let indexed = key.index.and_then(|index| self.by_index.get(&index).copied());
         let is_plain = |step: &usize| {
-            let origin = builder.call(*step).draft.origin;
+            let origin = builder.call(*step).origin;
             key.id.or(key.name).is_none() && origin.index == key.index && origin.unfinished_call().is_none()
         };
         self.current = match event {
@@ -136,18 +136,12 @@ impl Router {
     ) -> Option<usize> {
         if let Some(step) = occupant.filter(|&step| key.id.is_some() && key.id == builder.call(step).own_id())
         {
-            builder
-                .call_mut(step)
-                .draft()
-                .warn(Code::FramingIrregular, "the call's start event was repeated");
+            builder.call_mut(step).warn(Code::FramingIrregular, "the call's start event was repeated");
             return Some(step);
         }
         let step = self.open(key, kind, Start::OwnEvent, builder)?;
         if key.index.is_none() || occupant.is_some() {
-            builder
-                .call_mut(step)
-                .draft()
-                .warn(Code::IndexIrregular, "the call's index is missing or reused");
+            builder.call_mut(step).warn(Code::IndexIrregular, "the call's index is missing or reused");
         }
         Some(step)
     }
@@ -159,8 +153,8 @@ impl Router {
             .and_then(|id| self.by_id.get(id));
         let Some(step) = by_id.copied().or(in_place) else { return builder.open_call(StepKind::Call, id) };
         let mut call = builder.call_mut(step);
-        if call.draft().position.replace(position).is_some_and(|other| other != position) {
-            call.draft().doubt("two calls of the closing message fit it");
+        if call.unannounced().position.replace(position).is_some_and(|other| other != position) {
+            call.evidence().doubt("two calls of the closing message fit it");
         }
         Some(step)
     }
@@ -174,7 +168,7 @@ impl Router {
     ) -> Option<usize> {
         let step = builder.open_call(kind, key.id)?;
         let mut call = builder.call_mut(step);
-        (call.draft().origin.index, call.draft().origin.start) = (key.index, start);
+        (call.unannounced().origin.index, call.unannounced().origin.start) = (key.index, start);
         self.streamed.push(step);
         self.by_index.extend(key.index.map(|index| (index, step)));
         self.by_id.extend(key.id.map(|id| (id.to_owned(), step)));
@@ -193,7 +187,9 @@ impl Router {
             }
             displaced => self.open_by_fragment(&entry, displaced, builder)?,
         };
-        key.name.map(|name| builder.call_mut(step).trim(name));
+        if let Some(name) = key.name {
+            builder.call_mut(step).trim(name);
+        }
         Some(step)
     }
 
@@ -210,7 +206,7 @@ impl Router {
                 Progress::NotBegun => true,
                 // Where calls have start events, the new index shows that one was lost.
                 Progress::Midway => {
-                    !entry.opens_an_object() && builder.call(last).draft.origin.start != Start::OwnEvent
+                    !entry.opens_an_object() && builder.call(last).origin.start != Start::OwnEvent
                 }
                 Progress::Over => false,
             }),
@@ -222,8 +218,8 @@ impl Router {
         let Key { index, id, name: Some(name) } = entry.key else { return false };
         let (held, progress) = (builder.call(step), builder.progress(step));
         let has_new_id = id.zip(held.own_id()).is_some_and(|(id, held)| id != held);
-        let has_new_index = held.draft.origin.index.is_some()
-            && index.is_some_and(|index| !self.by_index.contains_key(&index));
+        let has_new_index =
+            held.origin.index.is_some() && index.is_some_and(|index| !self.by_index.contains_key(&index));
         let has_no_ids = id.or(held.own_id()).is_none();
         let is_in_this_payload = self.streamed.get(self.before_payload).is_some_and(|&first| step >= first);
         let is_announced = has_new_id || has_new_index || (has_no_ids && is_in_this_payload);
@@ -234,7 +230,7 @@ impl Router {
                 is_announced || id.is_some() || has_no_ids || entry.opens_an_object()
             }
             _ if held.name() != name => is_announced,
-            _ if held.draft.origin.id == Id::Rotating && !has_new_index => {
+            _ if held.origin.id == Id::Rotating && !has_new_index => {
                 progress == Progress::Over && entry.opens_an_object()
             }
             Progress::NotBegun => {
@@ -260,8 +256,7 @@ impl Router {
         builder: &mut TurnBuilder,
     ) -> Option<usize> {
         let Key { index, id, name } = entry.key;
-        let displaced =
-            displaced.map(|step| builder.call(step)).filter(|held| held.draft.origin.index == index);
+        let displaced = displaced.map(|step| builder.call(step)).filter(|held| held.origin.index == index);
         let start = match displaced.map(|held| (held, builder.progress(held.step()))) {
             Some((held, Progress::Midway)) if entry.may_continue(held) => Start::PerhapsWithin(held.step()),
             Some((held, Progress::Midway)) => Start::OverUnfinishedCall(held.step()),
@@ -282,14 +277,17 @@ impl Router {
         });
         let step = self.open(entry.key, StepKind::Call, start, builder)?;
         let mut call = builder.call_mut(step);
-        odd_index.into_iter().for_each(|detail| call.draft().warn(Code::IndexIrregular, detail));
-        odd_id.into_iter().for_each(|detail| call.draft().warn(Code::IdIrregular, detail));
+        for (code, detail) in [(Code::IndexIrregular, odd_index), (Code::IdIrregular, odd_id)] {
+            if let Some(detail) = detail {
+                call.warn(code, detail);
+            }
+        }
         call.extend_name(name.unwrap_or_default());
         Some(step)
     }
 
     fn continue_call(&mut self, step: usize, entry: &Entry<'_>, builder: &mut TurnBuilder) -> usize {
-        let (Key { index, id, name }, origin) = (entry.key, builder.call(step).draft.origin);
+        let (Key { index, id, name }, origin) = (entry.key, builder.call(step).origin);
         if let Some(index) = index.filter(|index| !self.by_index.contains_key(index)) {
             self.by_index.insert(index, step);
             builder.charge_entry(0);
@@ -303,7 +301,7 @@ impl Router {
             for step in [other, step] {
                 builder
                     .call_mut(step)
-                    .draft()
+                    .evidence()
                     .doubt("a fragment could belong to either of two unfinished calls");
             }
         }
@@ -311,31 +309,37 @@ impl Router {
         if let (true, Some(_), Start::OverEmptyCallOfItsName(other)) = (id_changed, name, origin.start) {
             builder
                 .call_mut(other)
-                .draft()
+                .evidence()
                 .doubt("ids change within a call here, so it may be the start of the next call");
         }
         let mut call = builder.call_mut(step);
         if index != origin.index {
-            call.draft().warn(Code::IndexIrregular, "the call's index changed or went missing");
+            call.warn(Code::IndexIrregular, "the call's index changed or went missing");
         }
         if id_changed {
-            name.inspect(|_| call.draft().origin.id = Id::Rotating);
-            call.draft().warn(Code::IdIrregular, "the call's id changed, and the first one was kept");
+            if name.is_some() {
+                call.unannounced().origin.id = Id::Rotating;
+            }
+            call.warn(Code::IdIrregular, "the call's id changed, and the first one was kept");
         }
-        id.into_iter().for_each(|id| call.set_id(id));
+        if let Some(id) = id {
+            call.set_id(id);
+        }
         match (name, call.record()) {
             (None, _) => {}
             (Some(name), held) if held.name() == name => {
-                call.draft().warn(Code::NameIrregular, "the tool's name was repeated")
+                call.warn(Code::NameIrregular, "the tool's name was repeated")
             }
             (Some(_), held) if held.name_is_settled => {
-                call.draft().doubt("another name came after the arguments had begun")
+                call.evidence().doubt("another name came after the arguments had begun")
             }
             (Some(name), held) => {
                 let had_arguments = !held.raw_arguments().is_empty();
                 call.extend_name(name.strip_prefix(held.name()).unwrap_or(name));
-                had_arguments.then(|| call.settle_name());
-                call.draft().warn(Code::NameIrregular, "the tool's name came late or in pieces");
+                if had_arguments {
+                    call.settle_name();
+                }
+                call.warn(Code::NameIrregular, "the tool's name came late or in pieces");
             }
         }
         step

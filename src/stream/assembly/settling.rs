@@ -1,85 +1,98 @@
 //! Giving calls their verdicts: ready to run, or refused.
 
 use super::ambiguity::ambiguous_calls;
-use super::builder::{CallMut, Order, Text, TurnBuilder};
-use super::draft::Stage;
-use super::ending::{Ending, Stop};
-use super::release::{Sequel, release};
-use crate::gate::{Code, Issue, Issues};
+use super::builder::{CallMut, TurnBuilder};
+use crate::gate::{Code, Ending, Issue, Issues, NoArguments, Stop, Text, release};
 use crate::json::{Document, Kind, Leniency};
 use crate::predict::{CallStatus, PredictError, is_blank};
-use crate::stream::event::NoArguments;
 use crate::stream::turn::{StepKind, ToolCall, by_position};
 
-pub(super) fn unsettled_calls(builder: &TurnBuilder) -> Vec<usize> {
-    builder.turn.call_steps.iter().copied().filter(|&step| !builder.call(step).draft.is_settled()).collect()
+/// How near a call is to its last verdict.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(in crate::stream) enum Stage {
+    Open,
+    /// It will not be released early.
+    HeldBack,
+    /// It is ready with this text, which was of this generation. The stream may still contradict it.
+    Released {
+        text: String,
+        generation: u32,
+        digest: u64,
+    },
+    Settled,
 }
 
-/// What the model wrote after a call. `last_call` is the newest one's step, and whether it may be a placeholder.
-pub(super) fn sequel(builder: &TurnBuilder, step: usize, last_call: Option<(usize, bool)>) -> Sequel {
-    match last_call.filter(|(last, _)| step < *last && builder.order != Order::Interleaved) {
-        Some((_, true)) => Sequel::Placeholders,
-        Some(_) => Sequel::LaterCall,
-        None if step + 1 < builder.turn.steps.len() => Sequel::OtherSteps,
-        None => Sequel::Nothing,
+impl TurnBuilder {
+    pub(super) fn unsettled_calls(&self) -> Vec<usize> {
+        self.reply.calls.iter().copied().filter(|&step| self.call(step).stage != Stage::Settled).collect()
     }
-}
 
-pub(super) fn settle_all(builder: &mut TurnBuilder, ending: &Ending) {
-    for step in unsettled_calls(builder) {
-        let mut call = builder.call_mut(step);
-        // The caller cancelled because of the verdict, so that says more than the cut does.
-        if let Some(verdict) =
-            call.record().verdict.clone().filter(|_| *ending == Ending::Interrupted(Some(Stop::Cancelled)))
-        {
-            call.draft().fault = Some(verdict);
-        }
-        call.settle_name();
-        call.end_joining(ending);
+    /// `last_call` is the reply's newest call, and whether it may be a placeholder.
+    pub(super) fn may_release(
+        &self,
+        step: usize,
+        last_call: Option<(usize, bool)>,
+        ending: &Ending,
+    ) -> Result<(), Issue> {
+        let after = self.reply.order.after(step, last_call, self.reply.last_step.unwrap_or(step));
+        release(&self.call(step).evidence, self.text(step), after, ending)
     }
-    for (step, detail) in ambiguous_calls(builder) {
-        builder.call_mut(step).draft().doubt(detail);
-    }
-    let last_call =
-        builder.turn.call_steps.last().map(|&step| (step, builder.text(step) == Text::EmptyObject));
-    follow_the_providers_order(builder);
-    for step in unsettled_calls(builder) {
-        let sequel = sequel(builder, step, last_call);
-        let released = release(&builder.call(step).draft, builder.text(step), sequel, ending);
-        let mut call = builder.call_mut(step);
-        let checked = released.and_then(|()| call.contradiction().map_or(Ok(()), Err));
-        let outcome = checked.map_err(Issues::from).and_then(|()| call.validate(ending));
-        call.settle(outcome);
-    }
-}
 
-pub(super) fn withdraw_all(builder: &mut TurnBuilder) {
-    let issue =
-        Issue::new(Code::CallWithdrawn, "the model declined after this call, and a fallback took over");
-    for step in unsettled_calls(builder) {
-        let mut call = builder.call_mut(step);
-        if call.is_client_run() {
+    /// Settles the reply's calls. `restart` refuses them all.
+    pub(super) fn settle_calls(&mut self, ending: &Ending, restart: Option<&Issue>) {
+        let was_cancelled = *ending == Ending::Interrupted(Some(Stop::Cancelled));
+        for step in self.unsettled_calls() {
+            let mut call = self.call_mut(step);
+            // The caller cancelled because of the verdict, so that says more than the cut does.
+            if let Some(fault) = call.record().verdict.clone().filter(|_| was_cancelled).or(restart.cloned())
+            {
+                call.evidence().fault = Some(fault);
+            }
             call.settle_name();
-            call.draft().fault = Some(issue.clone());
-            call.settle(Err(issue.clone().into()));
+            call.end_joining(ending);
+        }
+        for (step, detail) in ambiguous_calls(self) {
+            self.call_mut(step).evidence().doubt(detail);
+        }
+        let last_call = self.reply.calls.last().map(|&step| (step, self.text(step) == Text::EmptyObject));
+        self.follow_the_providers_order();
+        for step in self.unsettled_calls() {
+            let released = self.may_release(step, last_call, ending);
+            let mut call = self.call_mut(step);
+            let checked = released.and_then(|()| call.contradiction().map_or(Ok(()), Err));
+            let outcome = checked.map_err(Issues::from).and_then(|()| call.validate(ending));
+            call.settle(outcome);
         }
     }
-}
 
-/// In a stream that was joined midway, the final list has calls before those that streamed.
-fn follow_the_providers_order(builder: &mut TurnBuilder) {
-    let steps = &builder.turn.call_steps;
-    let positions = steps.iter().map(|&step| builder.call(step).draft.position);
-    let order: Vec<usize> = by_position(positions).map(|place| steps[place]).collect();
-    if order == *steps {
-        return;
+    pub(super) fn withdraw_calls(&mut self, detail: &str) {
+        let issue = Issue::new(Code::CallWithdrawn, detail);
+        for step in self.unsettled_calls() {
+            let mut call = self.call_mut(step);
+            if call.is_client_run() {
+                call.settle_name();
+                call.evidence().fault = Some(issue.clone());
+                call.settle(Err(issue.clone().into()));
+            }
+        }
     }
-    builder.turn.call_steps.clone_from(&order);
-    let mut counts = [0, 0];
-    for step in order {
-        let count = &mut counts[usize::from(builder.turn.steps[step].kind == StepKind::Call)];
-        builder.call_mut(step).record_mut().index = std::mem::replace(count, *count + 1);
-        builder.predictor.move_to_top(step);
+
+    /// In a stream that was joined midway, the final list has calls before those that streamed. Such a
+    /// stream has one reply.
+    fn follow_the_providers_order(&mut self) {
+        let steps = &self.reply.calls;
+        let positions = steps.iter().map(|&step| self.call(step).position);
+        let order: Vec<usize> = by_position(positions).map(|place| steps[place]).collect();
+        if order == *steps {
+            return;
+        }
+        (self.turn.call_steps, self.reply.calls) = (order.clone(), order.clone());
+        let mut counts = [0, 0];
+        for step in order {
+            let count = &mut counts[usize::from(self.turn.steps[step].kind == StepKind::Call)];
+            self.call_mut(step).record_mut().index = std::mem::replace(count, *count + 1);
+            self.predictor.move_to_top(step);
+        }
     }
 }
 
@@ -87,8 +100,8 @@ impl CallMut<'_> {
     fn validate(&mut self, ending: &Ending) -> Result<Document, Issues> {
         let is_blank = self.builder.text(self.step) == Text::Blank;
         let outcome = if self.is_client_run() { self.commit() } else { self.read_provider_call(is_blank) };
-        if outcome.is_ok() && is_blank && self.draft().no_arguments == NoArguments::Unsaid {
-            self.draft().warn(Code::ArgumentsBlank, "empty, blank or null arguments were read as {}");
+        if outcome.is_ok() && is_blank && self.evidence().no_arguments == NoArguments::Unsaid {
+            self.warn(Code::ArgumentsBlank, "empty, blank or null arguments were read as {}");
         }
         outcome.map_err(|issues| issues.iter().map(|issue| ending.explain(issue)).collect())
     }
@@ -101,7 +114,7 @@ impl CallMut<'_> {
             misuse => Issue::new(Code::CallWithdrawn, misuse.to_string()).into(),
         })?;
         let revised = Issue::new(Code::PredictionRevised, "the final arguments differ from what was shown");
-        let warnings = &mut self.draft().warnings;
+        let warnings = &mut self.unannounced().warnings;
         warnings.extend(leniency_warnings(committed.leniencies()));
         warnings.extend(committed.revised_at().map(|path| revised.at(path)));
         Ok(committed.into_document())
@@ -121,10 +134,10 @@ impl CallMut<'_> {
             return;
         }
         self.settle_name();
-        let draft = self.draft();
-        (draft.fault, draft.is_refused_by_caller) = (issues.first().cloned(), true);
-        if !draft.is_settled() {
-            draft.stage = Stage::HeldBack;
+        let record = self.unannounced();
+        (record.evidence.fault, record.is_declined) = (issues.first().cloned(), true);
+        if record.stage != Stage::Settled {
+            record.stage = Stage::HeldBack;
         }
         self.builder.predictor.roll_back(self.step);
         let strict_text = self.record_mut().strict_text.take();
@@ -132,19 +145,19 @@ impl CallMut<'_> {
     }
 
     pub fn settle(&mut self, outcome: Result<Document, Issues>) {
-        if self.draft().is_refused_by_caller {
-            self.draft().stage = Stage::Settled;
+        if self.record().is_declined {
+            self.unannounced().stage = Stage::Settled;
             return drop(self.builder.predictor.reject(self.step));
         }
         let is_client_run = self.is_client_run();
         let is_lenient =
-            self.draft().has_warning(Code::LeniencyUsed) || (!is_client_run && self.builder.options.lenient);
-        let mut warnings = std::mem::take(&mut self.draft().warnings);
+            self.record().has_warning(Code::LeniencyUsed) || (!is_client_run && self.builder.options.lenient);
+        let mut warnings = std::mem::take(&mut self.unannounced().warnings);
         let mut issues = outcome.as_ref().err().map(|issues| issues.to_vec()).unwrap_or_default();
         if self.builder.strict {
             issues.append(&mut warnings);
         }
-        if let Stage::Released { .. } = std::mem::replace(&mut self.draft().stage, Stage::Settled)
+        if let Stage::Released { .. } = std::mem::replace(&mut self.unannounced().stage, Stage::Settled)
             && !issues.is_empty()
         {
             let detail =
@@ -161,7 +174,7 @@ impl CallMut<'_> {
         if value.is_none() {
             let _ = self.builder.predictor.reject(self.step);
         }
-        self.record_mut().draft.paths = None;
+        self.record_mut().paths = None;
         self.record_verdict(value, strict_text, issues, warnings);
     }
 

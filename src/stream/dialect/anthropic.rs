@@ -2,18 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use super::common::{CurrentPart, merged, message, read_common_usage, read_error, read_finish, read_name};
+use super::common::{
+    Beginning, CurrentPart, merged, message, read_common_usage, read_error, read_finish, read_name,
+};
 use super::{Channel, Decode, Format, Repeatable};
-use crate::gate::Code;
+use crate::gate::{Code, CutRisk, NoArguments, Stop};
 use crate::json::{Raw, RawObject, object};
-use crate::stream::event::{CallEvent, Caveat, Event, Key, NoArguments, Opaque, Prose, Sink};
+use crate::stream::event::{CallEvent, Event, Key, Opaque, Prose, Sink};
 use crate::stream::payload::{Field, Label, Shape};
 use crate::stream::turn::{Answered, Content, Part, StepKind, Turn, on_one_line};
 
 #[derive(Debug, Default)]
 pub(super) struct Anthropic {
-    /// The message's id, once it has started or its start has been missed.
-    message: Option<Option<Label>>,
+    beginning: Beginning,
     /// The index that the next block should have.
     next_index: u64,
     /// Blocks of unknown types, whose deltas are their own.
@@ -98,9 +99,8 @@ impl Decode for Anthropic {
         let [kind, index, delta, block, message, usage, error] =
             payload.fields(["type", "index", "delta", "content_block", "message", "usage", "error"])?;
         let kind = if kind.is_some() { kind.tag().as_bytes() } else { name };
-        if self.message.is_none() && is_part_of_a_message(kind) {
-            self.message = Some(None);
-            out.emit(Event::Lost("the response has no message_start, so its beginning is missing"));
+        if is_part_of_a_message(kind) {
+            self.beginning.go_on(out);
         }
         match kind {
             b"content_block_delta" => return self.read_delta(index.label(), delta, out),
@@ -110,6 +110,11 @@ impl Decode for Anthropic {
             }
             b"content_block_stop" => {
                 self.reach(index.count(), 1, out);
+                if payload.get("incomplete").is_true() {
+                    self.part.move_to(index.label(), out);
+                    out.keep(Opaque::PartVoid);
+                    out.call(Key::at(index.label()), CallEvent::CutRisk(CutRisk::MarkedIncomplete));
+                }
                 out.call(Key::at(index.label()), CallEvent::Close);
             }
             b"message_start" => self.read_message(message, true, out)?,
@@ -117,13 +122,13 @@ impl Decode for Anthropic {
                 read_ending(delta, out)?;
                 read_common_usage(usage, out);
             }
-            b"message_stop" => out.emit(Event::End),
+            b"message_stop" => out.emit(Event::END),
             b"message" => {
                 self.read_message(payload, false, out)?;
-                out.emit(Event::End);
+                out.emit(Event::END);
             }
             b"error" if !error.is_some() => {
-                out.emit(Event::Error(message.word().as_deref().unwrap_or(payload.json())))
+                out.emit(Event::Stop(Stop::Failed, message.word().as_deref().unwrap_or(payload.json())))
             }
             _ => read_error(error, out),
         }
@@ -143,11 +148,7 @@ impl Anthropic {
 
     fn read_message(&mut self, message: Field<'_>, is_streamed: bool, out: &mut dyn Sink) -> Shape {
         let [id, usage, content] = message.fields(["id", "usage", "content"])?;
-        let first_id = *self.message.get_or_insert(id.label());
-        if self.next_index > 0 && first_id.zip(id.label()).is_some_and(|(first, id)| first != id) {
-            out.emit(Event::Lost("another response began before this one had ended"));
-        }
-        id.id().into_iter().for_each(|id| out.emit(Event::Id(&id)));
+        self.beginning.start(id, out);
         read_common_usage(usage, out);
         for (block, index) in content.items()?.zip(0..) {
             self.reach(Some(index), 0, out);
@@ -166,7 +167,9 @@ impl Anthropic {
     ) -> Shape {
         let [kind, text, thinking, signature, data] =
             block.fields(["type", "text", "thinking", "signature", "data"])?;
-        index.map(|index| self.unknown_blocks.remove(&index));
+        if let Some(index) = index {
+            self.unknown_blocks.remove(&index);
+        }
         self.part.begin(index, out);
         out.keep(Opaque::PartBegan(block.json()));
         match kind.tag() {
@@ -183,7 +186,9 @@ impl Anthropic {
             "redacted_thinking" => {
                 out.emit(Event::Opaque(Opaque::RedactedThinking(&data.word().unwrap_or_default())))
             }
-            "fallback" => out.emit(Event::Fallback),
+            "fallback" => {
+                out.emit(Event::Withdrawn("the model declined after this call, and a fallback took over"))
+            }
             _ => {
                 self.unknown_blocks.extend(index);
                 out.emit(Event::Remembered(size_of::<Label>()));
@@ -248,11 +253,11 @@ fn read_call(
         if is_streamed {
             out.call(
                 Key::SAME,
-                CallEvent::Quirk(Code::ArgumentsWithoutDeltas, "the arguments came in the start event"),
+                CallEvent::Remark(Code::ArgumentsWithoutDeltas, "the arguments came in the start event"),
             );
         }
         if input.is_object() {
-            out.call(Key::SAME, CallEvent::Caveat(Caveat::ClosedByServer));
+            out.call(Key::SAME, CallEvent::CutRisk(CutRisk::ClosedByServer));
         }
         out.call(Key::at(index), CallEvent::Fragment(input.arguments()));
     }

@@ -4,8 +4,9 @@ use super::common::{
     Beginning, CurrentPart, message, read_finish, read_name, read_usage, read_whole_arguments,
 };
 use super::{Channel, Decode, Format, Repeatable};
+use crate::gate::NoArguments;
 use crate::json::{Raw, RawObject, object};
-use crate::stream::event::{CallEvent, Event, Key, NoArguments, Opaque, Prose, Sink};
+use crate::stream::event::{CallEvent, Event, Key, Opaque, Prose, Sink};
 use crate::stream::payload::{Field, Label, Shape};
 use crate::stream::turn::{Answered, Content, Part, StepKind, Turn};
 
@@ -114,7 +115,7 @@ impl Decode for Bedrock {
         } else if stop.is_some() {
             out.call(Key::at(index), CallEvent::Close);
         } else if message_start.is_some() {
-            self.beginning.start(out);
+            self.beginning.start(message_start.absent(), out);
         } else if message_stop.is_some() {
             self.has_stopped = true;
             read_finish(message_stop.get("stopReason"), out);
@@ -135,7 +136,7 @@ fn read_end(metadata: Field<'_>, is_last: bool, out: &mut dyn Sink) {
     let input = ["inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens"];
     read_usage(metadata.get("usage"), input, ["outputTokens"], out);
     if is_last {
-        out.emit(Event::End);
+        out.emit(Event::END);
     }
 }
 

@@ -1,12 +1,12 @@
 //! OpenAI's chat completions, and their imitators.
 
 use super::common::{
-    finish_word, function_call, joined, merged, note_object, read_common_usage, read_error, read_finish,
+    finish_word, function_call, joined, merged, note_object, read_common_usage, read_error, read_id,
     read_name, tool_messages, unless_empty,
 };
 use super::{Channel, Decode, Format, Repeatable};
 use crate::json::{Raw, RawObject, object, raw};
-use crate::stream::event::{CallEvent, Event, Key, Opaque, Prose, Sink};
+use crate::stream::event::{CallEvent, Event, Key, Opaque, Prose, Sink, Start};
 use crate::stream::payload::{Field, Items, Label, Shape};
 use crate::stream::turn::{Answered, Content, Part, Step, Turn, on_one_line};
 
@@ -71,8 +71,11 @@ fn entry(step: &Step) -> RawObject {
         let id = fragments().find_map(|fragment| fragment.get::<Raw>("id"));
         return object! {"id": id, "type": "custom", "custom": merged(object! {"input": ""}, custom, &["input"])};
     };
+    let own = call.extra.as_ref().and_then(|extra| serde_json::from_str::<Raw>(extra).ok());
+    let signed = |signature| raw(object! {"google": object! {"thought_signature": signature}});
     function_call(call)
-        .with_some(EXTRA, call.extra.as_ref().and_then(|extra| serde_json::from_str::<Raw>(extra).ok()))
+        .with_some("namespace", call.namespace())
+        .with_some(EXTRA, own.or(step.signature().map(signed)))
 }
 
 /// A detail's text streams in fragments, up to its signature. Encrypted ones come whole.
@@ -113,7 +116,8 @@ impl Decode for Chat {
                 "message",
                 "code",
             ])?;
-        id.id().into_iter().for_each(|id| out.emit(Event::Id(&id)));
+        let has_role = |choice: Field<'_>| choice.get("delta").get("role").is_string();
+        read_id(id, if choices.optional_items().any(has_role) { Start::Perhaps } else { Start::No }, out);
         read_common_usage(if groq.is_some() { usage.or(groq.get("usage")) } else { usage }, out);
         let mut repeatable = None;
         for choice in choices.items()? {
@@ -158,10 +162,13 @@ impl Chat {
             self.read_message(message, out)?;
         }
         read_error(error, out);
-        read_finish(reason, out);
-        finish_word(native_reason).into_iter().for_each(|reason| out.emit(Event::NativeFinish(reason)));
+        let [reason, native_reason] =
+            [reason, native_reason].map(|word| finish_word(word).unwrap_or_default());
+        if !(reason.is_empty() && native_reason.is_empty()) {
+            out.emit(Event::Finish { reason, others: &[native_reason], message: None });
+        }
         if is_whole && !self.has_streamed && !delta.is_some() && message.is_some() {
-            out.emit(Event::End);
+            out.emit(Event::END);
         }
         Ok(fragment.or(prose).filter(|_| !message.is_some()))
     }

@@ -1,12 +1,13 @@
 //! Cohere's chat, version 2.
 
 use super::common::{
-    Beginning, CurrentPart, function_call, note_object, read_error, read_finish, read_name, read_usage,
-    tool_messages, unless_empty,
+    Beginning, CurrentPart, function_call, note_object, read_error, read_finish, read_id, read_name,
+    read_usage, tool_messages, unless_empty,
 };
 use super::{Channel, Decode, Format, Repeatable};
+use crate::gate::NoArguments;
 use crate::json::{Raw, object, raw};
-use crate::stream::event::{CallEvent, Event, Key, NoArguments, Opaque, Prose, Sink};
+use crate::stream::event::{CallEvent, Event, Key, Opaque, Prose, Sink, Start};
 use crate::stream::payload::{Field, Label, Shape};
 use crate::stream::turn::{Answered, Content, Part, StepKind, Turn};
 
@@ -82,7 +83,9 @@ impl Decode for Cohere {
         if is_within_a_message(kind) {
             self.beginning.go_on(out);
         }
-        id.id().into_iter().for_each(|id| out.emit(Event::Id(&id)));
+        if id.is_some() && kind != b"message-start" {
+            read_id(id, Start::No, out);
+        }
         match kind {
             b"tool-call-delta" => {
                 let [arguments] = calls.fields(["function"])?[0].fields(["arguments"])?;
@@ -94,7 +97,7 @@ impl Decode for Cohere {
             b"tool-call-start" => open_call(index, calls, out)?,
             b"tool-call-end" => out.call(Key::at(index), CallEvent::Close),
             b"citation-start" if citations.is_some() => out.keep(Opaque::Addition(citations.json())),
-            b"message-start" => self.beginning.start(out),
+            b"message-start" => self.beginning.start(id, out),
             b"message-end" => read_end(delta, out)?,
             _ if whole.is_object() => {
                 self.read_plan(plan, out);
@@ -153,6 +156,6 @@ fn read_end(end: Field<'_>, out: &mut dyn Sink) -> Shape {
     read_usage(usage.get("tokens").or(usage.get("billedUnits")), ["inputTokens"], ["outputTokens"], out);
     read_error(error, out);
     read_finish(reason, out);
-    out.emit(Event::End);
+    out.emit(Event::END);
     Ok(())
 }

@@ -1,10 +1,10 @@
 //! What all dialects spell nearly alike: errors, usage, finish reasons, names and messages.
 
-use crate::gate::Code;
+use crate::gate::{Code, CutRisk, NoArguments, Stop};
 use crate::json::{Raw, RawObject, object, raw};
-use crate::stream::event::{CallEvent, Caveat, Event, Key, NoArguments, Opaque, Sink};
+use crate::stream::event::{CallEvent, Event, Key, Opaque, Sink, Start};
 use crate::stream::payload::{Field, Label};
-use crate::stream::turn::{Answered, Content, Part, ToolCall};
+use crate::stream::turn::{Answered, Content, Part, StepKind, ToolCall};
 
 /// The message of an object that is nothing but an error, in any of the shapes of HTTP servers.
 pub(in crate::stream) fn bare_error(payload: Field<'_>) -> Option<String> {
@@ -36,7 +36,7 @@ pub(super) fn read_error(error: Field<'_>, out: &mut dyn Sink) {
     if error.is_some()
         && let Some(message) = error_message(error)
     {
-        out.emit(Event::Error(&message));
+        out.emit(Event::Stop(Stop::Failed, &message));
     }
 }
 
@@ -49,8 +49,13 @@ pub(super) fn finish_word(reason: Field<'_>) -> Option<&str> {
 #[inline]
 pub(super) fn read_finish(reason: Field<'_>, out: &mut dyn Sink) {
     if let Some(reason) = finish_word(reason) {
-        out.emit(Event::Finish { reason, message: None });
+        out.emit(Event::Finish { reason, others: &[], message: None });
     }
+}
+
+#[inline]
+pub(super) fn read_id(id: Field<'_>, start: Start, out: &mut dyn Sink) {
+    out.emit(Event::Response(id.id().as_deref(), start));
 }
 
 /// `input` and `output` name the counts that add up to each total, in camel case.
@@ -70,6 +75,20 @@ pub(super) fn read_usage<const I: usize, const O: usize>(
         let (input, output) = (sum(&usage.optional(input)), sum(&usage.optional(output)));
         if input.or(output).is_some() {
             out.emit(Event::Usage { input, output });
+        }
+    }
+}
+
+/// Adds up the counts that a framework gives for each step or chunk.
+#[derive(Debug, Default)]
+pub(super) struct RunningUsage([u64; 2]);
+
+impl RunningUsage {
+    pub fn add(&mut self, usage: Field<'_>, out: &mut dyn Sink) {
+        let counts = usage.optional(["inputTokens", "outputTokens"]).map(Field::count);
+        if counts != [None; 2] {
+            self.0 = [0, 1].map(|at| self.0[at].saturating_add(counts[at].unwrap_or(0)));
+            out.emit(Event::Usage { input: Some(self.0[0]), output: Some(self.0[1]) });
         }
     }
 }
@@ -109,16 +128,16 @@ pub(super) fn note_object(key: Key<'_>, arguments: Field<'_>, out: &mut dyn Sink
     if arguments.is_object() {
         out.call(
             key,
-            CallEvent::Quirk(Code::ArgumentsAsObject, "the arguments came as an object, not as text"),
+            CallEvent::Remark(Code::ArgumentsAsObject, "the arguments came as an object, not as text"),
         );
-        out.call(key, CallEvent::Caveat(Caveat::ClosedByServer));
+        out.call(key, CallEvent::CutRisk(CutRisk::ClosedByServer));
     }
 }
 
 /// Arguments that come whole, with the call itself, in a dialect that has them so.
 pub(super) fn read_whole_arguments(key: Key<'_>, arguments: Field<'_>, out: &mut dyn Sink) {
     if arguments.is_object() {
-        out.call(key, CallEvent::Caveat(Caveat::ClosedByServer));
+        out.call(key, CallEvent::CutRisk(CutRisk::ClosedByServer));
     }
     out.call(key, CallEvent::NoArguments(NoArguments::Stated));
     out.call(key, CallEvent::FinalText(arguments.arguments()));
@@ -153,27 +172,50 @@ impl CurrentPart {
     }
 }
 
-/// Notices a response whose first event is missing, and a second response within the first.
+/// Notices a response whose first event is missing.
 #[derive(Debug, Default)]
-pub(super) enum Beginning {
-    #[default]
-    Awaited,
-    Came,
-    HadContent,
+pub(super) struct Beginning {
+    is_past: bool,
 }
 
 impl Beginning {
-    pub fn start(&mut self, out: &mut dyn Sink) {
-        if let Self::HadContent = std::mem::replace(self, Self::Came) {
-            out.emit(Event::Lost("another response began before this one had ended"));
-        }
+    pub fn start(&mut self, id: Field<'_>, out: &mut dyn Sink) {
+        self.is_past = true;
+        read_id(id, Start::Yes, out);
     }
 
     #[inline]
     pub fn go_on(&mut self, out: &mut dyn Sink) {
-        if let Self::Awaited = std::mem::replace(self, Self::HadContent) {
+        if !std::mem::replace(&mut self.is_past, true) {
             out.emit(Event::Lost("the response has no start event, so its beginning is missing"));
         }
+    }
+}
+
+/// Numbers the calls of a dialect that knows them only by their ids, and keeps a note on each.
+#[derive(Debug, Default)]
+pub(super) struct CallsById<T> {
+    known: std::collections::BTreeMap<Label, (Label, T)>,
+    count: Label,
+}
+
+impl<T> CallsById<T> {
+    pub fn get(&mut self, id: Field<'_>) -> Option<(Key<'static>, &mut T)> {
+        self.known.get_mut(&id.label()?).map(|(number, note)| (Key::at(Some(*number)), note))
+    }
+
+    /// Starts a call, or repeats the start of the one that has this id.
+    pub fn open(&mut self, id: Field<'_>, kind: StepKind, note: T, out: &mut dyn Sink) -> Key<'static> {
+        self.count += 1;
+        let known = id.label().map(|label| self.known.entry(label).or_insert((self.count, note)).0);
+        let key = Key::at(known.or(Some(self.count)));
+        out.call(Key { id: id.id().as_deref(), ..key }, CallEvent::Open(kind));
+        out.call(key, CallEvent::NoArguments(NoArguments::SoFar));
+        key
+    }
+
+    pub fn forget(&mut self) {
+        self.known.clear();
     }
 }
 

@@ -1,12 +1,10 @@
 //! Gemini and Vertex.
 
-use std::collections::BTreeSet;
-
-use super::common::{CurrentPart, finish_word, message, read_error, read_name, read_usage};
+use super::common::{CurrentPart, finish_word, message, read_error, read_id, read_name, read_usage};
 use super::{Channel, Decode, Delta, Format, Repeatable};
-use crate::gate::Code;
+use crate::gate::{Code, CutRisk, NoArguments, Stop};
 use crate::json::{Raw, RawObject, object};
-use crate::stream::event::{CallEvent, Caveat, Event, Key, Leaf, NoArguments, Opaque, Prose, Sink};
+use crate::stream::event::{CallEvent, Event, Key, Leaf, Opaque, Prose, Sink, Start};
 use crate::stream::payload::{Field, Label, Piece, Shape};
 use crate::stream::turn::{self, Answered, Content, StepKind, ToolCall, Turn};
 
@@ -16,9 +14,6 @@ pub(super) struct Gemini {
     choice: u64,
     calls: u64,
     open: Option<Call>,
-    last_closed: Option<Call>,
-    /// The ids of calls that were still open when another began.
-    left_open: BTreeSet<Label>,
     part: CurrentPart,
 }
 
@@ -98,14 +93,14 @@ impl Decode for Gemini {
             "promptFeedback",
             "error",
         ])?;
-        id.id().into_iter().for_each(|id| out.emit(Event::Id(&id)));
+        read_id(id, if candidates.is_some() { Start::Perhaps } else { Start::No }, out);
         read_usage(usage, ["promptTokenCount"], ["candidatesTokenCount", "thoughtsTokenCount"], out);
         let mut repeatable = None;
         for candidate in candidates.items()? {
             repeatable = repeatable.or(self.read_candidate(candidate, out)?);
         }
         if let Some(reason) = feedback.get("blockReason").word() {
-            out.emit(Event::Error(&format!("the prompt was blocked: {reason}")));
+            out.emit(Event::Stop(Stop::Failed, &format!("the prompt was blocked: {reason}")));
         }
         read_error(error, out);
         Ok(repeatable.map(|delta| Repeatable { noise: [created, created.absent()], ..delta }))
@@ -142,13 +137,8 @@ impl Gemini {
             word => word,
         };
         let [parts] = content.fields(["parts"])?;
-        // The chunk that cuts a call leaves `willContinue` out too, which is then no end of the call.
-        let cut_call = match reason {
-            Some(reason) if !reason.eq_ignore_ascii_case("stop") => {
-                parts.items()?.map(|part| part.get("functionCall")).filter(|call| call.is_some()).last()
-            }
-            _ => None,
-        };
+        let calls = parts.items()?.map(|part| part.get("functionCall")).filter(|call| call.is_some());
+        let last_call = reason.and_then(|_| calls.last());
         let mut repeatable = None;
         for part in parts.items()? {
             let [function, text, thought, signature] =
@@ -166,8 +156,8 @@ impl Gemini {
             if stands_alone {
                 self.part.begin(None, out);
             }
-            let is_cut = cut_call.is_some_and(|call| call.span() == function.span());
-            match self.read_call(function, is_cut, out)? {
+            let beside = reason.filter(|_| last_call.is_some_and(|call| call.span() == function.span()));
+            match self.read_call(function, beside, out)? {
                 Some((key, piece)) => {
                     repeatable = piece;
                     out.word(signature, |signature| Event::Call(key, CallEvent::Signature(signature)));
@@ -176,7 +166,7 @@ impl Gemini {
             }
         }
         if let Some(reason) = reason {
-            out.emit(Event::Finish { reason, message: message.word().as_deref() });
+            out.emit(Event::Finish { reason, others: &[], message: message.word().as_deref() });
         }
         Ok(repeatable)
     }
@@ -185,7 +175,7 @@ impl Gemini {
     fn read_call<'a>(
         &mut self,
         function: Field<'a>,
-        is_cut: bool,
+        finish_reason: Option<&str>,
         out: &mut dyn Sink,
     ) -> Shape<Option<(Key<'static>, Option<Repeatable<'a>>)>> {
         let [partial_args, continues, name, id, args] =
@@ -213,14 +203,12 @@ impl Gemini {
         }
         match call.arguments {
             _ if part.continues => self.open = Some(call),
-            Arguments::ByPaths(_) | Arguments::InString(_) if is_cut => {}
             arguments => {
                 if arguments == Arguments::None && args.is_some() {
                     out.call(call.key, CallEvent::FinalText(Piece::Plain("{}")));
                 }
                 out.call(call.key, CallEvent::NoArguments(NoArguments::Stated));
-                out.call(call.key, CallEvent::Close);
-                self.last_closed = Some(call);
+                out.call(call.key, finish_reason.map_or(CallEvent::Close, CallEvent::CloseBeside));
             }
         }
         Ok(Some((call.key, repeatable.filter(|_| part.continues))))
@@ -231,18 +219,15 @@ impl Gemini {
         let (id, name) = (part.id.label(), part.name.word().and(part.name.label()));
         let unclosed = match self.open.take() {
             Some(open) if name.is_none() => {
-                if id != open.id && id.is_some_and(|id| self.left_open.contains(&id)) {
-                    out.call(
-                        open.key,
-                        CallEvent::Ambiguous("a part of an earlier call came in the middle of it"),
-                    );
+                if id.is_some() && id != open.id {
+                    read_name(open.key, part.name, part.name.absent(), part.id.id().as_deref(), out);
                 }
                 return Some(Call { name_may_mark_a_start: true, ..open });
             }
             Some(open) if open.is_named_again_by(part) => {
                 out.call(
                     open.key,
-                    CallEvent::Quirk(Code::NameIrregular, "the tool's name was repeated or came late"),
+                    CallEvent::Remark(Code::NameIrregular, "the tool's name was repeated or came late"),
                 );
                 read_name(open.key, part.name, part.name.absent(), None, out);
                 return Some(Call { name, ..open });
@@ -255,28 +240,11 @@ impl Gemini {
         }
         let key = Key::at(Some(self.calls));
         self.calls += 1;
+        if let Some(unclosed) = unclosed {
+            out.call(unclosed.key, CallEvent::CutRisk(CutRisk::MarkedIncomplete));
+        }
         out.call(Key { id: part.id.id().as_deref(), ..key }, CallEvent::Open(StepKind::Call));
         read_name(key, part.name, part.name.absent(), None, out);
-        if let Some(unclosed) = unclosed {
-            out.call(unclosed.key, CallEvent::Caveat(Caveat::MarkedIncomplete));
-            self.left_open.extend(unclosed.id);
-            if id.is_none() && name == unclosed.name {
-                out.call(
-                    key,
-                    CallEvent::Ambiguous("it may be the rest of an unfinished call of the same name"),
-                );
-            }
-        }
-        if let Some(closed) =
-            self.last_closed.take().filter(|closed| name.is_none() && (id.is_none() || id == closed.id))
-        {
-            out.call(
-                closed.key,
-                CallEvent::Ambiguous(
-                    "arguments without a name came after its end, and may be the rest of it",
-                ),
-            );
-        }
         Some(Call { key, id, name, arguments: Arguments::None, name_may_mark_a_start: has_content })
     }
 }
@@ -329,7 +297,9 @@ impl Call {
             (.., Arguments::InString(_)) => Ok(string_of(Piece::Plain(""))),
             _ => Err("an entry of partialArgs has no value"),
         };
-        let Ok(value) = value.map_err(|fault| out.call(self.key, CallEvent::Ambiguous(fault))) else {
+        let Ok(value) =
+            value.map_err(|fault| out.call(self.key, CallEvent::Remark(Code::CallAmbiguous, fault)))
+        else {
             return Ok(None);
         };
         out.call(self.key, CallEvent::ValueAt { path: Some(&path.word().unwrap_or_default()), value });

@@ -1,18 +1,22 @@
-//! The providers' wire formats. Each turns a payload into events, and a turn into the next request's
-//! messages. It decides nothing.
+//! The wire formats of providers and frameworks. Each turns a payload into events, and a provider's
+//! turns a turn into the next request's messages. It decides nothing.
 //!
 //! A new dialect is one file, and one row of the table below.
 
+mod ag_ui;
+mod ai_sdk;
 mod anthropic;
 mod bedrock;
 mod chat;
 mod cohere;
 mod common;
 mod gemini;
+mod langchain;
 mod ollama;
 mod responses;
 
 pub(super) use common::bare_error;
+pub(super) use langchain::unwrapped;
 
 use super::event::{CallEvent, Event, Key, Prose, Sink};
 use super::payload::{Field, Label, Piece, Shape};
@@ -23,13 +27,19 @@ use crate::json::{Printable, Raw};
 macro_rules! dialects {
     ($($(#[$doc:meta])* $variant:ident = $name:literal in $decoder:ty,)*) => {
         named! {
-            /// A provider's wire format.
+            /// A provider's or a framework's wire format.
             Dialect { $($(#[$doc])* $variant = $name,)* }
         }
 
         impl Dialect {
             /// Every dialect.
             pub const ALL: &'static [Self] = &[$(Self::$variant,)*];
+
+            /// Whether a turn has a [`history`](Turn::history) and [`tool_results`](Turn::tool_results). A
+            /// framework keeps the conversation itself, so its dialect has neither.
+            pub fn has_history(self) -> bool {
+                match self { $(Self::$variant => !<$decoder>::IS_A_FRAMEWORK,)* }
+            }
 
             /// The first row whose dialect the payload shows itself to be in.
             pub(super) fn detect(payload: Field<'_>) -> Option<Self> {
@@ -71,6 +81,12 @@ dialects! {
     Ollama = "ollama" in ollama::Ollama,
     /// Cohere's chat, version 2.
     Cohere = "cohere" in cohere::Cohere,
+    /// LangChain's message chunks, alone or in LangGraph's pairs.
+    LangChain = "langchain" in langchain::LangChain,
+    /// The Vercel AI SDK's UI message stream, or its `fullStream`.
+    AiSdk = "ai-sdk" in ai_sdk::AiSdk,
+    /// A run of the AG-UI protocol.
+    AgUi = "ag-ui" in ag_ui::AgUi,
 }
 
 /// A name that no dialect has.
@@ -95,6 +111,7 @@ impl std::str::FromStr for Dialect {
 trait Format: Decode + Default {
     /// Whether a turn with calls ends with another finish reason than one without.
     const HAS_A_REASON_FOR_CALLS: bool;
+    const IS_A_FRAMEWORK: bool = false;
 
     fn recognises(payload: Field<'_>) -> bool;
 
@@ -104,10 +121,14 @@ trait Format: Decode + Default {
     }
 
     /// The messages or items that stand for a turn in the next request.
-    fn history(turn: &Turn, parts: &[&Part]) -> Vec<Raw>;
+    fn history(_: &Turn, _: &[&Part]) -> Vec<Raw> {
+        Vec::new()
+    }
 
     /// Those that answer its calls, of which there is at least one.
-    fn results(results: &[Answered<'_>]) -> Vec<Raw>;
+    fn results(_: &[Answered<'_>]) -> Vec<Raw> {
+        Vec::new()
+    }
 }
 
 /// The reading of one response. It may remember what its own wire format needs.

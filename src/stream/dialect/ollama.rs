@@ -73,7 +73,7 @@ impl Decode for Ollama {
         read_finish(reason, out);
         if done.is_true() {
             read_usage(payload, ["promptEvalCount"], ["evalCount"], out);
-            out.emit(Event::End);
+            out.emit(Event::END);
         }
         Ok(prose.map(|delta| Repeatable { noise: [created, created.absent()], ..delta }))
     }

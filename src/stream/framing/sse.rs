@@ -25,6 +25,12 @@ fn field(line: &[u8]) -> IResult<&[u8], (&[u8], &[u8])> {
     (name, alt((preceded((tag(":"), opt(tag(" "))), rest), eof))).parse(line)
 }
 
+/// Skipping a `data` line that lost its first bytes, or follows a torn one, would drop a delta in silence.
+fn is_damaged_data(name: &[u8]) -> bool {
+    let torn = name.strip_suffix(b"data").unwrap_or(b"?");
+    !name.is_empty() && (b"data".ends_with(name) || b"data".starts_with(torn) || b"event".starts_with(torn))
+}
+
 /// A line that is all there, and what follows it.
 #[inline]
 fn whole_line(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
@@ -114,8 +120,7 @@ impl Sse {
             }
             Ok((_, (b"event", value))) => value.trim_ascii().clone_into(&mut self.name),
             Ok((_, (b"id", value))) => value.clone_into(&mut self.id),
-            // Skipping a `data` line that lost its first bytes would drop a delta in silence.
-            Ok((_, (name, _))) if name.is_empty() || !b"data".ends_with(name) => {}
+            Ok((_, (name, _))) if !is_damaged_data(name) => {}
             _ if self.stray.is_empty() && !line.iter().any(|byte| matches!(byte, b'{' | b'}' | b'[')) => {}
             _ => {
                 self.stray.extend_from_slice(line);

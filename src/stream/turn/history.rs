@@ -3,12 +3,13 @@
 use std::collections::{HashMap, VecDeque};
 
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 use super::parts::{Content, Part, on_one_line};
 use super::{Step, StepKind, ToolCall, Turn};
 use crate::json::{Document, Kind, Raw, RawObject};
 use crate::predict::CallStatus;
-use crate::stream::UnknownCall;
+use crate::stream::{Dialect, UnknownCall};
 
 /// What a tool gave for one call, for [`Turn::tool_results`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,15 +48,15 @@ impl Answered<'_> {
 }
 
 pub(crate) fn failure_json(error: &str) -> String {
-    serde_json::json!({"success": false, "error": error}).to_string()
+    json!({"success": false, "error": error}).to_string()
 }
 
 impl Turn {
     /// The messages or items to append to the conversation, in the dialect's own form: all that the
     /// provider wants back, in order, with signatures and arguments as they came.
     ///
-    /// A refused call is written so that the request is still accepted. A response that said nothing
-    /// gives an empty list.
+    /// A refused call is written so that the request is still accepted. The list is empty for a
+    /// response that said nothing, and in a dialect that [has no history](Dialect::has_history).
     ///
     /// ```
     /// let mut reader = jsofar::Reader::new();
@@ -72,6 +73,7 @@ impl Turn {
     /// ```
     pub fn history(&self) -> Vec<Box<RawValue>> {
         let mut parts = self.parts.in_order();
+        parts.retain(|part| !part.is_void);
         // Providers reject thinking, or a call of their own, that was cut off from what belongs after it.
         let dangles = |part: &Part| match part.content {
             Content::Thinking => true,
@@ -82,6 +84,20 @@ impl Turn {
         let was_cut = self.issues.iter().any(|issue| issue.call().is_none());
         while was_cut && parts.pop_if(|part| dangles(part)).is_some() {}
         self.dialect.map(|dialect| dialect.history(self, &parts)).unwrap_or_default()
+    }
+
+    /// The [`history`](Self::history) as a message of OpenAI's chat, whatever the response's dialect. From
+    /// another dialect, only the text, the refusal and the calls carry over.
+    pub fn assistant_message(&self) -> Value {
+        let mut messages = if self.dialect == Some(Dialect::OpenAiChat) {
+            self.history()
+        } else {
+            let calls = self.calls().map(|call| Part::new(Content::Step(call.step), String::new()));
+            let parts: Vec<Part> = calls.chain([Part::new(Content::Text, self.text())]).collect();
+            Dialect::OpenAiChat.history(self, &parts.iter().collect::<Vec<_>>())
+        };
+        let message = messages.pop().and_then(|message| serde_json::from_str(message.get()).ok());
+        message.unwrap_or_else(|| json!({"role": "assistant", "content": ""}))
     }
 
     /// The messages or items that follow the [`history`](Self::history): a result for each call, in the
@@ -107,7 +123,9 @@ impl Turn {
             let ToolResult { content, is_error, .. } = (by_id.get_mut(&id).and_then(VecDeque::pop_front))
                 .or_else(|| refusal.map(|call| ToolResult::error(&id, call.issues().to_string())))
                 .ok_or_else(|| UnknownCall::new(&id, "its call needs a result, and was given none"))?;
-            answered.push(Answered { call, id, content, is_error });
+            if !call.is_some_and(|call| self.parts.is_void(call.step)) {
+                answered.push(Answered { call, id, content, is_error });
+            }
         }
         match by_id.iter().filter(|(_, left)| !left.is_empty()).map(|(id, _)| id).min() {
             Some(id) => Err(UnknownCall::new(id, "no call of the turn waits for a result under it")),
@@ -135,6 +153,11 @@ fn custom_call_id(step: &Step) -> Option<String> {
 
 /// Servers reject a history with arguments that are no object, or a name that no tool could have.
 impl ToolCall {
+    /// The tool result that tells a model why its call was not run.
+    pub(crate) fn failure_json(&self) -> String {
+        failure_json(&self.issues.to_string())
+    }
+
     pub(in crate::stream) fn sendable_text(&self) -> &str {
         let is_object = self.arguments().is_some()
             || self.raw.parse::<Document>().is_ok_and(|raw| raw.value().kind() == Kind::Object);

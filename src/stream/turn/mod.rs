@@ -1,8 +1,8 @@
 //! The ordered record of one response.
 
 mod answer;
+mod call;
 mod history;
-mod message;
 mod parts;
 mod report;
 mod step;
@@ -10,34 +10,17 @@ mod step;
 use serde::Serialize;
 
 pub use answer::Answer;
+pub use call::ToolCall;
 pub use history::ToolResult;
-pub use step::{Step, StepKind, ToolCall};
+pub use step::{Step, StepKind};
 
 pub(super) use history::Answered;
 pub(crate) use history::failure_json;
 pub(super) use parts::{Content, Part, Parts, by_position, on_one_line};
 
 use super::dialect::Dialect;
-use crate::gate::{Issue, Issues, named};
+use crate::gate::{FinishReason, Issue, Issues};
 use crate::journal::{Journal, Version};
-
-named! {
-    /// Why a response ended, in the same words for every dialect.
-    FinishReason {
-        /// The model was done.
-        Stop = "stop",
-        /// The model wants its calls run.
-        ToolCalls = "tool_calls",
-        /// The token limit.
-        Length = "length",
-        /// The provider reported an error.
-        Error = "error",
-        /// Another reason, such as a content filter; see [`Turn::raw_finish_reason`].
-        Other = "other",
-        /// No reason has come.
-        None = "none",
-    }
-}
 
 /// The tokens that a response used, as its provider counted them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]

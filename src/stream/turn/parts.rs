@@ -25,6 +25,8 @@ pub(in crate::stream) struct Part {
     pub json: String,
     /// Whether `json` is its final form, with all of its prose.
     pub has_ended: bool,
+    /// The provider does not take it back.
+    pub is_void: bool,
     pub prose: String,
     pub signature: String,
     pub position: Option<usize>,
@@ -33,6 +35,10 @@ pub(in crate::stream) struct Part {
 }
 
 impl Part {
+    pub fn new(content: Content, prose: String) -> Self {
+        Self { content, prose, ..Self::default() }
+    }
+
     pub fn object(&self) -> RawObject {
         RawObject::parse(&self.json)
     }
@@ -73,6 +79,10 @@ pub(in crate::stream) struct Parts {
 impl Parts {
     pub fn len(&self) -> usize {
         self.list.len()
+    }
+
+    pub fn is_void(&self, step: usize) -> bool {
+        self.list.iter().any(|part| part.is_void && part.content == Content::Step(step))
     }
 
     pub fn move_to(&mut self, label: Label) {

@@ -2,8 +2,8 @@
 
 use serde::{Serialize, Serializer};
 
-use super::{Answer, Dialect, FinishReason, Step, StepKind, ToolCall, Turn, Usage};
-use crate::gate::Issue;
+use super::{Answer, Dialect, Step, StepKind, ToolCall, Turn, Usage};
+use crate::gate::{FinishReason, Issue};
 
 #[derive(Serialize)]
 struct Report<'a> {

@@ -5,9 +5,8 @@ mod scanner;
 use std::sync::Arc;
 
 use super::builder::TurnBuilder;
-use super::ending::{Ending, Stop};
 use super::settling::leniency_warnings;
-use crate::gate::{Code, Issue, Issues, Judge};
+use crate::gate::{Code, Ending, Issue, Issues, Judge, Stop};
 use crate::json::{Document, push_piece};
 use crate::predict::{Call, Committed, PredictError, Predictor};
 use crate::stream::turn::{Answer, StepKind};
@@ -100,8 +99,8 @@ impl AnswerFinder {
         }
     }
 
-    /// `has_lost_events` says that any part of the text may be missing.
-    pub(super) fn settle(&mut self, builder: &mut TurnBuilder, ending: &Ending, has_lost_events: bool) {
+    /// `damage` is why any part of the text may be missing or there twice.
+    pub(super) fn settle(&mut self, builder: &mut TurnBuilder, ending: &Ending, damage: Option<Issue>) {
         let whole = builder.turn.text();
         let whole = whole.trim_start_matches('\u{feff}').trim_ascii();
         // A bare scalar looks like prose until the text ends.
@@ -126,13 +125,13 @@ impl AnswerFinder {
             return;
         }
         let outcome = self
-            .objection(builder, ending, has_lost_events)
+            .objection(builder, ending, damage)
             .map_or_else(|| validate(builder, ending), |issue| Err(issue.into()));
         record(builder, outcome);
     }
 
     /// Why the answer is refused whatever its text says.
-    fn objection(&self, builder: &TurnBuilder, ending: &Ending, has_lost_events: bool) -> Option<Issue> {
+    fn objection(&self, builder: &TurnBuilder, ending: &Ending, damage: Option<Issue>) -> Option<Issue> {
         let verdict = builder.turn.answer.as_ref().and_then(|answer| answer.verdict.clone());
         let parser = builder.predictor.answer().map(|call| call.parser());
         // The parser refuses what is plainly unfinished, and names the place. A number may just look whole.
@@ -147,9 +146,7 @@ impl AnswerFinder {
             }
             Candidate::OneOfSeveral => Some(ambiguity()),
             _ if *ending == Ending::Interrupted(Some(Stop::Cancelled)) && verdict.is_some() => verdict,
-            _ if has_lost_events => {
-                Some(Issue::new(Code::EventUnreadable, "a lost event may have held part of the answer"))
-            }
+            _ if damage.is_some() => damage,
             _ if !may_be_accepted => None,
             _ if is_over => ending.disownment(),
             _ => Some(ending.cut_off(Code::AnswerNotJson, "before the answer was known to be over")),

@@ -70,11 +70,15 @@ impl Scanner {
                 (true, Some(_)) => {}
                 (false, _) => {
                     let json = &text[json_from.take().unwrap_or(at)..end];
-                    (!json.is_empty()).then(|| found(Found::Json(json)));
+                    if !json.is_empty() {
+                        found(Found::Json(json));
+                    }
                 }
             }
         }
-        json_from.into_iter().for_each(|from| found(Found::Json(&text[from..])));
+        if let Some(from) = json_from {
+            found(Found::Json(&text[from..]));
+        }
     }
 
     /// Says whether `c` was used up, or is to be read again in the new place.

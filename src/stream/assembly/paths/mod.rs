@@ -8,14 +8,14 @@ use std::collections::HashSet;
 use serde::de::IgnoredAny;
 
 use super::builder::CallMut;
-use crate::gate::{Cause, Code, Issue};
+use crate::gate::{Cause, Code, CutRisk, Issue};
 use crate::json::{Document, clip, write_escaped};
-use crate::stream::event::{Caveat, Leaf};
+use crate::stream::event::Leaf;
 use json_path::Selector;
 use tree::Tree;
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct PathWriter {
+pub(in crate::stream) struct PathWriter {
     /// The path of the last value, with the keys that each object on it has had.
     path: Vec<(Selector, HashSet<String>)>,
     /// The last path as it was spelled, since a long string repeats it with every piece.
@@ -31,20 +31,19 @@ pub(super) struct PathWriter {
 
 impl CallMut<'_> {
     pub fn add_value(&mut self, spelling: Option<&str>, value: Leaf<'_>, buffer: &mut String) {
-        let mut writer = self.draft().paths.take().unwrap_or_default();
+        let mut writer = self.unannounced().paths.take().unwrap_or_default();
         writer.write(spelling, value, buffer, self);
-        self.draft().paths = Some(writer);
+        self.unannounced().paths = Some(writer);
     }
 
     /// Writes the closing brackets, if the arguments came by paths.
     pub fn close_paths(&mut self) {
-        let Some(writer) = self.draft().paths.take() else { return };
+        let Some(writer) = self.unannounced().paths.take() else { return };
         match &writer.tree {
             Some(tree) => self.replace(&tree.to_string()),
             None => self.append(&writer.closers()),
         }
-        let draft = self.draft();
-        draft.caveat = draft.caveat.max(Caveat::ClosedByServer);
+        self.evidence().cut_risk = self.evidence().cut_risk.max(CutRisk::ClosedByServer);
         if let Some(path) =
             writer.promised.1.iter().chain(writer.promised.0.then_some(&writer.spelling)).min()
         {
@@ -52,7 +51,7 @@ impl CallMut<'_> {
                 "the call closed while the string at \"{}\" was marked willContinue",
                 clip(path, 120)
             );
-            draft.refuse(Issue::new(Code::StreamIncomplete, "").because(Cause::CutOff, detail));
+            self.refuse(Issue::new(Code::StreamIncomplete, "").because(Cause::CutOff, detail));
         }
     }
 }
@@ -75,7 +74,7 @@ impl PathWriter {
             Leaf::String { piece, .. } => push_escaped(&mut self.text, call.stitch(piece, buffer)),
             Leaf::Literal(literal) if is_scalar(literal) => self.text.push_str(literal),
             Leaf::Literal(_) => {
-                return call.draft().doubt("a value in partialArgs is no JSON number or boolean");
+                return call.evidence().doubt("a value in partialArgs is no JSON number or boolean");
             }
         }
         let is_string = matches!(leaf, Leaf::String { .. });
@@ -92,11 +91,11 @@ impl PathWriter {
         let (options, quoted) = (call.builder.options, clip(&self.spelling, 120).into_owned());
         let path = json_path::parse(&self.spelling, options.max_depth + 1);
         let Some(path) = path.filter(|path| matches!(path.first(), Some(Selector::Key(_)))) else {
-            return call.draft().doubt(format!("the jsonPath \"{quoted}\" names no argument"));
+            return call.evidence().doubt(format!("the jsonPath \"{quoted}\" names no argument"));
         };
         if path.len() > options.max_depth {
             let detail = format!("nesting is over the limit of {} (max_depth)", options.max_depth);
-            return call.draft().refuse(Issue::new(Code::LimitExceeded, detail));
+            return call.refuse(Issue::new(Code::LimitExceeded, detail));
         }
         call.builder.charge(size_of::<String>());
         if let Some(lead) = self.tree.is_none().then(|| self.move_to(&path)).flatten() {
@@ -113,7 +112,7 @@ impl PathWriter {
         });
         self.in_string = false;
         if !self.tree.insert(tree).set(&path, is_string, &self.text) {
-            call.draft()
+            call.evidence()
                 .doubt(format!("the value at \"{quoted}\" contradicts an earlier one, or leaves a gap"));
         }
     }

@@ -2,7 +2,7 @@
 //! its place in this table.
 
 use super::Responses;
-use crate::stream::event::{CallEvent, Event, Key, Sink};
+use crate::stream::event::{Event, Sink};
 use crate::stream::payload::{Field, Label, Shape};
 
 /// The last that was heard of an item.
@@ -101,7 +101,7 @@ impl Responses {
 
     /// The streamed item that each entry of the final list is. Either may lack items of the other, so
     /// all entries are matched by their ids before any is matched by its place.
-    pub(super) fn find_listed(&self, listed: &[Labels], out: &mut dyn Sink) -> Vec<Option<usize>> {
+    pub(super) fn find_listed(&self, listed: &[Labels]) -> Vec<Option<usize>> {
         let (mut found, mut taken) = (vec![None; listed.len()], vec![false; self.items.len()]);
         let mut calls = (0..self.items.len()).filter(|&at| self.items[at].is_call);
         for pass in 0..5 {
@@ -121,12 +121,8 @@ impl Responses {
                     _ => entry.call_id.and_then(|_| calls.find(fits)),
                 }
                 .filter(fits);
-                let Some(at) = *found else { continue };
-                taken[at] = true;
-                if pass >= 3 && self.gaps.is_some() && self.items[at].labels.call_id.is_some() {
-                    let doubt =
-                        "events are missing, and the final list has a call with another id in its place";
-                    out.call(Key::at(Some(at as Label)), CallEvent::Ambiguous(doubt));
+                if let Some(at) = *found {
+                    taken[at] = true;
                 }
             }
         }

@@ -4,11 +4,13 @@ mod items;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::common::{CurrentPart, error_message, note_object, read_common_usage, read_error, read_name};
+use super::common::{
+    CurrentPart, error_message, note_object, read_common_usage, read_error, read_id, read_name,
+};
 use super::{Channel, Decode, Delta, Format, Repeatable};
-use crate::gate::Code;
+use crate::gate::{Code, CutRisk, Stop};
 use crate::json::{Raw, RawObject, object, raw};
-use crate::stream::event::{CallEvent, Caveat, Event, Key, Opaque, Prose, Sink};
+use crate::stream::event::{CallEvent, Event, Key, Opaque, Prose, Sink, Start};
 use crate::stream::payload::{Field, Label, Piece, Shape};
 use crate::stream::turn::{Answered, Content, Part, StepKind, Turn, on_one_line};
 use items::{Item, Labels, Stage, labels_of};
@@ -222,16 +224,16 @@ impl Responses {
                 let at = self.find_done(labels_of(item, index)?, out);
                 self.read_item(at, item, Stage::Done, true, out)?;
             }
-            b"created" | b"queued" | b"in_progress" => {
-                response.get("id").id().into_iter().for_each(|id| out.emit(Event::Id(&id)))
-            }
+            b"created" => read_id(response.get("id"), Start::Yes, out),
+            b"queued" | b"in_progress" => read_id(response.get("id"), Start::No, out),
             b"completed" | b"done" => self.read_response(response, Some("completed"), out)?,
             b"incomplete" => self.read_response(response, Some("incomplete"), out)?,
             b"failed" => self.read_response(response, Some("failed"), out)?,
             b"cancelled" => self.read_response(response, Some("cancelled"), out)?,
-            b"error" => {
-                out.emit(Event::Error(error_message(error.or(message)).as_deref().unwrap_or(payload.json())))
-            }
+            b"error" => out.emit(Event::Stop(
+                Stop::Failed,
+                error_message(error.or(message)).as_deref().unwrap_or(payload.json()),
+            )),
             _ if own_type.is_some() => {}
             _ if output.is_array() => self.read_response(payload, None, out)?,
             _ => read_error(error, out),
@@ -242,7 +244,10 @@ impl Responses {
     fn read_response(&mut self, response: Field<'_>, event: Option<&str>, out: &mut dyn Sink) -> Shape {
         let [id, status, error, usage, details, output] =
             response.fields(["id", "status", "error", "usage", "incomplete_details", "output"])?;
-        id.id().into_iter().for_each(|id| out.emit(Event::Id(&id)));
+        // Realtime has both of these in one place.
+        let realtime = response.get("statusDetails");
+        let (error, details) = (error.or(realtime.get("error")), details.or(realtime));
+        read_id(id, Start::No, out);
         read_common_usage(usage, out);
         let listed = output
             .items()?
@@ -250,7 +255,7 @@ impl Responses {
             .map(|(item, position)| labels_of(item, Some(position)))
             .collect::<Shape<Vec<_>>>()?;
         let streamed = [0, 1, 2].map(|prose| self.items.iter().any(|item| item.prose[prose] > 0));
-        for (position, (item, found)) in output.items()?.zip(self.find_listed(&listed, out)).enumerate() {
+        for (position, (item, found)) in output.items()?.zip(self.find_listed(&listed)).enumerate() {
             let at = found.unwrap_or_else(|| self.add(Labels { index: None, ..listed[position] }, out));
             self.items[at].has_own_index |= found.is_none();
             self.part.move_to(Some(at as Label), out);
@@ -266,10 +271,10 @@ impl Responses {
         if let Some(status) = status.filter(|status| *status != "completed").or(event).or(status) {
             out.emit(Event::Finish {
                 reason: details.get("reason").word().as_deref().unwrap_or(status),
+                others: &[status],
                 message: None,
             });
-            out.emit(Event::NativeFinish(status));
-            out.emit(Event::End);
+            out.emit(Event::END);
         }
         Ok(())
     }
@@ -309,10 +314,10 @@ impl Responses {
                 match status.tag() {
                     _ if stage == Stage::Added => {}
                     "" | "completed" => {}
-                    "incomplete" => out.call(key, CallEvent::Caveat(Caveat::MarkedIncomplete)),
+                    "incomplete" => out.call(key, CallEvent::CutRisk(CutRisk::MarkedIncomplete)),
                     _ if kind == "mcp_call" => {}
-                    "in_progress" => out.call(key, CallEvent::Caveat(Caveat::MarkedInProgress)),
-                    _ => out.call(key, CallEvent::Caveat(Caveat::MarkedIncomplete)),
+                    "in_progress" => out.call(key, CallEvent::CutRisk(CutRisk::MarkedInProgress)),
+                    _ => out.call(key, CallEvent::CutRisk(CutRisk::MarkedIncomplete)),
                 }
             }
             "reasoning" if stage == Stage::Added => out.emit(Event::ThinkingBlock),
@@ -343,7 +348,7 @@ impl Responses {
             if !self.items[at].has_own_index {
                 out.call(
                     Key::SAME,
-                    CallEvent::Quirk(Code::IndexIrregular, "the item's index is missing or reused"),
+                    CallEvent::Remark(Code::IndexIrregular, "the item's index is missing or reused"),
                 );
             }
         }
@@ -361,7 +366,7 @@ impl Responses {
         if is_streamed && !text.is_empty() && self.items[at].stage == Stage::Added {
             out.call(
                 key,
-                CallEvent::Quirk(Code::ArgumentsWithoutDeltas, "the arguments came only in a done event"),
+                CallEvent::Remark(Code::ArgumentsWithoutDeltas, "the arguments came only in a done event"),
             );
         }
         out.call(key, event(text));

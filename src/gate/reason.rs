@@ -1,20 +1,40 @@
 //! The words that providers end a response with.
 
-use crate::stream::turn::FinishReason;
+use super::code::named;
+
+named! {
+    /// Why a response ended, in the same words for every dialect.
+    FinishReason {
+        /// The model was done.
+        Stop = "stop",
+        /// The model wants its calls run.
+        ToolCalls = "tool_calls",
+        /// The token limit.
+        Length = "length",
+        /// The provider reported an error.
+        Error = "error",
+        /// Another reason, such as a content filter; see [`raw_finish_reason`](crate::Turn::raw_finish_reason).
+        Other = "other",
+        /// No reason has come.
+        None = "none",
+    }
+}
 
 /// What a reason means for the calls, from the best to the worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Meaning {
+pub(crate) enum Meaning {
     /// The model wrote all that it meant to.
     Clean,
     Cut,
+    /// The stream broke off, so the word itself is no sign that it went on.
+    BrokeOff,
     TokenLimit,
     /// The provider took the turn back.
     Disowned,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Reason {
+pub(crate) struct Reason {
     pub finish: FinishReason,
     pub meaning: Meaning,
 }
@@ -25,14 +45,16 @@ impl Reason {
     pub fn of(word: &str) -> Self {
         use {FinishReason as Finish, Meaning::*};
 
-        let word = word.to_ascii_lowercase();
+        let word = word.to_ascii_lowercase().replace('-', "_");
         #[rustfmt::skip]
         let (finish, meaning) = match word.trim_start_matches("function_call_filter:").trim_ascii() {
-            "stop" | "end_turn" | "stop_sequence" | "eos" | "eos_token" | "complete" | "completed" => (Finish::Stop, Clean),
+            "stop" | "end_turn" | "stop_sequence" | "eos" | "eos_token" | "complete" | "completed"
+            | "success" => (Finish::Stop, Clean),
             "tool_calls" | "tool_call" | "tool_use" | "function_call" | "function_calls" => (Finish::ToolCalls, Clean),
-            "pause_turn" | "compaction" => (Finish::Other, Clean),
+            "pause_turn" | "compaction" | "interrupt" => (Finish::Other, Clean),
             "length" | "max_tokens" | "max_output_tokens" | "model_length" | "model_context_window_exceeded"
             | "continuation" => (Finish::Length, TokenLimit),
+            "interrupted" | "abort" | "cancelled" => (Finish::Other, BrokeOff),
             "error" | "failed" => (Finish::Error, Cut),
             "malformed_function_call" | "malformed_response" | "unexpected_tool_call"
             | "too_many_tool_calls" => (Finish::Error, Disowned),

@@ -1,0 +1,202 @@
+//! LangChain's messages and their chunks. Each message id is one reply.
+//!
+//! `tool_calls` holds repaired guesses, so it is read only from a message that has no text for them.
+
+use std::collections::BTreeMap;
+
+use super::common::{RunningUsage, finish_word, note_object, read_error, read_id, read_name};
+use super::{Channel, Decode, Format, Repeatable};
+use crate::gate::NoArguments;
+use crate::stream::event::{CallEvent, Event, Key, Prose, Sink, Start};
+use crate::stream::payload::{Field, Label, Shape};
+use crate::stream::turn::StepKind;
+
+#[derive(Debug, Default)]
+pub(super) struct LangChain {
+    message: Option<Label>,
+    /// The calls of each message, by their indexes, which may be those of its content blocks.
+    numbers: BTreeMap<Option<Label>, BTreeMap<Label, Label>>,
+    usage: RunningUsage,
+}
+
+/// The message of a LangGraph pair, or else the payload itself.
+#[inline]
+pub(in crate::stream) fn unwrapped(payload: Field<'_>) -> Field<'_> {
+    payload.optional_items().next().filter(|first| LangChain::recognises(*first)).unwrap_or(payload)
+}
+
+/// A message's fields and its type, however it was serialized.
+fn opened(payload: Field<'_>) -> (Field<'_>, &str) {
+    let [kind, id, kwargs, data] = payload.optional(["type", "id", "kwargs", "data"]);
+    let class = id.optional_items().last().filter(|_| kind.tag() == "constructor");
+    (
+        [kwargs, data].into_iter().find(|inner| inner.is_object()).unwrap_or(payload),
+        class.unwrap_or(kind).tag(),
+    )
+}
+
+impl Format for LangChain {
+    const HAS_A_REASON_FOR_CALLS: bool = false;
+    const IS_A_FRAMEWORK: bool = true;
+
+    fn recognises(payload: Field<'_>) -> bool {
+        let (message, kind) = opened(payload);
+        let is_a_message = matches!(kind, "ai" | "human" | "system" | "tool") || kind.ends_with("Message");
+        kind.ends_with("MessageChunk") || (is_a_message && message.get("content").is_some())
+    }
+}
+
+impl Decode for LangChain {
+    fn read<'a>(
+        &mut self,
+        payload: Field<'a>,
+        _: &[u8],
+        out: &mut dyn Sink,
+    ) -> Shape<Option<Repeatable<'a>>> {
+        let (message, kind) = opened(payload);
+        if !matches!(kind, "AIMessageChunk" | "AIMessage" | "ai") {
+            read_error(payload.get("error"), out);
+            return Ok(None);
+        }
+        let [id, content, chunks, parsed, unparsed, extras, metadata, usage, position] = message.fields([
+            "id",
+            "content",
+            "tool_call_chunks",
+            "tool_calls",
+            "invalid_tool_calls",
+            "additional_kwargs",
+            "response_metadata",
+            "usage_metadata",
+            "chunk_position",
+        ])?;
+        let (reasons, is_whole) = (reasons_of(metadata), kind != "AIMessageChunk" && !chunks.is_some());
+        let has_calls =
+            [chunks, parsed, unparsed].iter().any(|calls| calls.optional_items().next().is_some());
+        if is_whole && self.numbers.contains_key(&id.label().or(self.message)) {
+            // It is the sum of chunks that have been read.
+            return Ok(None);
+        }
+        self.usage.add(usage, out);
+        // A node's own words, or what trails a reply.
+        let is_no_reply = is_whole || (position.or(usage).is_some() && matches!(content.tag(), "" | "[]"));
+        if is_no_reply && !has_calls && reasons.is_empty() {
+            return Ok(None);
+        }
+        if let Some(label) = id.label().filter(|&label| self.message != Some(label)) {
+            self.message = Some(label);
+            out.emit(Event::Reply { label, may_be_a_retry: true });
+            out.emit(Event::Remembered(size_of::<Label>()));
+            read_id(id, Start::No, out);
+        }
+        let has_streamed_calls = !self.numbers.entry(self.message).or_default().is_empty();
+        let mut repeatable = read_prose(content, extras, out);
+        for chunk in chunks.items()? {
+            repeatable = self.read_chunk(chunk, out)?.map(|delta| {
+                // Both repeat the piece of text.
+                let [block, guess] =
+                    [content, unparsed].map(|list| list.optional_items().next().unwrap_or(list.absent()));
+                let [json, arguments] = block.optional(["partialJson", "arguments"]);
+                Repeatable { noise: [json.or(arguments), guess.get("args")], ..delta }
+            });
+        }
+        if has_calls && !has_streamed_calls && chunks.items()?.next().is_none() {
+            read_whole_calls(parsed, unparsed, extras.get("toolCalls"), out)?;
+        }
+        if let [reason, others @ ..] = &reasons[..] {
+            out.emit(Event::Finish { reason, others, message: None });
+        }
+        Ok(repeatable)
+    }
+}
+
+impl LangChain {
+    fn read_chunk<'a>(&mut self, chunk: Field<'a>, out: &mut dyn Sink) -> Shape<Option<Repeatable<'a>>> {
+        let [index, id, name, arguments] = chunk.fields(["index", "id", "name", "args"])?;
+        let numbers = self.numbers.entry(self.message).or_default();
+        let next = numbers.len() as Label;
+        let index = index.label().map(|index| {
+            *numbers.entry(index).or_insert_with(|| {
+                out.emit(Event::Remembered(size_of_val(&self.message)));
+                next
+            })
+        });
+        let (own_id, own_name) = (id.id(), name.word());
+        let key = Key { index, id: own_id.as_deref(), name: own_name.as_deref() };
+        out.call(key, CallEvent::Fragment(arguments.arguments()));
+        if key.name.is_some() {
+            out.call(Key::SAME, CallEvent::NoArguments(NoArguments::SoFar));
+        }
+        note_object(Key::SAME, arguments, out);
+        let delta = Repeatable::new(Channel::Arguments, index, arguments);
+        Ok(Some(Repeatable { call_id: id, call_name: name, ..delta }))
+    }
+}
+
+/// Each provider's package has its own place for the reason. The most exact word comes first.
+fn reasons_of(metadata: Field<'_>) -> Vec<&str> {
+    let [details, stop, finish, done, native, normalized, status] = metadata.optional([
+        "incompleteDetails",
+        "stopReason",
+        "finishReason",
+        "doneReason",
+        "nativeFinishReason",
+        "normalizedFinishReason",
+        "status",
+    ]);
+    let words = [details.get("reason"), stop, finish, done, native, normalized, status]
+        .into_iter()
+        .filter_map(finish_word);
+    words.filter(|word| !matches!(*word, "FINISH_REASON_UNSPECIFIED" | "in_progress" | "queued")).collect()
+}
+
+fn read_prose<'a>(content: Field<'a>, extras: Field<'a>, out: &mut dyn Sink) -> Option<Repeatable<'a>> {
+    let [thinking, refusal] = extras.optional(["reasoningContent", "refusal"]);
+    out.prose(Prose::Refusal, refusal);
+    let mut last =
+        Repeatable::prose(Prose::Thinking, thinking, out).or(Repeatable::prose(Prose::Text, content, out));
+    for block in content.optional_items() {
+        let [kind, text, thinking, reasoning, bedrock, summary, refusal] = block.optional([
+            "type",
+            "text",
+            "thinking",
+            "reasoning",
+            "reasoningContent",
+            "summary",
+            "refusal",
+        ]);
+        out.prose(Prose::Refusal, refusal);
+        let summary = summary.optional_items().map(|part| part.get("text"));
+        for thought in [thinking, reasoning, bedrock.get("text")].into_iter().chain(summary) {
+            last = Repeatable::prose(Prose::Thinking, thought, out).or(last);
+        }
+        if matches!(kind.tag(), "" | "text") {
+            last = Repeatable::prose(Prose::Text, text.or(block), out).or(last);
+        }
+    }
+    last
+}
+
+/// `originals` are OpenAI's own entries, which some packages keep beside their guesses.
+fn read_whole_calls(
+    parsed: Field<'_>,
+    unparsed: Field<'_>,
+    originals: Field<'_>,
+    out: &mut dyn Sink,
+) -> Shape {
+    let mut originals: BTreeMap<Label, Field<'_>> = originals
+        .optional_items()
+        .filter_map(|entry| Some((entry.get("id").label()?, entry.get("function").get("arguments"))))
+        .collect();
+    for (call, index) in parsed.items()?.chain(unparsed.items()?).zip(0..) {
+        let [id, name, guess] = call.fields(["id", "name", "args"])?;
+        let arguments = id.label().and_then(|id| originals.remove(&id)).unwrap_or(guess);
+        out.call(
+            Key { index: Some(index), id: id.id().as_deref(), name: None },
+            CallEvent::Open(StepKind::Call),
+        );
+        read_name(Key::SAME, name, name.absent(), None, out);
+        note_object(Key::SAME, arguments, out);
+        out.call(Key::at(Some(index)), CallEvent::Fragment(arguments.arguments()));
+    }
+    Ok(())
+}
