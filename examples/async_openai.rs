@@ -1,9 +1,7 @@
 //! A `Predictor` fed from async-openai's chunks. Start `jsofar serve` first, or set OPENAI_BASE_URL.
 
 use async_openai::config::OpenAIConfig;
-use async_openai::types::chat::{
-    ChatCompletionRequestUserMessage, CreateChatCompletionRequestArgs, FinishReason,
-};
+use async_openai::types::chat::{ChatCompletionRequestUserMessage, CreateChatCompletionRequestArgs};
 use futures_util::TryStreamExt;
 
 #[tokio::main]
@@ -37,10 +35,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
             }
         }
     }
-    if !matches!(finish, Some(FinishReason::ToolCalls | FinishReason::Stop)) {
-        return Err(format!("cut off, and rolled back to {}", predictor.abandon_all().state()).into());
-    }
-    for (_, call) in predictor.finish_all() {
+    for (_, call) in predictor.end(serde_json::to_value(finish)?.as_str()) {
         println!("run {}", call?.name());
     }
     Ok(())

@@ -48,7 +48,8 @@ proptest! {
         let last = told.iter().filter_map(|event| event.call()).rfind(|call| call.id() == victim.id());
         prop_assert_eq!(last.unwrap().status(), CallStatus::Refused);
         let results = turn.calls().filter(|call| call.arguments().is_some()).map(|call| ToolResult::new(call.id(), "done"));
-        prop_assert!(turn.tool_results(results)?.iter().any(|message| message.get().contains("not that file")));
+        let is_told = turn.tool_results(results)?.iter().any(|message| message.get().contains("not that file"));
+        prop_assert_eq!(is_told, stream.dialect().has_history());
     }
 }
 

@@ -215,7 +215,7 @@ fn anthropic_arguments_are_never_dropped_under_a_text_block() {
 
     let message = |id: &str| vec![json!({"type": "message_start", "message": {"id": id}})];
     assert_eq!(clean(Anthropic, &[message("m"), header.clone(), message("m")]), ["f {}"]);
-    assert_eq!(clean(Anthropic, &[message("m"), header, message("other")]), ["f EVENT_UNREADABLE"]);
+    assert_eq!(clean(Anthropic, &[message("m"), header, message("other")]), ["f RESPONSE_RESTARTED"]);
 }
 
 #[test]

@@ -90,7 +90,7 @@ proptest! {
 
     #[test]
     fn the_predictor_ends_with_the_issues_of_a_reader(
-        texts in prop::collection::vec(select(&[&[][..], &["{}"], &["null"], &["{", "}"], &["{\"a\":", "1}"], &["{\"a\":1"], &["[1]"], &["{,"]][..]), 1..4),
+        texts in prop::collection::vec(select(vec![&[][..], &["{}"], &["null"], &["{", "}"], &["{\"a\":", "1}"], &["{\"a\":1"], &["[1]"], &["{,"]]), 1..4),
         takes_turns: bool,
         reason in prop::option::of(select(&["stop", "length", "SAFETY", "error", "interrupted", "odd", " "][..])),
     ) {

@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use super::builder::TurnBuilder;
 use super::joining::Joining;
 use super::settling::Stage;
-use crate::gate::{ARGUMENTS_ASTRAY, Closure, CutRisk, NoArguments, Text};
+use crate::gate::{ARGUMENTS_ASTRAY, CutRisk, NoArguments, Text};
 use crate::json::{Kind, Partial};
 use crate::stream::turn::{StepKind, ToolCall};
 
@@ -22,9 +22,7 @@ pub(super) fn doubted_by_identity(
     let call = builder.call(step);
     let mut earlier =
         builder.reply.calls.iter().rev().filter(|&&other| other < step).map(|&other| builder.call(other));
-    let was_left_open = |other: &ToolCall| {
-        other.evidence.cut_risk == CutRisk::MarkedIncomplete && other.evidence.closure == Closure::Open
-    };
+    let was_left_open = |other: &ToolCall| other.evidence.cut_risk == CutRisk::MarkedIncomplete;
     if id.is_some() && id != call.own_id() {
         if earlier.any(|other| other.own_id() == id && was_left_open(other)) {
             return Some((step, "a part of an earlier call came in the middle of it"));

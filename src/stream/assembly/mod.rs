@@ -231,7 +231,10 @@ impl Assembly {
             Event::Unsupported { key, kind, json, continues } => {
                 self.keep_unsupported(key, kind, json, continues)
             }
-            Event::Withdrawn(detail) => builder.withdraw_calls(detail),
+            Event::Withdrawn(detail) => {
+                self.restart.withdrawn_steps = builder.turn.steps.len();
+                builder.withdraw_calls(detail);
+            }
             Event::Usage { input, output } => {
                 builder.turn.usage.get_or_insert_default().update(input, output)
             }

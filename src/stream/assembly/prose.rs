@@ -193,11 +193,14 @@ impl ProseWriter {
     }
 
     pub(super) fn end(&mut self, builder: &mut TurnBuilder) {
+        // What was held back came before any finish reason.
+        let content = builder.reply.content;
         for prose in [Prose::Thinking, Prose::Text, Prose::Refusal] {
             if self.stitchers[prose as usize].take_half() {
                 self.add(prose, "\u{fffd}", Seam::Broken, builder);
             }
         }
         self.release_held(builder);
+        builder.reply.content = content;
     }
 }

@@ -16,6 +16,8 @@ struct Place {
 #[derive(Debug, Default)]
 pub(super) struct RestartWatch {
     pub is_certain: bool,
+    /// The steps of attempts that the wire has withdrawn, after which a new start is in order.
+    pub withdrawn_steps: usize,
     id: Option<String>,
     /// Where the current payload began, whether it has a new id, and whether it may be a first one.
     payload: Option<(Place, bool, Start)>,
@@ -34,7 +36,7 @@ impl RestartWatch {
             self.id = id.map(str::to_owned);
         }
         let place = Place { steps: builder.turn.steps.len(), content: builder.reply.content };
-        if place.steps > 0 {
+        if place.steps > self.withdrawn_steps {
             self.is_certain |= start == Start::Yes && !is_same;
             self.payload = Some((place, is_new, start));
         }

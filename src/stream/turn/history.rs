@@ -97,7 +97,12 @@ impl Turn {
             Dialect::OpenAiChat.history(self, &parts.iter().collect::<Vec<_>>())
         };
         let message = messages.pop().and_then(|message| serde_json::from_str(message.get()).ok());
-        message.unwrap_or_else(|| json!({"role": "assistant", "content": ""}))
+        let mut message = message.unwrap_or_else(|| json!({"role": "assistant"}));
+        // This one is sent even if the response said nothing, and a message needs calls or a text.
+        if message["content"].is_null() && message["tool_calls"].is_null() {
+            message["content"] = "".into();
+        }
+        message
     }
 
     /// The messages or items that follow the [`history`](Self::history): a result for each call, in the
