@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use jsofar::{CallKey, PredictError};
-use jsofar_bindings::{Settings, issue_record};
+use jsofar_bindings::{Failure, Settings, issue_record};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
@@ -12,7 +12,7 @@ use crate::mirror::StateMirror;
 use crate::schemas::Tools;
 use crate::text::Halves;
 
-#[derive(Clone, PartialEq, Eq, Hash, FromPyObject)]
+#[derive(Clone, PartialEq, Eq, Hash, FromPyObject, IntoPyObject)]
 enum Key {
     Id(String),
     Index(u64),
@@ -25,6 +25,20 @@ impl From<Key> for CallKey<'_> {
             Key::Index(index) => index.into(),
         }
     }
+}
+
+impl From<CallKey<'_>> for Key {
+    fn from(key: CallKey<'_>) -> Self {
+        key.as_id()
+            .map_or_else(|| Self::Index(key.as_index().unwrap_or_default() as u64), |id| Self::Id(id.into()))
+    }
+}
+
+/// The tool's name, and the arguments as JSON.
+type Committed = (String, String);
+
+fn committed(call: jsofar::Committed) -> Committed {
+    (call.name().to_owned(), call.arguments().to_string())
 }
 
 #[pyclass(module = "jsofar._native")]
@@ -84,17 +98,28 @@ impl Predictor {
         verdict(self.core.push_so_far(key, &Halves::default().join(text)?))
     }
 
-    /// The tool's name, and the arguments as JSON.
-    fn finish(&mut self, key: Key, text: Option<&Bound<'_, PyString>>) -> PyResult<(String, String)> {
+    /// Each call's key, and what it committed or else its failure as JSON.
+    fn end(&mut self, reason: Option<&str>) -> Vec<(Key, Option<Committed>, String)> {
+        for (key, mut halves) in self.halves.drain() {
+            let _ = self.core.push(key, halves.rest());
+        }
+        let record = |(key, outcome): (CallKey<'_>, Result<_, PredictError>)| match outcome {
+            Ok(call) => (key.into(), Some(committed(call)), String::new()),
+            Err(error) => (key.into(), None, Failure::from(error).to_json()),
+        };
+        self.core.end(reason).into_iter().map(record).collect()
+    }
+
+    fn finish(&mut self, key: Key, text: Option<&Bound<'_, PyString>>) -> PyResult<Committed> {
         if let Some(mut halves) = self.halves.remove(&key) {
             let _ = self.core.push(key.clone(), halves.rest());
         }
         let mut halves = Halves::default();
-        let committed = match text {
+        let outcome = match text {
             Some(text) => self.core.finish_with(key, &(halves.join(text)? + halves.rest())),
             None => self.core.finish(key),
         };
-        committed.map(|call| (call.name().to_owned(), call.arguments().to_string())).or_raise()
+        outcome.map(committed).or_raise()
     }
 
     fn raw_arguments(&self, key: Key) -> Option<&str> {

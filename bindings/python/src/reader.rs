@@ -1,7 +1,7 @@
 //! The native half of `jsofar.Reader` and `jsofar.Turn`.
 
 use jsofar::{StateMark, TurnEvents};
-use jsofar_bindings::{Settings, Validation, event_records, refuse, tool_results, turn_record};
+use jsofar_bindings::{Settings, Validation, event_records, history, refuse, tool_results, turn_record};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
@@ -78,8 +78,8 @@ impl Reader {
         self.core.decline(call_id, reason).or_raise()
     }
 
-    fn reject(&mut self, call_id: &str) -> PyResult<()> {
-        self.core.reject(call_id).or_raise()
+    fn roll_back(&mut self, call_id: &str) -> PyResult<()> {
+        self.core.roll_back(call_id).or_raise()
     }
 
     fn resume(&mut self) -> Option<(Option<String>, Option<u64>)> {
@@ -115,7 +115,7 @@ impl Turn {
     }
 
     fn history(&self) -> PyResult<String> {
-        serde_json::to_string(&self.0.history()).or_raise()
+        history(&self.0).or_raise()
     }
 
     fn tool_results(&self, results: &str) -> PyResult<String> {

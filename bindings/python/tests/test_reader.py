@@ -110,3 +110,13 @@ def test_bad_setups_and_limits_name_their_cause():
         jsofar.Reader(options={"max_event_bytes": 10}).push(recording("document"))
     assert [issue.path for issue in jsofar.Tools(WEATHER).check("weather", {"days": 1.5})] == ["/days"]
     assert jsofar.Schema({"type": "string"}).check("a") == []
+
+
+def test_a_call_that_is_rolled_back_stays_ready_under_either_name():
+    new, old = jsofar.Reader(), jsofar.Reader()
+    for reader in (new, old):
+        assert list(reader.follow(chat_call("f", "{}")))[-1] == {"f": {}}
+    new.roll_back("a")
+    with pytest.deprecated_call(match="roll_back"):
+        old.reject("a")
+    assert [(reader.state, reader.turn.calls[0].status) for reader in (new, old)] == [({}, "ready")] * 2

@@ -14,7 +14,7 @@ pub struct Failure {
 }
 
 impl Failure {
-    fn new(kind: &'static str, error: &impl ToString) -> Self {
+    pub(crate) fn new(kind: &'static str, error: &impl ToString) -> Self {
         Self { kind, message: error.to_string(), issues: Vec::new() }
     }
 

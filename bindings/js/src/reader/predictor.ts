@@ -1,6 +1,7 @@
 import { Halves } from "../module.js";
 import type { Issue } from "../types.js";
 import { validate } from "../validate.js";
+import { toJson } from "./session.js";
 import { PredictedState } from "./state.js";
 import type { Call, Mapping, PredictorOptions, Tools } from "./types.js";
 
@@ -48,12 +49,24 @@ export class Predictor<T extends Tools | undefined = undefined> extends Predicte
   }
 
   /**
-   * Ends a call whose arguments are known to be over, with the provider's final `text` if there is one. A
-   * refused call is rolled back. No text at all means `{}`, so `reject` a call whose stream was cut off.
+   * Ends the response with the provider's finish reason, or with `null` if its stream broke. Gives every call that
+   * was open, ready or refused as a `Reader` would have it. A refused call is rolled back.
+   */
+  end(reason: string | null | undefined): Call<T>[] {
+    for (const key of this.#open.keys()) this.#flush(key);
+    const keys = this.session.record<Key[]>("end", toJson(reason ?? null)) ?? [];
+    // No listener may see a call as committed before its validator has.
+    const calls = keys.map((key) => this.#validated(key));
+    this.listeners.notify();
+    return calls;
+  }
+
+  /**
+   * Ends a call whose arguments you know to be over, with the provider's final `text` if there is one. No text
+   * at all means `{}`, so use `end` if the stream may have been cut off.
    */
   finish(key: Key, text?: string): Call<T> {
-    const rest = this.#open.get(key)?.rest();
-    if (rest) this.session.run("push", rest, key);
+    this.#flush(key);
     this.session.run(text === undefined ? "finish" : "finishWith", text, key);
     return this.#end(key);
   }
@@ -75,6 +88,16 @@ export class Predictor<T extends Tools | undefined = undefined> extends Predicte
     return this.#open.has(key);
   }
 
+  /** For a call that was ended through the session. @internal */
+  protected forget(key: Key): void {
+    this.#open.delete(key);
+  }
+
+  #flush(key: Key): void {
+    const rest = this.#open.get(key)?.rest();
+    if (rest) this.session.run("push", rest, key);
+  }
+
   #run(command: string, text: string, key: Key): Issue | null {
     const issue = this.session.record<Issue>(command, text, key);
     this.listeners.notify();
@@ -82,11 +105,16 @@ export class Predictor<T extends Tools | undefined = undefined> extends Predicte
   }
 
   #end(key: Key): Call<T> {
-    this.#open.delete(key);
+    const call = this.#validated(key);
+    this.listeners.notify();
+    return call;
+  }
+
+  #validated(key: Key): Call<T> {
+    this.forget(key);
     const call = { ...(this.session.record<Call>("call", "", key) as Call), id: String(key), arguments: null as unknown };
     const { value = null, issues } = call.status === "ready" ? validate(this.tools?.[call.name], call.text) : {};
     if (issues) this.session.run("reject", "", key);
-    this.listeners.notify();
     return (issues ? { ...call, status: "refused", issues } : { ...call, arguments: value }) as Call<T>;
   }
 }

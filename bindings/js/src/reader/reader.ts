@@ -6,7 +6,7 @@ import { PredictedState } from "./state.js";
 import { itemsOf, payloadOf } from "./streams.js";
 import type { Call, ReaderOptions, ResumePoint, StateOf, Stream, Tools, Turn, TurnEvent } from "./types.js";
 
-/** Reads one response of any provider into predicted state and a `Turn`. It does no I/O. */
+/** Reads one response of any provider or framework into predicted state and a `Turn`. It does no I/O. */
 export class Reader<T extends Tools | undefined = undefined, A extends StandardSchema | undefined = undefined> extends PredictedState<T, A> {
   readonly #answerSchema: A | undefined;
   readonly #cancelled = new AbortController();
@@ -91,9 +91,14 @@ export class Reader<T extends Tools | undefined = undefined, A extends StandardS
     return this.turn;
   }
 
-  /** Rolls a ready call's keys back, as when its tool fails. */
+  /** Rolls a ready call's keys back, as when its tool fails. The call stays ready; `decline` refuses one. */
+  rollBack(callId: string): void {
+    this.#run("rollBack", "", callId);
+  }
+
+  /** @deprecated Use `rollBack`. */
   reject(callId: string): void {
-    this.#run("reject", "", callId);
+    this.rollBack(callId);
   }
 
   /** Readies the reader for a new connection to the same response; `null` if it cannot be resumed. */
@@ -103,7 +108,7 @@ export class Reader<T extends Tools | undefined = undefined, A extends StandardS
     return point;
   }
 
-  /** The messages to append to the conversation, in the provider's own form. */
+  /** The messages to append to the conversation, in the provider's own form. Throws for a framework's stream. */
   history<Message = unknown>(): Message[] {
     return JSON.parse(this.session.run("history")) as Message[];
   }

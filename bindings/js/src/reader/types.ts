@@ -13,6 +13,13 @@ export type Mapping =
   | Record<string, { tool_name: string; tool_argument?: string }>
   | readonly { state_key: string; tool: string; tool_argument?: string }[];
 
+/** The format of a provider's or a framework's stream. */
+export type Dialect =
+  | "openai-chat" | "openai-responses" | "anthropic" | "gemini" | "bedrock" | "cohere" | "ollama"
+  | "langchain" | "ai-sdk" | "ag-ui"
+  // Any string fits, and editors still offer the names.
+  | (string & {});
+
 export interface Limits {
   lenient?: boolean;
   duplicateKeys?: "reject" | "last";
@@ -42,8 +49,8 @@ export interface ReaderOptions<T, A> extends PredictorOptions<T> {
   answerSchema?: A;
   /** Makes a call ready once the model has moved on from it. */
   earlyRelease?: boolean;
-  /** The provider's format, if it is not to be detected. */
-  dialect?: string;
+  /** The stream's format, if it is not to be detected. */
+  dialect?: Dialect;
   choice?: number;
   /** Any other number of calls is an issue. */
   expectedCalls?: number;
@@ -73,7 +80,7 @@ export type Answer<A = undefined> = { text: string; issues: Issue[] } & (
 
 /** One response of a model. To run all of its calls or none, check that `issues` is empty. */
 export interface Turn<T = undefined, A = undefined> {
-  dialect: string | null;
+  dialect: Dialect | null;
   id: string | null;
   text: string;
   thinking: string;

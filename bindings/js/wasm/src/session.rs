@@ -6,7 +6,7 @@ use jsofar::{
     CallKey, Issue, Mapping, PredictError, Predictor, Reader, State, StateMark, TurnEvents, Update,
 };
 use jsofar_bindings::{
-    Failure, Settings, Validation, event_records, issue_record, refuse, tool_results, turn_record,
+    Failure, Settings, Validation, event_records, history, issue_record, refuse, tool_results, turn_record,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -87,7 +87,7 @@ fn run_on_reader(
         "pushEvent" => reader.push_event(&text())?,
         "setBase" => reader.set_base(&text().parse()?)?,
         "decline" => reader.decline(id, &text())?,
-        "reject" => reader.reject(id)?,
+        "rollBack" => reader.roll_back(id)?,
         "refuse" => refuse(reader, *step, &text())?,
         "finish" => _ = reader.finish(),
         "fail" => _ = reader.fail(&text()),
@@ -95,7 +95,7 @@ fn run_on_reader(
         "newlyReady" => return Ok(validation.newly_ready(reader).unwrap_or_default()),
         "events" => return Ok(event_records(&events.update(reader)).to_string()),
         "turn" => return Ok(turn_record(reader.turn()).to_string()),
-        "history" => return Ok(serde_json::to_string(&reader.turn().history())?),
+        "history" => return history(reader.turn()),
         "toolResults" => return tool_results(reader.turn(), &text()),
         "resume" => {
             let point = reader.resume().map(|point| json!({"last_event_id": point.last_event_id(), "sequence_number": point.sequence_number()}));
@@ -119,6 +119,12 @@ fn run_on_predictor(
         "pushSoFar" => return verdict(predictor.push_so_far(key, text)),
         "finish" => ended(predictor.finish(key))?,
         "finishWith" => ended(predictor.finish_with(key, text))?,
+        "end" => {
+            let ended = predictor.end(serde_json::from_str::<Option<String>>(text)?.as_deref());
+            let keys =
+                ended.iter().map(|(key, _)| key.as_id().map_or_else(|| json!(key.as_index()), Value::from));
+            return Ok(keys.collect::<Value>().to_string());
+        }
         "reject" => _ = predictor.reject(key)?,
         "abandonAll" => _ = predictor.abandon_all(),
         "setBase" => _ = predictor.set_base(&text.parse()?)?,

@@ -5,13 +5,17 @@ from collections.abc import Mapping
 from typing import Any
 
 from . import _native
-from ._errors import Issue, issue_from
+from ._errors import Issue, Refused, issue_from, issues_from
 from ._records import Committed, Options
 from ._state import PredictedState, compiled, settings, validated
 
 
 def _verdict(text: str | None) -> Issue | None:
     return None if text is None else issue_from(json.loads(text))
+
+
+def _refusal(failure: str) -> Refused:
+    return Refused(issues_from(json.loads(failure)["issues"]))
 
 
 class Predictor(PredictedState[_native.Predictor]):
@@ -50,13 +54,36 @@ class Predictor(PredictedState[_native.Predictor]):
         """As `push`, for a library that hands over all the text so far."""
         return _verdict(self._core.push_so_far(key, text))
 
+    def end(self, reason: str | None) -> dict[int | str, Committed | Refused]:
+        """Ends the response with the provider's finish reason, or with `None` if its stream broke.
+
+        Gives the verdict of a `Reader` on each call that was open, by its key. A refused call is rolled back,
+        and its `Refused` is given, not raised.
+        """
+        ended = self._core.end(reason)
+        verdicts: dict[int | str, Committed | Refused] = {}
+        try:
+            for key, call, failure in ended:
+                try:
+                    verdicts[key] = self._validated(key, *call) if call else _refusal(failure)
+                except Refused as refused:
+                    verdicts[key] = refused
+        except BaseException:
+            # The caller gets no verdict, so nothing may stay committed.
+            for key, *_ in ended:
+                self.reject(key)
+            raise
+        return verdicts
+
     def finish(self, key: int | str, text: str | None = None) -> Committed:
-        """Ends a call whose arguments are known to be over, with the provider's final `text` if there is one.
+        """Ends a call whose arguments you know to be over, with the provider's final `text` if there is one.
 
         Raises `Refused`, and rolls the state back, if the call must not be run. No text at all means `{}`, so
-        `reject` a call whose stream was cut off.
+        use `end` if the stream may have been cut off.
         """
-        name, arguments = self._core.finish(key, text)
+        return self._validated(key, *self._core.finish(key, text))
+
+    def _validated(self, key: int | str, name: str, arguments: str) -> Committed:
         try:
             return Committed(
                 name=name,

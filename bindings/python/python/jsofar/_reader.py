@@ -1,6 +1,7 @@
 """The way in for a provider's response."""
 
 import json
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
@@ -28,7 +29,8 @@ class Reader(PredictedState[_native.Reader]):
         answer_schema: A `Schema`, a JSON Schema or a pydantic model for that value. Its key is `answer`
             unless another is named.
         early_release: Makes a call ready once the model has moved on from it.
-        dialect: The provider's format, if it is not to be detected.
+        dialect: The stream's format, if it is not to be detected: `openai-chat`, `openai-responses`,
+            `anthropic`, `gemini`, `bedrock`, `cohere`, `ollama`, `langchain`, `ai-sdk` or `ag-ui`.
         choice: Which of several choices to read.
         expected_calls: Any other number of calls is an issue.
         strict: Turns warnings into issues.
@@ -135,9 +137,14 @@ class Reader(PredictedState[_native.Reader]):
         self._core.decline(call_id, reason)
         return self.turn
 
+    def roll_back(self, call_id: str) -> None:
+        """Rolls a ready call's keys back, as when its tool fails. The call stays ready; `decline` refuses one."""
+        self._core.roll_back(call_id)
+
     def reject(self, call_id: str) -> None:
-        """Rolls a ready call's keys back, as when its tool fails."""
-        self._core.reject(call_id)
+        """Deprecated: use `roll_back`."""
+        warnings.warn("Reader.reject is deprecated: use roll_back", DeprecationWarning, stacklevel=2)
+        self.roll_back(call_id)
 
     def resume(self) -> ResumePoint | None:
         """Readies the reader for a new connection to the same response; `None` if it cannot be resumed."""

@@ -137,7 +137,10 @@ class Turn:
     _core: _native.Turn = field(repr=False, compare=False)
 
     def history(self) -> list[Any]:
-        """The messages to append to the conversation, in the provider's own form."""
+        """The messages to append to the conversation, in the provider's own form.
+
+        This and `tool_results` raise `Error` for a framework's stream, since the framework keeps the messages.
+        """
         return list(json.loads(self._core.history()))
 
     def tool_results(self, results: Mapping[str, object] | Iterable[tuple[str, object]]) -> list[Any]:
