@@ -4,11 +4,16 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { HttpAgent } from "@ag-ui/client";
-import { simulateReadableStream, streamText, tool } from "ai";
+import * as ai6 from "ai";
 import { MockLanguageModelV3 } from "ai/test";
+import * as ai7 from "ai7";
+import { MockLanguageModelV4 } from "ai7/test";
 import { AgUiPredictor } from "jsofar/ag-ui";
 import { AiSdkPredictor } from "jsofar/ai-sdk";
+import { Predictor, Reader } from "jsofar/reader";
 import { z } from "zod";
+
+import { collect } from "./streams.js";
 
 const note = z.object({ text: z.string().optional() });
 
@@ -45,30 +50,71 @@ test("AG-UI: a call that is cut off, or answered before its end, is rolled back"
   assert.deepEqual((await throughAgUi(() => [start, args('{"text": "He"}'), { type: "RUN_ERROR", message: "lost" }])).calls, [null]);
 });
 
-for (const [name, partsOf] of [["fullStream", (result) => result.fullStream], ["a UI message stream", (result) => result.toUIMessageStream()]]) {
-  async function through(deltas, reason, options = {}) {
-    const chunks = [
-      { type: "tool-input-start", id: "a", toolName: "note" },
-      ...deltas.map((delta) => ({ type: "tool-input-delta", id: "a", delta })),
-      { type: "tool-input-end", id: "a" },
-      { type: "tool-call", toolCallId: "a", toolName: "note", input: deltas.join("") },
-      { type: "finish", finishReason: { unified: reason }, usage: { inputTokens: {}, outputTokens: {} } },
-    ];
-    const model = new MockLanguageModelV3({ doStream: async () => ({ stream: simulateReadableStream({ chunks }) }) });
-    const [predictor, texts, calls] = [new AiSdkPredictor({ tools: { note } }), new Set(), []];
-    for await (const part of partsOf(streamText({ model, prompt: "Write", tools: { note: tool({ inputSchema: note }) }, ...options }))) {
-      calls.push(...predictor.receive(part));
-      texts.add(predictor.state.note?.text);
-    }
-    return [[...texts].slice(1), calls.map((call) => call.arguments), predictor.state];
-  }
+const call = (id, deltas, toolName = "note") => [
+  { type: "tool-input-start", id, toolName },
+  ...deltas.map((delta) => ({ type: "tool-input-delta", id, delta })),
+  { type: "tool-input-end", id },
+  { type: "tool-call", toolCallId: id, toolName, input: deltas.join("") },
+];
+const finish = (unified) => ({ type: "finish", finishReason: { unified }, usage: { inputTokens: {}, outputTokens: {} } });
+const STREAMS = [["fullStream", (result) => result.fullStream], ["a UI message stream", (result) => result.toUIMessageStream({ onError: String })]];
 
-  test(`AI SDK, ${name}: a whole call commits, and a cut one does not, even if it was repaired`, async () => {
-    assert.deepEqual(await through(['{"text": "He', 'llo"}'], "tool-calls"), [["He", "Hello"], [{ text: "Hello" }], { note: { text: "Hello" } }]);
-    const experimental_repairToolCall = async ({ toolCall }) => ({ ...toolCall, input: `${toolCall.input}"}` });
-    for (const options of [{}, { experimental_repairToolCall }]) assert.deepEqual(await through(['{"text": "He'], "length", options), [["He"], [null], {}]);
-    assert.deepEqual([(await through([], "tool-calls"))[1], (await through([], "length"))[1]], [[{}], [null]]);
-  });
+for (const [version, sdk, Model] of [[6, ai6, MockLanguageModelV3], [7, ai7, MockLanguageModelV4]]) {
+  for (const [stream, partsOf] of STREAMS) {
+    const name = `AI SDK ${version}, ${stream}`;
+
+    function partsFrom(steps, { execute, ...options } = {}) {
+      const model = new Model({ doStream: async () => ({ stream: sdk.simulateReadableStream({ chunks: steps.shift() }) }) });
+      const tools = { note: sdk.tool({ inputSchema: note, execute, toModelOutput: () => ({ type: "text", value: "done" }) }) };
+      return collect(partsOf(sdk.streamText({ model, prompt: "Write", tools, stopWhen: sdk.stepCountIs(steps.length), onError() {}, ...options })));
+    }
+
+    /** A predictor and a reader must agree. */
+    async function through(steps, options) {
+      const parts = await partsFrom(steps, options);
+      const [predictor, texts, calls] = [new AiSdkPredictor({ tools: { note } }), new Set(), []];
+      for (const part of parts) {
+        calls.push(...predictor.receive(part));
+        texts.add(predictor.state.note?.text);
+      }
+      const turn = await new Reader({ tools: { note } }).read(parts);
+      assert.deepEqual([turn.dialect, turn.calls], ["ai-sdk", calls]);
+      return { texts: [...texts].slice(1), ran: calls.map((call) => call.arguments), state: predictor.state, turn };
+    }
+
+    test(`${name}: a whole call commits, and a cut one does not, even if it was repaired`, async () => {
+      const whole = await through([[...call("a", ['{"text": "He', 'llo"}']), finish("tool-calls")]]);
+      assert.deepEqual([whole.texts, whole.ran, whole.state], [["He", "Hello"], [{ text: "Hello" }], { note: { text: "Hello" } }]);
+      const experimental_repairToolCall = async ({ toolCall }) => ({ ...toolCall, input: `${toolCall.input}"}` });
+      for (const options of [{}, { experimental_repairToolCall }]) {
+        const cut = await through([[...call("a", ['{"text": "He']), finish("length")]], options);
+        assert.deepEqual([cut.texts, cut.ran, cut.state], [["He"], [null], {}]);
+      }
+    });
+
+    test(`${name}: a call waits for the finish reason`, async () => {
+      for (const [deltas, reason, ran] of [[[], "tool-calls", {}], [[], "length", null], [['{"text": "a"}'], "content-filter", null]]) {
+        assert.deepEqual((await through([[...call("a", deltas), finish(reason)]])).ran, [ran], reason);
+      }
+    });
+
+    test(`${name}: each step has its own ending, whatever its tool gives or throws`, async () => {
+      const odd = { id: 1n, absent: undefined };
+      odd.self = odd;
+      for (const execute of [async () => odd, () => Promise.reject(new Error("no disk"))]) {
+        const steps = [[...call("a", ['{"text": "one"}']), finish("tool-calls")], [...call("b", ['{"text": "two"}']), finish("content-filter")]];
+        const { ran, state } = await through(steps, { execute });
+        assert.deepEqual([ran, state], [[{ text: "one" }, null], { note: { text: "one" } }]);
+      }
+    });
+
+    test(`${name}: an error keeps its message, and an undeclared tool is refused`, async () => {
+      const failed = await through([[...call("a", ['{"text": "He']).slice(0, 2), { type: "error", error: new Error("overloaded") }]]);
+      assert.deepEqual([failed.ran, failed.state], [[null], {}]);
+      assert.match(failed.turn.issues.map((issue) => issue.message).join(), /overloaded/);
+      assert.deepEqual((await through([[...call("a", ["{}"], "purge"), ...call("b", ["{}"]), finish("tool-calls")]])).ran, [null, {}]);
+    });
+  }
 }
 
 test("AG-UI: interleaved chunks each get their own arguments", () => {
@@ -83,4 +129,44 @@ test("AI SDK: each call of each step gets one verdict", () => {
   const [start, end] = ["tool-input-start", "tool-input-available"].map((type) => ({ type, toolCallId: "a", toolName: "f", input: {} }));
   const parts = [start, end, { type: "start-step" }, start, { type: "error" }, end, { type: "finish", finishReason: "stop" }];
   assert.deepEqual(parts.flatMap((part) => predictor.receive(part)).map((call) => call.status), ["ready", "refused"]);
+});
+
+const [started, finished] = [{ type: "RUN_STARTED" }, { type: "RUN_FINISHED" }];
+const whole = (text) => [start, args(JSON.stringify({ text })), end];
+const feed = (predictor, ...events) => events.flatMap((event) => predictor.receive(event)).map((call) => call.arguments ?? call.issues[0].code);
+
+test("state outlasts a run, and a run that broke off gives way to the next", () => {
+  const predictor = new AgUiPredictor({ state: { kept: 1 } });
+  assert.deepEqual(feed(predictor, started, ...whole("one")), []);
+  assert.deepEqual(feed(predictor, finished, started, { ...start, toolCallId: "b" }), [{ text: "one" }]);
+  assert.deepEqual([feed(predictor, started), predictor.state], [["CALL_WITHDRAWN"], { kept: 1, note: { text: "one" } }]);
+  assert.deepEqual([feed(predictor, ...whole("two"), finished), predictor.status("note")], [[{ text: "two" }], "committed"]);
+  assert.deepEqual([predictor.reject("a").status, predictor.status("note") === "predicted"], ["refused", false]);
+});
+
+test("a snapshot takes the place of a written call, which still gets its verdict", () => {
+  const predictor = new AgUiPredictor({ tools: { note } });
+  const snapshot = { type: "STATE_SNAPSHOT", snapshot: { note: "saved" } };
+  feed(predictor, started, start, args('{"text": "He'), snapshot);
+  assert.deepEqual(predictor.state, { note: { text: "He" } });
+  assert.deepEqual([feed(predictor, args('"}'), end, snapshot, finished), predictor.state], [[{ text: "He" }], { note: "saved" }]);
+});
+
+test("a predictor's own methods work on received calls, which get one verdict each", () => {
+  const predictor = new AgUiPredictor();
+  assert.ok(predictor instanceof Predictor);
+  const endings = [[() => predictor.finish("a"), "ready"], [() => predictor.reject("a"), "refused"], [() => predictor.abandonAll()[0], "refused"]];
+  for (const [endCall, status] of endings) {
+    feed(predictor, started, ...whole("one"));
+    assert.deepEqual([endCall().status, feed(predictor, finished)], [status, []]);
+  }
+  feed(predictor, started, start);
+  predictor.start(0, "own");
+  assert.deepEqual(predictor.end("tool_calls").map((call) => [call.name, call.status]), [["note", "refused"], ["own", "ready"]]);
+});
+
+test("an undeclared tool, a validator and a limit refuse calls, and nothing throws", () => {
+  const run = (options, text) => feed(new AgUiPredictor(options), started, ...whole(text), finished);
+  assert.deepEqual([run({ tools: {} }, "a"), run({ tools: { note } }, 7)], [["UNKNOWN_FUNCTION"], ["SCHEMA_VIOLATION"]]);
+  assert.match(run({ options: { maxEventBytes: 99 } }, "a".repeat(99)).join(), /^[A-Z_]+$/);
 });

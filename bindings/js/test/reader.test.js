@@ -1,8 +1,11 @@
 import assert from "node:assert/strict";
+import { existsSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import { runInNewContext } from "node:vm";
 import { crc32 } from "node:zlib";
 
+import { AgUiPredictor } from "jsofar/ag-ui";
+import { AiSdkPredictor } from "jsofar/ai-sdk";
 import { Predictor, Reader } from "jsofar/reader";
 import * as v from "valibot";
 import { z } from "zod";
@@ -110,6 +113,55 @@ test("a predictor's call of an undeclared tool ends like any other", () => {
   const predictor = new Predictor({ tools: {} });
   assert.equal(predictor.start(0, "f").code, "UNKNOWN_FUNCTION");
   assert.deepEqual(predictor.abandonAll().map((call) => [call.name, call.status]), [["f", "refused"]]);
+});
+
+test("a predictor that is told the ending agrees with a reader", async () => {
+  const tools = { f: z.object({ a: z.string().optional() }) };
+  const verdicts = (calls) => calls.map((call) => [call.arguments, call.issues[0]?.code]);
+  for (const reason of ["tool_calls", "length", "content_filter", "smoke", null]) {
+    for (const [name, text] of [["f", '{"a": "🎨"}'], ["f", '{"a": "\ud83c'], ["f", '{"a": 1}'], ["f", "{]"], ["f", ""], ["g", "{}"]]) {
+      const [predictor, reader] = [new Predictor({ tools }), new Reader({ tools })];
+      predictor.start(0, name);
+      predictor.push(0, text);
+      const { calls } = await reader.read(chatCall(name, text, reason));
+      assert.deepEqual([verdicts(predictor.end(reason)), predictor.state], [verdicts(calls), reader.state], `${name} ${text} ${reason}`);
+      assert.deepEqual([predictor.end(reason), predictor.abandonAll()], [[], []]);
+    }
+  }
+});
+
+test("a call that is rolled back stays ready, under either name", async () => {
+  for (const method of ["rollBack", "reject"]) {
+    const reader = new Reader();
+    await reader.read(chatCall("f", "{}"));
+    reader[method]("a");
+    assert.deepEqual([reader.state, reader.turn.calls[0].status], [{}, "ready"]);
+  }
+});
+
+test("a framework's stream has no history", async () => {
+  const reader = new Reader();
+  await reader.read([{ type: "RUN_STARTED", threadId: "t", runId: "r" }, { type: "RUN_FINISHED", threadId: "t", runId: "r" }]);
+  for (const ask of [() => reader.history(), () => reader.toolResults([])]) assert.throws(ask, { kind: "no_history", message: /ag-ui/ });
+});
+
+const corpus = new URL("../../../../shared/corpus/frameworks.jsonl", import.meta.url);
+
+test("the frameworks' recorded streams get their verdicts", { skip: !existsSync(corpus) }, async () => {
+  const lines = (text) => text.split("\n").map((line) => line.replace(/^data: /, "")).filter((line) => line && line !== "[DONE]");
+  const ready = (calls) => calls.filter((call) => call.status === "ready").map((call) => ({ name: call.name, arguments: call.arguments }));
+  const cases = lines(readFileSync(corpus, "utf8")).map((line) => JSON.parse(line));
+  assert.ok(cases.length > 0);
+  for (const { name, stream, expect } of cases) {
+    const events = lines(stream).map((line) => JSON.parse(line));
+    for (const items of [[stream], events]) {
+      const { dialect, calls, issues } = await new Reader().read(items);
+      assert.deepEqual([dialect, ready(calls), issues.length === 0], [expect.dialect, expect.calls, expect.ok ?? issues.length === 0], name);
+    }
+    const Adapter = { "ai-sdk": AiSdkPredictor, "ag-ui": AgUiPredictor }[expect.dialect];
+    const predictor = Adapter && new Adapter();
+    if (predictor) assert.deepEqual(ready([...events.flatMap((event) => predictor.receive(event)), ...predictor.end(null)]), expect.calls, name);
+  }
 });
 
 test("an event may hold errors, cycles and big integers", () => {

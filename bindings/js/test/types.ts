@@ -1,8 +1,9 @@
 // The types that validators lend. It is checked, not run.
 
 import { Parser } from "jsofar";
+import { AiSdkPredictor } from "jsofar/ai-sdk";
 import type { Source } from "jsofar/react";
-import { Reader } from "jsofar/reader";
+import { type Predictor, Reader } from "jsofar/reader";
 import * as v from "valibot";
 import { z } from "zod";
 
@@ -22,3 +23,9 @@ for (const call of reader.finish().calls) {
 for (const call of new Reader().finish().calls) call.arguments?.anything satisfies unknown;
 reader satisfies Source<unknown>;
 new Reader() satisfies Source<unknown>;
+new Reader({ dialect: String("ai-sdk") }).turn.dialect satisfies string | null;
+
+const tools = { wait: z.object({ days: z.number() }) };
+const predictor = new AiSdkPredictor({ tools });
+predictor satisfies Predictor<typeof tools>;
+for (const call of [...predictor.receive({ type: "finish" }), ...predictor.end(null)]) call.arguments?.days satisfies number | undefined;
