@@ -15,7 +15,7 @@ type Agent = Option<Label>;
 #[derive(Debug, Default)]
 pub(super) struct AgUi {
     /// Whose each call is.
-    calls: CallsById<Agent>,
+    calls: CallsById<(Agent, bool)>,
     /// The agents that have spoken and not finished, each with the call that a chunk without an id is of.
     open: BTreeMap<Agent, Option<Key<'static>>>,
     speaker: Agent,
@@ -55,7 +55,10 @@ impl Decode for AgUi {
         let mut repeatable = None;
         match kind.tag() {
             "TOOL_CALL_START" if self.revised.take_if(|revised| id.label() == Some(*revised)).is_some() => {}
-            "TOOL_CALL_START" => drop(self.start(id, name, agent, out)),
+            "TOOL_CALL_START" => {
+                self.start(id, name, agent, out);
+                self.set_awaiting_its_end(id, true);
+            }
             "TOOL_CALL_ARGS" | "TOOL_CALL_CHUNK" => {
                 let is_named = name.word().is_some();
                 let last =
@@ -77,7 +80,14 @@ impl Decode for AgUi {
             }
             "TOOL_CALL_END" => {
                 if let Some(key) = self.find(id, out) {
+                    self.set_awaiting_its_end(id, false);
                     out.call(key, CallEvent::Close);
+                }
+            }
+            // A server answers a call that it has not ended only to say that it failed.
+            "TOOL_CALL_RESULT" if self.set_awaiting_its_end(id, false) => {
+                if let Some(key) = self.find(id, out) {
+                    out.call(key, CallEvent::Objection("it was answered before its end"));
                 }
             }
             "TEXT_MESSAGE_START" | "TEXT_MESSAGE_CONTENT" | "TEXT_MESSAGE_CHUNK" => {
@@ -135,16 +145,21 @@ impl AgUi {
 
     fn start(&mut self, id: Field<'_>, name: Field<'_>, agent: Agent, out: &mut dyn Sink) -> Key<'static> {
         self.turn_to(agent, out);
-        let key = self.calls.open(id, StepKind::Call, agent, out);
+        let key = self.calls.open(id, StepKind::Call, (agent, false), out);
         read_name(key, name, name.absent(), None, out);
         self.open.insert(agent, Some(key));
         key
     }
 
     fn find(&mut self, id: Field<'_>, out: &mut dyn Sink) -> Option<Key<'static>> {
-        let (key, &mut agent) = self.calls.get(id)?;
+        let (key, &mut (agent, _)) = self.calls.get(id)?;
         self.turn_to(agent, out);
         Some(key)
+    }
+
+    /// Says whether it was before.
+    fn set_awaiting_its_end(&mut self, id: Field<'_>, awaits: bool) -> bool {
+        self.calls.get(id).is_some_and(|(_, note)| std::mem::replace(&mut note.1, awaits))
     }
 
     fn finish(&mut self, agent: Agent, reason: &str, out: &mut dyn Sink) {

@@ -283,7 +283,9 @@ impl AgUi {
             }
         }
         self.state.catch_up(reader.state(), flush, events);
-        ended.into_iter().for_each(|step| self.calls.end(step, events));
+        for step in ended {
+            self.calls.end(step, events);
+        }
         if turn.is_over() && !std::mem::replace(&mut self.response_is_over, true) {
             self.messages.end_response(turn, (self.encrypted_value)(turn), events);
         }
