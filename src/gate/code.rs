@@ -71,7 +71,7 @@ named! {
         EnumMismatch = "ENUM_MISMATCH",
         /// Any other breach of the schema.
         SchemaViolation = "SCHEMA_VIOLATION",
-        /// Warning: the final arguments took back something that had been shown.
+        /// Warning: the final arguments or answer took back something that had been shown.
         PredictionRevised = "PREDICTION_REVISED",
         /// Warning: the client is to run an item that is no function call.
         UnsupportedCall = "UNSUPPORTED_CALL",
@@ -121,6 +121,8 @@ named! {
         AnswerAmbiguous = "ANSWER_AMBIGUOUS",
         /// The response began again before it had ended, so nothing says which attempt is meant.
         ResponseRestarted = "RESPONSE_RESTARTED",
+        /// Warning: the answer came after prose, with no code fence.
+        AnswerAfterPreamble = "ANSWER_AFTER_PREAMBLE",
     }
 }
 

@@ -50,10 +50,11 @@ impl Reason {
         let (finish, meaning) = match word.trim_start_matches("function_call_filter:").trim_ascii() {
             "stop" | "end_turn" | "stop_sequence" | "eos" | "eos_token" | "complete" | "completed"
             | "success" => (Finish::Stop, Clean),
-            "tool_calls" | "tool_call" | "tool_use" | "function_call" | "function_calls" => (Finish::ToolCalls, Clean),
+            "tool_calls" | "tool_call" | "tool_use" | "function_call" | "function_calls"
+            | "requires_action" => (Finish::ToolCalls, Clean),
             "pause_turn" | "compaction" | "interrupt" => (Finish::Other, Clean),
             "length" | "max_tokens" | "max_output_tokens" | "model_length" | "model_context_window_exceeded"
-            | "continuation" => (Finish::Length, TokenLimit),
+            | "continuation" | "requires_continuation" => (Finish::Length, TokenLimit),
             "interrupted" | "abort" | "cancelled" => (Finish::Other, BrokeOff),
             "error" | "failed" => (Finish::Error, Cut),
             "malformed_function_call" | "malformed_response" | "unexpected_tool_call"

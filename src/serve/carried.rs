@@ -6,7 +6,17 @@ use serde_json::{Map, Value};
 use crate::Turn;
 
 /// A client may send anything, so only these fields ever reach the model.
-const FIELDS: [&str; 3] = ["reasoning_content", "reasoning_details", "extra_content"];
+const FIELDS: [&str; 9] = [
+    "reasoning_content",
+    "reasoning_details",
+    "reasoning_text",
+    "reasoning_opaque",
+    "thinking_blocks",
+    "extra_content",
+    "provider_specific_fields",
+    "thought_signature",
+    "thoughtSignature",
+];
 const CALLS: &str = "calls";
 
 fn fields_of(message: &Value) -> Map<String, Value> {

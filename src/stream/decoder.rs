@@ -303,7 +303,17 @@ fn fingerprint(payload: &str) -> u64 {
 /// Other names belong to pings and vendors' extras, whose data need not be JSON.
 pub(super) fn may_carry_content(name: &[u8]) -> bool {
     name.is_empty()
-        || [&b"message"[..], b"content", b"response", b"data", b"chat", b"chunk", b"completion"]
-            .iter()
-            .any(|start| name.starts_with(start))
+        || [
+            &b"message"[..],
+            b"content",
+            b"response",
+            b"data",
+            b"chat",
+            b"chunk",
+            b"completion",
+            b"step.",
+            b"interaction.",
+        ]
+        .iter()
+        .any(|start| name.starts_with(start))
 }

@@ -20,6 +20,8 @@ pub(super) enum Event<'a> {
         may_be_a_retry: bool,
     },
     Prose(Prose, Piece<'a>),
+    /// A tool has run, or a step was withdrawn, so the text so far was not the model's last word.
+    Narrated,
     /// The next thinking is a block of its own.
     ThinkingBlock,
     Opaque(Opaque<'a>),
@@ -97,6 +99,10 @@ pub(super) enum Opaque<'a> {
     PartBegan(&'a str),
     /// The current part in its final form.
     PartEnded(&'a str),
+    /// The events are those of an SDK that spells keys in camel case, and wants them so.
+    CamelCase,
+    /// The current part's text tells of work in progress, and is no answer.
+    PartIsCommentary,
     /// The current part is not to be sent back.
     PartVoid,
     /// The current part's place in the provider's final list.
@@ -153,7 +159,7 @@ pub(super) enum CallEvent<'a> {
     /// Its place in the provider's final list of the response.
     Listed(usize),
     Signature(&'a str),
-    /// A JSON value that goes back with the call.
+    /// An object whose members go back with the call.
     Extra(&'a str),
     NoArguments(NoArguments),
     CutRisk(CutRisk),

@@ -109,7 +109,9 @@ impl Reader {
         self
     }
 
-    /// Reads a `<think>` block at the start of the text as thinking, for servers that leave it there.
+    /// Reads a `<think>`, `<thinking>` or `<thought>` block at the start of the text as thinking, for servers
+    /// that leave it there. So is all before a closing tag that nothing opened, unless the tag is in a JSON
+    /// string: a step that was text until then becomes thinking.
     #[must_use]
     pub fn with_think_tags(mut self, think_tags: bool) -> Self {
         self.assembly.prose.read_think_tags(think_tags);
@@ -127,8 +129,17 @@ impl Reader {
         self
     }
 
-    /// Reads the response's text as one JSON value, the [`Answer`](crate::Answer), and predicts it under
-    /// this state key. The value is all of the text, or its one JSON code fence.
+    /// Says that the request began the reply with this text, such as `{`, so that the response goes on from
+    /// it. It counts towards the answer and think tags, and is no part of the turn's text or history.
+    #[must_use]
+    pub fn with_prefill(mut self, text: impl Into<String>) -> Self {
+        self.assembly.prose.prefill = text.into();
+        self
+    }
+
+    /// Reads the model's last word as one JSON value, the [`Answer`](crate::Answer), and predicts it under
+    /// this state key. The value is all of that text, its one JSON code fence, or the one object or array
+    /// that it ends with.
     #[must_use]
     pub fn with_answer(mut self, key: impl Into<String>) -> Self {
         self.assembly.prose.answer_finder().key = key.into();

@@ -2,17 +2,18 @@
 
 use crate::json::Printable;
 
-/// A call was answered or rejected by an id that no call in the right state has.
+/// A call was answered or rejected by an id that no call in the right state has, or with a result that
+/// its dialect has no form for.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the call id {} cannot be used: {reason}", Printable(.id))]
 pub struct UnknownCall {
     id: String,
-    reason: &'static str,
+    reason: String,
 }
 
 impl UnknownCall {
-    pub(crate) fn new(id: &str, reason: &'static str) -> Self {
-        Self { id: id.to_owned(), reason }
+    pub(crate) fn new(id: &str, reason: impl Into<String>) -> Self {
+        Self { id: id.to_owned(), reason: reason.into() }
     }
 
     pub(crate) fn not_waiting(id: &str) -> Self {

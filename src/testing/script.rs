@@ -100,12 +100,17 @@ impl Script {
                 *index = json!(0);
             }
         }
-        let is_a_block = self.dialect == Dialect::Anthropic;
-        let start =
-            json!({"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}});
-        self.events.extend(is_a_block.then_some(start));
-        self.events.push(event);
-        self.events.extend(is_a_block.then(|| wire::stop(self.dialect, 0)));
+        let start = match self.dialect {
+            Dialect::Anthropic => Some(
+                json!({"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}}),
+            ),
+            Dialect::GeminiInteractions => {
+                Some(json!({"event_type": "step.start", "index": 0, "step": {"type": "model_output"}}))
+            }
+            _ => None,
+        };
+        let stop = start.is_some().then(|| wire::stop(self.dialect, 0));
+        self.events.extend(start.into_iter().chain([event]).chain(stop));
     }
 
     fn end(&mut self) {

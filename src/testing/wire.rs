@@ -40,6 +40,10 @@ pub fn ollama(message: Value) -> Value {
     json!({"message": message, "done": false})
 }
 
+pub fn interaction(index: i64, delta: Value) -> Value {
+    json!({"event_type": "step.delta", "index": index, "delta": delta})
+}
+
 pub fn langchain(mut chunk: Value) -> Value {
     (chunk["type"], chunk["id"]) = (json!("AIMessageChunk"), json!("r1"));
     chunk
@@ -61,6 +65,9 @@ pub fn opening(dialect: Dialect, id: &str) -> Value {
         Dialect::OpenAiResponses => json!({"type": "response.created", "response": {"id": id}}),
         Dialect::Anthropic => json!({"type": "message_start", "message": {"id": id}}),
         Dialect::Gemini => json!({"responseId": id, "candidates": [{"content": {"role": "model"}}]}),
+        Dialect::GeminiInteractions => {
+            json!({"event_type": "interaction.created", "interaction": {"id": id}})
+        }
         Dialect::Bedrock => json!({"messageStart": {}}),
         Dialect::Ollama => ollama(json!({"role": "assistant"})),
         Dialect::Cohere => json!({"type": "message-start", "id": id}),
@@ -143,6 +150,8 @@ pub fn start(dialect: Dialect, index: i64, name: &str) -> Value {
             "item": {"type": "function_call", "call_id": id, "name": name, "arguments": ""}}),
         Dialect::Anthropic => json!({"type": "content_block_start", "index": index,
             "content_block": {"type": "tool_use", "id": id, "name": name, "input": {}}}),
+        Dialect::GeminiInteractions => json!({"event_type": "step.start", "index": index,
+            "step": {"type": "function_call", "id": id, "name": name, "arguments": {}}}),
         Dialect::Bedrock => json!({"contentBlockStart": {"contentBlockIndex": index,
             "start": {"toolUse": {"toolUseId": id, "name": name}}}}),
         Dialect::Cohere => {
@@ -171,6 +180,9 @@ pub fn delta(dialect: Dialect, index: i64, text: &str) -> Value {
         Dialect::Anthropic => {
             json!({"type": "content_block_delta", "index": index, "delta": {"type": "input_json_delta", "partial_json": text}})
         }
+        Dialect::GeminiInteractions => {
+            interaction(index, json!({"type": "arguments_delta", "arguments": text}))
+        }
         Dialect::Bedrock => bedrock(index, json!({"toolUse": {"input": text}})),
         Dialect::Cohere => {
             cohere("tool-call-delta", index, json!({"tool_calls": {"function": {"arguments": text}}}))
@@ -191,6 +203,7 @@ pub fn stop(dialect: Dialect, index: i64) -> Value {
             json!({"type": "response.function_call_arguments.done", "output_index": index})
         }
         Dialect::Anthropic => json!({"type": "content_block_stop", "index": index}),
+        Dialect::GeminiInteractions => json!({"event_type": "step.stop", "index": index}),
         Dialect::Bedrock => json!({"contentBlockStop": {"contentBlockIndex": index}}),
         Dialect::Cohere => json!({"type": "tool-call-end", "index": index}),
         Dialect::Ollama => ollama(json!({})),
@@ -213,6 +226,10 @@ pub fn text(dialect: Dialect, text: &str, is_thinking: bool) -> Value {
         }
         (Dialect::Anthropic, true) => {
             json!({"type": "content_block_delta", "index": 91, "delta": {"type": "thinking_delta", "thinking": text}})
+        }
+        (Dialect::GeminiInteractions, false) => interaction(90, json!({"type": "text", "text": text})),
+        (Dialect::GeminiInteractions, true) => {
+            interaction(91, json!({"type": "thought_summary", "content": {"text": text}}))
         }
         (Dialect::Bedrock, false) => bedrock(90, json!({"text": text})),
         (Dialect::Bedrock, true) => bedrock(91, json!({"reasoningContent": {"text": text}})),
@@ -243,6 +260,7 @@ pub fn ending(dialect: Dialect, end: End) -> Vec<Value> {
         }
         (Dialect::AiSdk, End::Error) => vec![json!({"type": "error", "errorText": "Too busy"})],
         (Dialect::AgUi, End::Error) => vec![json!({"type": "RUN_ERROR", "message": "Too busy"})],
+        (Dialect::GeminiInteractions, End::Error) => vec![json!({"event_type": "error", "error": error})],
         (_, End::Error) => vec![json!({"type": "error", "error": error})],
         (Dialect::OpenAiChat, _) => {
             vec![
@@ -260,6 +278,11 @@ pub fn ending(dialect: Dialect, end: End) -> Vec<Value> {
             json!({"type": "message_delta", "delta": {"stop_reason": pick("tool_use", "max_tokens")}, "usage": {"input_tokens": 3, "output_tokens": 5}}),
             json!({"type": "message_stop"}),
         ],
+        (Dialect::GeminiInteractions, _) => {
+            vec![json!({"event_type": "interaction.completed", "interaction": {
+            "status": pick("requires_action", "requires_continuation"),
+            "usage": {"total_input_tokens": 3, "total_output_tokens": 4, "total_thought_tokens": 1}}})]
+        }
         (Dialect::Bedrock, _) => vec![
             json!({"messageStop": {"stopReason": pick("tool_use", "max_tokens")}}),
             json!({"metadata": {"usage": {"inputTokens": 3, "outputTokens": 5}}}),
@@ -310,6 +333,7 @@ pub fn started(events: &[Value]) -> Vec<Value> {
         {
             Some(json!({"type": "message-start"}))
         }
+        first if first.contains(r#""event_type":"step."#) => Some(opening(Dialect::GeminiInteractions, "r1")),
         first if first.starts_with("{\"contentBlock") || first.starts_with("{\"messageStop") => {
             Some(json!({"messageStart": {}}))
         }

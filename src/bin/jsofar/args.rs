@@ -152,6 +152,9 @@ pub struct StreamArgs {
     /// Read the text as one JSON value, bare or in a code fence, and predict it under the key `answer`
     #[arg(long)]
     answer: bool,
+    /// The text with which the request began the reply, such as `{`
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    prefill: String,
     /// A JSON Schema for the answer; it implies --answer
     #[arg(long, value_name = "FILE")]
     answer_schema: Option<PathBuf>,
@@ -207,6 +210,7 @@ impl StreamArgs {
             .with_early_release(self.early)
             .with_choice(self.choice)
             .with_strict(self.strict)
+            .with_prefill(&self.prefill)
             .with_think_tags(self.think_tags);
         if let Some(dialect) = self.dialect {
             reader = reader.with_dialect(dialect);

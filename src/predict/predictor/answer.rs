@@ -13,13 +13,19 @@ impl Predictor {
 
     /// Opens the answer under a state key, in place of any earlier one.
     pub(crate) fn start_answer(&mut self, state_key: &str, judge: Option<Arc<dyn Judge>>) {
-        let _ = self.reject(Self::ANSWER);
-        self.calls.find(&Self::ANSWER.into()).into_iter().for_each(|place| self.forget(place));
+        self.forget_answer();
         let place = self.open(Self::ANSWER.into(), Role::Answer, judge);
         let call = &mut self.calls[place];
         call.name = Some(state_key.to_owned());
         call.bindings = vec![super::Binding::new(self.keys.slot_for(state_key), "", (call.sequence, 0))];
         self.watch_afresh(place);
+    }
+
+    pub(crate) fn forget_answer(&mut self) {
+        let _ = self.reject(Self::ANSWER);
+        if let Some(place) = self.calls.find(&Self::ANSWER.into()) {
+            self.forget(place);
+        }
     }
 
     pub(crate) fn answer(&self) -> Option<&Call> {

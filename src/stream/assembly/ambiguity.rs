@@ -71,8 +71,12 @@ pub(super) fn ambiguous_calls(builder: &TurnBuilder) -> Vec<(usize, &'static str
         }
     }
     // Some servers give all calls one id, and others send one call twice.
-    let same_id =
-        echoes(builder, calls.iter().map(|call| ((call.id(), call.name(), call.namespace()), call.step)));
+    let same_id = echoes(
+        builder,
+        calls
+            .iter()
+            .map(|call| ((call.own_id().unwrap_or(call.id()), call.name(), call.namespace()), call.step)),
+    );
     ambiguous.extend(same_id.map(|step| {
         (step, "it has another call's id and name and nothing new, so it may be that call again")
     }));

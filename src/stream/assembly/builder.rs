@@ -6,10 +6,13 @@ use crate::gate::{Closure, Code, Evidence, Issue, Loss, Text};
 use crate::json::{Parser, clip};
 use crate::options::Options;
 use crate::predict::{Call, CallStatus, Predictor};
+use crate::stream::Dialect;
 use crate::stream::turn::{Content, Step, StepKind, ToolCall, Turn};
 
 /// What a step or a table's entry costs beside its text, so that tiny ones are bounded too.
 const ENTRY_BYTES: usize = 128;
+/// OpenAI refuses a longer id for a call.
+const LONGEST_ID: usize = 40;
 
 /// A call is known by the index of its step, here and to the predictor.
 #[derive(Debug)]
@@ -59,6 +62,7 @@ impl TurnBuilder {
         self.charge_entry(0);
         let index = self.turn.steps.len();
         self.note_content(index);
+        self.reply.first_step.get_or_insert(index);
         self.reply.last_step = Some(index);
         self.turn.steps.push(Step::new(index, kind));
         self.turn.journal.touch(index);
@@ -90,6 +94,7 @@ impl TurnBuilder {
         self.turn.steps[step].call = Some(Box::new(ToolCall::new(index, step, id, origin)));
         self.turn.call_steps.push(step);
         self.reply.calls.push(step);
+        self.call_mut(step).make_id_unique();
         Some(step)
     }
 
@@ -253,7 +258,28 @@ impl CallMut<'_> {
         if self.unannounced().origin.take_own_id() {
             self.builder.charge(id.len());
             id.clone_into(&mut self.record_mut().id);
+            self.make_id_unique();
         }
+    }
+
+    /// Providers refuse a history in which calls share an id. A framework knows its calls by the ids that it sent.
+    fn make_id_unique(&mut self) {
+        let (turn, step, id) = (&self.builder.turn, self.step, self.record().id());
+        let is_taken = |id: &str| turn.calls().any(|other| other.id() == id && other.step() != step);
+        if !(self.is_client_run() && turn.dialect.is_some_and(Dialect::has_history) && is_taken(id)) {
+            return;
+        }
+        let room = id.len().max(LONGEST_ID);
+        let with_number = |number: usize| {
+            let suffix = format!("-{number}");
+            let stem = id.char_indices().take_while(|(at, _)| at + suffix.len() < room).map(|(_, c)| c);
+            stem.chain(suffix.chars()).collect::<String>()
+        };
+        let unique = (step..).map(with_number).find(|id| !is_taken(id)).unwrap_or_default();
+        self.builder.charge(unique.len());
+        let record = self.record_mut();
+        record.shared_id = Some(std::mem::replace(&mut record.id, unique));
+        self.warn(Code::IdIrregular, "the call shares its id with another");
     }
 
     /// Adds to a name that is not settled yet.

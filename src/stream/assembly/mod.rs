@@ -16,6 +16,7 @@ mod reply;
 mod restart;
 mod routing;
 mod settling;
+mod think_tags;
 
 use std::collections::BTreeMap;
 use std::mem::take;
@@ -133,6 +134,7 @@ impl Assembly {
 
     /// Settles the replies that have ended, but for those after one that they may be a second attempt at.
     fn turn_to(&mut self, label: Label, may_be_a_retry: bool) {
+        self.prose.begin_a_text(&mut self.builder);
         let left = (take(&mut self.builder.reply), take(&mut self.router));
         if left.0.content > 0 || left.0.has_ended() {
             self.waiting.insert(left.0.number, left);
@@ -226,6 +228,7 @@ impl Assembly {
                 builder.turn.id = builder.turn.id.take().or_else(|| id.map(str::to_owned));
             }
             Event::Reply { label, may_be_a_retry } => self.turn_to(label, may_be_a_retry),
+            Event::Narrated => self.prose.end_narration(builder),
             Event::ThinkingBlock => self.prose.begin_thinking_block(),
             Event::Opaque(opaque) => self.prose.keep(opaque, builder),
             Event::Unsupported { key, kind, json, continues } => {
@@ -259,7 +262,13 @@ impl Assembly {
 
     #[inline]
     fn apply_to_call(&mut self, key: Key<'_>, event: CallEvent<'_>) {
-        self.prose.end_leading_text(&mut self.builder);
+        match event {
+            CallEvent::Open(StepKind::ProviderCall) => self.prose.end_narration(&mut self.builder),
+            CallEvent::Open(_) | CallEvent::Fragment(_) | CallEvent::Restated(_) => {
+                self.prose.flush(&mut self.builder)
+            }
+            _ => {}
+        }
         let Some(step) = self.router.route(key, event, &mut self.builder) else { return };
         if matches!(event, CallEvent::Fragment(piece) if !piece.is_empty()) {
             self.builder.settle_names_up_to(step);
@@ -293,7 +302,7 @@ impl Assembly {
             CallEvent::Signature(signature) => self.builder.sign(step, signature),
             CallEvent::Extra(json) => {
                 call.builder.charge(json.len());
-                call.record_mut().extra = Some(on_one_line(json));
+                call.unannounced().extras.extend([&on_one_line(json), "\n"]);
             }
             CallEvent::Listed(position) => call.unannounced().position = Some(position),
             CallEvent::NoArguments(said) => call.evidence().no_arguments = said,
@@ -393,7 +402,7 @@ impl Assembly {
     pub fn refuse_answer(&mut self, issues: Vec<Issue>) {
         let was_ready = |answer: &mut super::Answer| !issues.is_empty() && answer.value.take().is_some();
         if self.builder.turn.answer.as_mut().is_some_and(was_ready) {
-            answer::record(&mut self.builder, Err(issues.into_iter().collect()));
+            answer::record(&mut self.builder, Err(issues.into_iter().collect()), None);
         }
     }
 }

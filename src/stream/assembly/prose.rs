@@ -2,40 +2,30 @@
 
 use super::answer::AnswerFinder;
 use super::builder::TurnBuilder;
+use super::think_tags::{Split, ThinkTags};
 use crate::gate::Code;
 use crate::json::push_piece;
 use crate::stream::event::{Opaque, Prose};
 use crate::stream::payload::{Piece, Seam, Stitcher};
 use crate::stream::turn::{Content, Part, StepKind};
 
-const OPENING_TAG: &str = "<think>";
-const CLOSING_TAG: &str = "</think>";
-
-/// Where the text stands towards a leading `<think>` block.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-enum Tags {
-    /// After this much white space, an opening tag may still come.
-    Before(usize),
-    Inside,
-    #[default]
-    After,
-}
-
 #[derive(Debug, Default)]
 pub(in crate::stream) struct ProseWriter {
+    /// What the request gave as the reply's beginning, until the first text comes.
+    pub prefill: String,
     /// One for each kind of prose.
     stitchers: [Stitcher; 3],
     /// Signed thinking must go back to the provider block by block, so blocks are not merged.
     thinking_block_began: bool,
-    tags: Tags,
-    /// Text that may be the start of a tag.
-    held: String,
+    tags: Option<Box<ThinkTags>>,
+    /// The steps before this one can no longer prove to be thinking.
+    settled_steps: usize,
     pub(super) answer: Option<Box<AnswerFinder>>,
 }
 
 impl ProseWriter {
     pub fn read_think_tags(&mut self, think_tags: bool) {
-        self.tags = if think_tags { Tags::Before(0) } else { Tags::After };
+        self.tags = think_tags.then(Box::default);
     }
 
     pub fn answer_finder(&mut self) -> &mut AnswerFinder {
@@ -76,51 +66,75 @@ impl ProseWriter {
             Prose::Refusal => {}
         }
         match prose {
-            Prose::Text if self.tags != Tags::After => self.split_at_tags(text, builder),
-            Prose::Text => self.extend(StepKind::Text, text, builder),
+            Prose::Text => {
+                if !self.prefill.is_empty() {
+                    let prefill = std::mem::take(&mut self.prefill);
+                    self.split(&prefill, |writer, split| writer.find_the_answer(split, builder));
+                }
+                self.split(text, |writer, split| writer.take(split, builder));
+            }
             Prose::Thinking => self.extend(StepKind::Thinking, text, builder),
             Prose::Refusal => builder.turn.refusal.push_str(text),
         }
     }
 
-    fn split_at_tags(&mut self, text: &str, builder: &mut TurnBuilder) {
-        let mut held = std::mem::take(&mut self.held) + text;
-        if let Tags::Before(spaces) = self.tags {
-            let rest = held[spaces..].trim_ascii_start();
-            self.tags = match rest.starts_with(OPENING_TAG) {
-                true => Tags::Inside,
-                false if OPENING_TAG.starts_with(rest) => Tags::Before(held.len() - rest.len()),
-                false => Tags::After,
-            };
-            if self.tags == Tags::Inside {
-                held.drain(..held.len() - rest.len() + OPENING_TAG.len());
+    #[inline]
+    fn split(&mut self, text: &str, mut take: impl FnMut(&mut Self, Split<'_>)) {
+        let Some(mut tags) = self.tags.take() else { return take(self, Split::Text(text)) };
+        tags.split(text, &mut |split| take(self, split));
+        self.tags = Some(tags);
+    }
+
+    /// Something other than text has come, so text that was held back is no tag.
+    #[inline]
+    pub(super) fn flush(&mut self, builder: &mut TurnBuilder) {
+        if let Some(mut tags) = self.tags.take() {
+            tags.flush(&mut |split| self.take(split, builder));
+            self.tags = Some(tags);
+        }
+    }
+
+    #[inline]
+    fn take(&mut self, split: Split<'_>, builder: &mut TurnBuilder) {
+        match split {
+            Split::Text(text) | Split::Aside(text) => self.extend(StepKind::Text, text, builder),
+            Split::Thinking(text) => self.extend(StepKind::Thinking, text, builder),
+            Split::LoneClose => {
+                let first = std::mem::replace(&mut self.settled_steps, builder.turn.steps.len());
+                for step in builder.turn.steps[first..].iter_mut().filter(|step| step.kind == StepKind::Text)
+                {
+                    step.kind = StepKind::Thinking;
+                }
             }
         }
-        if self.tags == Tags::Inside {
-            let closed = held.find(CLOSING_TAG);
-            let end = closed
-                .or(held.rfind('<').filter(|&at| CLOSING_TAG.starts_with(&held[at..])))
-                .unwrap_or(held.len());
-            self.extend(StepKind::Thinking, &held[..end], builder);
-            held.drain(..closed.map_or(end, |at| at + CLOSING_TAG.len()));
-            self.tags = if closed.is_some() { Tags::After } else { Tags::Inside };
-        }
-        if self.tags == Tags::After { self.extend(StepKind::Text, &held, builder) } else { self.held = held }
+        self.find_the_answer(split, builder);
     }
 
-    /// A call has come, so text that was held back is no leading tag.
     #[inline]
-    pub(super) fn end_leading_text(&mut self, builder: &mut TurnBuilder) {
-        if matches!(self.tags, Tags::Before(_)) && !self.held.is_empty() {
-            self.release_held(builder);
+    fn find_the_answer(&mut self, split: Split<'_>, builder: &mut TurnBuilder) {
+        let Some(finder) = &mut self.answer else { return };
+        match split {
+            Split::Text(text) if !text.is_empty() && !builder.turn.parts.current_mut().is_commentary => {
+                finder.read(text, builder)
+            }
+            Split::LoneClose => finder.start_over(builder),
+            _ => {}
         }
     }
 
-    fn release_held(&mut self, builder: &mut TurnBuilder) {
-        let kind =
-            if std::mem::take(&mut self.tags) == Tags::Inside { StepKind::Thinking } else { StepKind::Text };
-        let held = std::mem::take(&mut self.held);
-        self.extend(kind, &held, builder);
+    /// What follows is a text of its own, with its own tags.
+    pub(super) fn begin_a_text(&mut self, builder: &mut TurnBuilder) {
+        self.flush(builder);
+        self.read_think_tags(self.tags.is_some());
+        self.settled_steps = builder.turn.steps.len();
+    }
+
+    /// The text so far was not the model's last word.
+    pub(super) fn end_narration(&mut self, builder: &mut TurnBuilder) {
+        self.begin_a_text(builder);
+        if let Some(finder) = &mut self.answer {
+            finder.start_over(builder);
+        }
     }
 
     pub(super) fn keep(&mut self, opaque: Opaque<'_>, builder: &mut TurnBuilder) {
@@ -140,6 +154,13 @@ impl ProseWriter {
                 let growth = size(part).saturating_sub(before);
                 builder.charge(growth);
             }
+            (Opaque::PartIsCommentary, _) => {
+                let part = parts.current_mut();
+                if !std::mem::replace(&mut part.is_commentary, true) && !part.prose.is_empty() {
+                    self.end_narration(builder);
+                }
+            }
+            (Opaque::CamelCase, _) => builder.turn.is_in_camel_case = true,
             (Opaque::PartVoid, _) => parts.current_mut().is_void = true,
             (Opaque::PartListed(position), _) => parts.current_mut().position = Some(position),
             (Opaque::Addition(json), _) => {
@@ -175,9 +196,6 @@ impl ProseWriter {
             builder.note_content(step);
             push_piece(&mut builder.turn.steps[step].content, text);
             builder.turn.journal.touch(step);
-            if let (StepKind::Text, Some(finder)) = (kind, &mut self.answer) {
-                finder.read(text, builder);
-            }
         }
     }
 
@@ -200,7 +218,7 @@ impl ProseWriter {
                 self.add(prose, "\u{fffd}", Seam::Broken, builder);
             }
         }
-        self.release_held(builder);
+        self.flush(builder);
         builder.reply.content = content;
     }
 }

@@ -17,6 +17,7 @@ pub(super) struct Reply {
     pub number: usize,
     /// The steps of its calls.
     pub calls: Vec<usize>,
+    pub first_step: Option<usize>,
     pub last_step: Option<usize>,
     /// Goes up with all content, so that it tells whether any came since an earlier moment.
     pub content: u64,

@@ -14,7 +14,7 @@ type Agent = Option<Label>;
 
 #[derive(Debug, Default)]
 pub(super) struct AgUi {
-    /// Whose each call is.
+    /// Whose each call is, and whether it has had a start event and no end event.
     calls: CallsById<(Agent, bool)>,
     /// The agents that have spoken and not finished, each with the call that a chunk without an id is of.
     open: BTreeMap<Agent, Option<Key<'static>>>,
@@ -99,6 +99,7 @@ impl Decode for AgUi {
                     repeatable = Repeatable::prose(Prose::Text, delta, out).filter(|_| !role.is_some());
                 }
             }
+            "TOOL_CALL_RESULT" => out.emit(Event::Narrated),
             "TEXT_MESSAGE_END" => self.is_echoing_another_role = false,
             "REASONING_MESSAGE_START" => out.emit(Event::ThinkingBlock),
             "REASONING_MESSAGE_CONTENT" | "REASONING_MESSAGE_CHUNK" | "THINKING_TEXT_MESSAGE_CONTENT" => {

@@ -68,6 +68,7 @@ impl Decode for AiSdk {
             "start-step" => self.start_step(out),
             "reset-step" => {
                 self.calls.forget();
+                out.emit(Event::Narrated);
                 out.emit(Event::Withdrawn("the step was reset after this call"));
             }
             "finish-step" => {

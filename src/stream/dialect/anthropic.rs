@@ -3,20 +3,21 @@
 use std::collections::BTreeSet;
 
 use super::common::{
-    Beginning, CurrentPart, merged, message, read_common_usage, read_error, read_finish, read_name,
+    Beginning, BlockCount, CurrentPart, read_common_usage, read_error, read_finish, read_first_arguments,
+    read_name, read_signature,
 };
+use super::writing::{WEB_IMAGES, merged, message};
 use super::{Channel, Decode, Format, Repeatable};
-use crate::gate::{Code, CutRisk, NoArguments, Stop};
+use crate::gate::{CutRisk, Stop};
 use crate::json::{Raw, RawObject, object};
 use crate::stream::event::{CallEvent, Event, Key, Opaque, Prose, Sink};
 use crate::stream::payload::{Field, Label, Shape};
-use crate::stream::turn::{Answered, Content, Part, StepKind, Turn, on_one_line};
+use crate::stream::turn::{Answered, Content, Image, Part, Refused, StepKind, ToolCall, Turn, on_one_line};
 
 #[derive(Debug, Default)]
 pub(super) struct Anthropic {
     beginning: Beginning,
-    /// The index that the next block should have.
-    next_index: u64,
+    blocks: BlockCount,
     /// Blocks of unknown types, whose deltas are their own.
     unknown_blocks: BTreeSet<Label>,
     part: CurrentPart,
@@ -24,6 +25,13 @@ pub(super) struct Anthropic {
 
 impl Format for Anthropic {
     const HAS_A_REASON_FOR_CALLS: bool = true;
+    const REFUSES: &'static [Refused] = &[
+        Refused::WorkBeforeAFallback,
+        Refused::BlankText,
+        Refused::TrailingThinking,
+        Refused::Member(&["content", "parsed_output"]),
+    ];
+    const IMAGE_FORMATS: &'static [&'static str] = WEB_IMAGES;
 
     fn recognises(payload: Field<'_>) -> bool {
         let [kind, content, role, error] = payload.optional(["type", "content", "role", "error"]);
@@ -39,9 +47,17 @@ impl Format for Anthropic {
     }
 
     fn results(results: &[Answered<'_>]) -> Vec<Raw> {
+        let image = |image: &Image| {
+            let source = object! {"type": "base64", "media_type": &image.media_type, "data": &image.base64};
+            object! {"type": "image", "source": source}
+        };
         let block = |result: &Answered<'_>| {
+            // A result that is marked as an error may hold only text.
+            let blocks = result.blocks(|text| object! {"type": "text", "text": text}, image);
             object! {"type": "tool_result", "tool_use_id": &result.id, "content": &result.content}
-                .with_some("is_error", result.is_error.then_some(true))
+                .with_some("is_error", (result.is_error && blocks.is_none()).then_some(true))
+                .with_some("content", blocks)
+                .with_some("toolset_name", result.call.and_then(ToolCall::namespace))
         };
         message("user", "content", results.iter().map(block))
     }
@@ -59,8 +75,7 @@ fn block(turn: &Turn, part: &Part) -> Option<RawObject> {
         (Content::Thinking, _) | (_, "thinking") => {
             Some(typed(start, "thinking").with("thinking", &part.prose).with("signature", &part.signature))
         }
-        // The API rejects an empty text.
-        (Content::Opaque, "text" | "") => None,
+        (Content::Opaque, "") => None,
         (Content::Text, _) => {
             let mut citations: Vec<Raw> = start.get("citations").unwrap_or_default();
             citations
@@ -105,11 +120,11 @@ impl Decode for Anthropic {
         match kind {
             b"content_block_delta" => return self.read_delta(index.label(), delta, out),
             b"content_block_start" => {
-                self.reach(index.count(), 0, out);
+                self.blocks.reach(index.count(), 0, out);
                 self.read_block(index.label(), block, true, out)?;
             }
             b"content_block_stop" => {
-                self.reach(index.count(), 1, out);
+                self.blocks.reach(index.count(), 1, out);
                 if payload.get("incomplete").is_true() {
                     self.part.move_to(index.label(), out);
                     out.keep(Opaque::PartVoid);
@@ -137,21 +152,12 @@ impl Decode for Anthropic {
 }
 
 impl Anthropic {
-    /// An event of the block at `index`, of which `starts_due` start events should have come before.
-    fn reach(&mut self, index: Option<u64>, starts_due: u64, out: &mut dyn Sink) {
-        let Some(index) = index else { return };
-        if index.saturating_add(starts_due) > self.next_index {
-            out.emit(Event::Lost(&format!("the start of block {} is missing", self.next_index)));
-        }
-        self.next_index = self.next_index.max(index.saturating_add(1));
-    }
-
     fn read_message(&mut self, message: Field<'_>, is_streamed: bool, out: &mut dyn Sink) -> Shape {
         let [id, usage, content] = message.fields(["id", "usage", "content"])?;
         self.beginning.start(id, out);
         read_common_usage(usage, out);
         for (block, index) in content.items()?.zip(0..) {
-            self.reach(Some(index), 0, out);
+            self.blocks.reach(Some(index), 0, out);
             self.read_block(Some(index), block, is_streamed, out)?;
             out.call(Key::at(Some(index)), CallEvent::Close);
         }
@@ -225,11 +231,6 @@ impl Anthropic {
     }
 }
 
-#[inline]
-fn read_signature(signature: Field<'_>, out: &mut dyn Sink) {
-    out.word(signature, |signature| Event::Opaque(Opaque::ThinkingSignature { signature, item_id: None }));
-}
-
 fn read_ending(ending: Field<'_>, out: &mut dyn Sink) -> Shape {
     let [reason, details] = ending.fields(["stop_reason", "stop_details"])?;
     out.prose(Prose::Refusal, details.get("explanation"));
@@ -247,19 +248,6 @@ fn read_call(
     let [id, name, toolset, input] = block.fields(["id", "name", "toolset_name", "input"])?;
     out.call(Key { index, id: id.id().as_deref(), name: None }, CallEvent::Open(kind));
     read_name(Key::SAME, name, toolset, None, out);
-    if input.is_empty_object() || input.tag() == "{}" {
-        out.call(Key::SAME, CallEvent::NoArguments(NoArguments::SoFar));
-    } else if !input.arguments().is_empty() {
-        if is_streamed {
-            out.call(
-                Key::SAME,
-                CallEvent::Remark(Code::ArgumentsWithoutDeltas, "the arguments came in the start event"),
-            );
-        }
-        if input.is_object() {
-            out.call(Key::SAME, CallEvent::CutRisk(CutRisk::ClosedByServer));
-        }
-        out.call(Key::at(index), CallEvent::Fragment(input.arguments()));
-    }
+    read_first_arguments(Key::at(index), input, is_streamed, out);
     Ok(())
 }

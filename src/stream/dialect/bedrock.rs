@@ -1,14 +1,15 @@
 //! Amazon Bedrock's Converse and ConverseStream. An event is `{"<its type>": payload}`.
 
 use super::common::{
-    Beginning, CurrentPart, message, read_finish, read_name, read_usage, read_whole_arguments,
+    Beginning, CurrentPart, read_finish, read_name, read_signature, read_usage, read_whole_arguments,
 };
+use super::writing::{WEB_IMAGES, message, unless_empty};
 use super::{Channel, Decode, Format, Repeatable};
 use crate::gate::NoArguments;
 use crate::json::{Raw, RawObject, object};
 use crate::stream::event::{CallEvent, Event, Key, Opaque, Prose, Sink};
 use crate::stream::payload::{Field, Label, Shape};
-use crate::stream::turn::{Answered, Content, Part, StepKind, Turn};
+use crate::stream::turn::{Answered, Content, Image, Part, Refused, StepKind, Turn};
 
 const EVENTS: [&str; 7] = [
     "contentBlockDelta",
@@ -29,6 +30,9 @@ pub(super) struct Bedrock {
 
 impl Format for Bedrock {
     const HAS_A_REASON_FOR_CALLS: bool = true;
+    const REFUSES: &'static [Refused] =
+        &[Refused::BlankText, Refused::UnsignedThinking, Refused::TrailingThinking, Refused::EmptyKeys];
+    const IMAGE_FORMATS: &'static [&'static str] = WEB_IMAGES;
 
     fn recognises(payload: Field<'_>) -> bool {
         let [events @ .., _, output] = payload.optional(EVENTS);
@@ -41,11 +45,15 @@ impl Format for Bedrock {
     }
 
     fn results(results: &[Answered<'_>]) -> Vec<Raw> {
+        let image = |image: &Image| {
+            object! {"image": object! {"format": image.format(), "source": object! {"bytes": &image.base64}}}
+        };
         let block = |result: &Answered<'_>| {
-            // Bedrock rejects a blank text, and some of its models any status.
-            let text = if result.content.trim().is_empty() { "(empty)" } else { &result.content };
-            let body = object! {"toolUseId": &result.id, "content": [object! {"text": text}]};
-            object! {"toolResult": body.with_some("status", result.is_error.then_some("error"))}
+            // Bedrock rejects a blank text, and some of its models any `status`.
+            let text =
+                |text: String| object! {"text": if text.trim().is_empty() { "(empty)" } else { &text }};
+            let content = result.blocks(text, image).unwrap_or_else(|| vec![text(result.text())]);
+            object! {"toolResult": object! {"toolUseId": &result.id, "content": content}}
         };
         message("user", "content", results.iter().map(block))
     }
@@ -61,12 +69,18 @@ fn block(turn: &Turn, part: &Part) -> Option<RawObject> {
     }
     match (part.content, start.json("toolResult")) {
         _ if part.has_ended => Some(start),
-        (Content::Text, _) => (!part.prose.trim().is_empty()).then(|| object! {"text": &part.prose}),
+        (Content::Text, _) => {
+            let text = object! {"text": &part.prose};
+            Some(match unless_empty(part.raw_additions().collect()) {
+                Some(citations) => {
+                    object! {"citationsContent": object! {"content": [text], "citations": citations}}
+                }
+                None => text,
+            })
+        }
         (Content::Thinking, _) => {
-            let signature = Some(&part.signature).filter(|signature| !signature.is_empty());
-            Some(
-                object! {"reasoningContent": object! {"reasoningText": object! {"text": &part.prose}.with_some("signature", signature)}},
-            )
+            let reasoning = object! {"text": &part.prose, "signature": &part.signature};
+            Some(object! {"reasoningContent": object! {"reasoningText": reasoning}})
         }
         (_, Some(result)) => Some(
             object! {"toolResult": RawObject::parse(result).with("content", part.raw_additions().collect::<Vec<_>>())},
@@ -158,7 +172,7 @@ fn read_reasoning<'a>(
     out: &mut dyn Sink,
 ) -> Option<Repeatable<'a>> {
     let thinking = Repeatable::prose(Prose::Thinking, text, out);
-    out.word(signature, |signature| Event::Opaque(Opaque::ThinkingSignature { signature, item_id: None }));
+    read_signature(signature, out);
     if let Some(data) = redacted.word() {
         out.keep(Opaque::RedactedThinking(&data));
         out.keep(Opaque::Addition(redacted.json()));
@@ -182,15 +196,17 @@ impl Bedrock {
         delta: Field<'a>,
         out: &mut dyn Sink,
     ) -> Shape<Option<Repeatable<'a>>> {
-        let [tool, text, reasoning, result] =
-            delta.fields(["toolUse", "text", "reasoningContent", "toolResult"])?;
+        let [tool, text, reasoning, result, citation] =
+            delta.fields(["toolUse", "text", "reasoningContent", "toolResult", "citation"])?;
         if tool.is_some() {
             let [input] = tool.fields(["input"])?;
             out.call(Key::at(index), CallEvent::Fragment(input.arguments()));
             return Ok(Some(Repeatable::new(Channel::Arguments, index, input)));
         }
         self.move_to(index, out);
-        result.optional_items().for_each(|item| out.keep(Opaque::Addition(item.json())));
+        for addition in result.optional_items().chain(citation.is_object().then_some(citation)) {
+            out.keep(Opaque::Addition(addition.json()));
+        }
         let [thinking, signature, redacted] = reasoning.fields(["text", "signature", "redactedContent"])?;
         Ok(Repeatable::prose(Prose::Text, text, out).or(read_reasoning(thinking, signature, redacted, out)))
     }

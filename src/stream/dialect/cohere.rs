@@ -1,9 +1,9 @@
 //! Cohere's chat, version 2.
 
 use super::common::{
-    Beginning, CurrentPart, function_call, note_object, read_error, read_finish, read_id, read_name,
-    read_usage, tool_messages, unless_empty,
+    Beginning, CurrentPart, note_object, read_error, read_finish, read_id, read_name, read_usage,
 };
+use super::writing::{function_call, tool_messages, unless_empty};
 use super::{Channel, Decode, Format, Repeatable};
 use crate::gate::NoArguments;
 use crate::json::{Raw, object, raw};
@@ -38,16 +38,20 @@ impl Format for Cohere {
     }
 
     fn history(turn: &Turn, parts: &[&Part]) -> Vec<Raw> {
-        let plan: String = parts.iter().filter(|part| part.json == PLAN).map(|part| &*part.prose).collect();
-        let block = |part: &&Part| match part.content {
-            Content::Text => Some(object! {"type": "text", "text": &part.prose}),
-            Content::Thinking if part.json != PLAN => {
-                Some(object! {"type": "thinking", "thinking": &part.prose})
-            }
+        let calls = unless_empty(turn.calls().map(function_call).collect());
+        let has_thinking = parts.iter().any(|part| part.content == Content::Thinking && part.json != PLAN);
+        // Cohere refuses text beside calls, and takes it as the plan or, from a model that thinks, as thinking.
+        let is_plan = |part: &&Part| {
+            part.json == PLAN || (part.content == Content::Text && calls.is_some() && !has_thinking)
+        };
+        let (plan, blocks): (Vec<&Part>, Vec<&Part>) = parts.iter().copied().partition(is_plan);
+        let plan: String = plan.iter().map(|part| &*part.prose).collect();
+        let block = |part: &Part| match part.content {
+            Content::Text if calls.is_none() => Some(object! {"type": "text", "text": &part.prose}),
+            Content::Text | Content::Thinking => Some(object! {"type": "thinking", "thinking": &part.prose}),
             _ => None,
         };
-        let content = unless_empty(parts.iter().filter_map(block).collect());
-        let calls = unless_empty(turn.calls().map(function_call).collect());
+        let content = unless_empty(blocks.into_iter().filter_map(block).collect());
         if content.is_none() && calls.is_none() {
             return Vec::new();
         }
@@ -79,7 +83,7 @@ impl Decode for Cohere {
         let (kind, index) = (if kind.is_some() { kind.tag().as_bytes() } else { name }, index.label());
         let message = if whole.is_object() { whole } else { delta.get("message") };
         let [calls, content, plan, citations] =
-            message.fields(["tool_calls", "content", "tool_plan", "citations"])?;
+            message.proto_fields(["toolCalls", "content", "toolPlan", "citations"])?;
         if is_within_a_message(kind) {
             self.beginning.go_on(out);
         }
@@ -94,12 +98,16 @@ impl Decode for Cohere {
             }
             b"content-start" | b"content-delta" => return self.read_content(index, content, out),
             b"tool-plan-delta" => return Ok(self.read_plan(plan, out)),
-            b"tool-call-start" => open_call(index, calls, out)?,
+            b"tool-call-start" => {
+                note_spelling(message, out);
+                open_call(index, calls, out)?;
+            }
             b"tool-call-end" => out.call(Key::at(index), CallEvent::Close),
             b"citation-start" if citations.is_some() => out.keep(Opaque::Addition(citations.json())),
             b"message-start" => self.beginning.start(id, out),
             b"message-end" => read_end(delta, out)?,
             _ if whole.is_object() => {
+                note_spelling(message, out);
                 self.read_plan(plan, out);
                 for (block, index) in content.items()?.zip(0..) {
                     self.read_content(Some(index), block, out)?;
@@ -138,6 +146,12 @@ impl Cohere {
     }
 }
 
+fn note_spelling(message: Field<'_>, out: &mut dyn Sink) {
+    if message.members().any(|(key, _)| *key == *b"toolCalls") {
+        out.keep(Opaque::CamelCase);
+    }
+}
+
 fn open_call(index: Option<Label>, call: Field<'_>, out: &mut dyn Sink) -> Shape {
     let [id, function] = call.fields(["id", "function"])?;
     let [name, arguments] = function.fields(["name", "arguments"])?;
@@ -152,7 +166,7 @@ fn open_call(index: Option<Label>, call: Field<'_>, out: &mut dyn Sink) -> Shape
 }
 
 fn read_end(end: Field<'_>, out: &mut dyn Sink) -> Shape {
-    let [reason, usage, error] = end.fields(["finish_reason", "usage", "error"])?;
+    let [reason, usage, error] = end.proto_fields(["finishReason", "usage", "error"])?;
     read_usage(usage.get("tokens").or(usage.get("billedUnits")), ["inputTokens"], ["outputTokens"], out);
     read_error(error, out);
     read_finish(reason, out);

@@ -1,10 +1,9 @@
-//! What all dialects spell nearly alike: errors, usage, finish reasons, names and messages.
+//! What all dialects spell nearly alike: errors, usage, finish reasons, names and blocks.
 
 use crate::gate::{Code, CutRisk, NoArguments, Stop};
-use crate::json::{Raw, RawObject, object, raw};
 use crate::stream::event::{CallEvent, Event, Key, Opaque, Sink, Start};
 use crate::stream::payload::{Field, Label};
-use crate::stream::turn::{Answered, Content, Part, StepKind, ToolCall};
+use crate::stream::turn::StepKind;
 
 /// The message of an object that is nothing but an error, in any of the shapes of HTTP servers.
 pub(in crate::stream) fn bare_error(payload: Field<'_>) -> Option<String> {
@@ -143,6 +142,48 @@ pub(super) fn read_whole_arguments(key: Key<'_>, arguments: Field<'_>, out: &mut
     out.call(key, CallEvent::FinalText(arguments.arguments()));
 }
 
+/// The arguments in a call's start event, which are most often a placeholder.
+pub(super) fn read_first_arguments(
+    key: Key<'_>,
+    arguments: Field<'_>,
+    is_streamed: bool,
+    out: &mut dyn Sink,
+) {
+    if arguments.is_empty_object() || arguments.tag() == "{}" {
+        out.call(Key::SAME, CallEvent::NoArguments(NoArguments::SoFar));
+    } else if !arguments.arguments().is_empty() {
+        if is_streamed {
+            out.call(
+                Key::SAME,
+                CallEvent::Remark(Code::ArgumentsWithoutDeltas, "the arguments came in the start event"),
+            );
+        }
+        if arguments.is_object() {
+            out.call(Key::SAME, CallEvent::CutRisk(CutRisk::ClosedByServer));
+        }
+        out.call(key, CallEvent::Fragment(arguments.arguments()));
+    }
+}
+
+/// Notices a block whose start event is missing, in a dialect that numbers them from 0.
+#[derive(Debug, Default)]
+pub(super) struct BlockCount(u64);
+
+impl BlockCount {
+    /// An event of the block at `index`, of which `starts_due` start events should have come before.
+    pub fn reach(&mut self, index: Option<u64>, starts_due: u64, out: &mut dyn Sink) {
+        let Some(index) = index else { return };
+        if index.saturating_add(starts_due) > self.0 {
+            out.emit(Event::Lost(&format!("the start of block {} is missing", self.0)));
+        }
+        self.0 = self.0.max(index.saturating_add(1));
+    }
+
+    pub fn has_begun(&self) -> bool {
+        self.0 > 0
+    }
+}
+
 /// Tells the assembly when prose moves to another block, and only then.
 #[derive(Debug, Default)]
 pub(super) struct CurrentPart {
@@ -219,55 +260,7 @@ impl<T> CallsById<T> {
     }
 }
 
-/// All the prose of one kind; `None` if there is none.
-pub(super) fn joined(parts: &[&Part], content: Content) -> Option<String> {
-    let prose: String =
-        parts.iter().filter(|part| part.content == content).map(|part| &*part.prose).collect();
-    Some(prose).filter(|prose| !prose.is_empty())
-}
-
-pub(super) fn unless_empty<T>(list: Vec<T>) -> Option<Vec<T>> {
-    Some(list).filter(|list| !list.is_empty())
-}
-
-/// One message that holds a list; none if the list is empty, since providers reject that.
-pub(super) fn message(role: &str, key: &str, list: impl Iterator<Item = RawObject>) -> Vec<Raw> {
-    unless_empty(list.collect()).map(|list| raw(object! {"role": role}.with(key, list))).into_iter().collect()
-}
-
-/// An entry of `tool_calls`, as OpenAI has it.
-pub(super) fn function_call(call: &ToolCall) -> RawObject {
-    let function = object! {"name": call.sendable_name(), "arguments": call.sendable_text()};
-    object! {"id": call.id(), "type": "function", "function": function}
-}
-
-/// Results as OpenAI's messages of the role `tool`.
-pub(super) fn tool_messages(results: &[Answered<'_>]) -> Vec<Raw> {
-    results
-        .iter()
-        .map(|result| raw(object! {"role": "tool", "tool_call_id": &result.id, "content": result.text()}))
-        .collect()
-}
-
-/// Adds a fragment to an object: the strings at `growing` keys grow, and any other member is replaced.
-pub(super) fn merged(
-    first: RawObject,
-    fragments: impl Iterator<Item = RawObject>,
-    growing: &[&str],
-) -> RawObject {
-    let mut texts: Vec<Option<String>> = growing.iter().map(|key| first.get(key)).collect();
-    let mut members = first.0;
-    let mut places: std::collections::HashMap<String, usize> =
-        members.iter().enumerate().map(|(at, (key, _))| (key.clone(), at)).collect();
-    for (key, value) in fragments.flat_map(|fragment| fragment.0).filter(|(_, value)| value.get() != "null") {
-        if let Some(at) = growing.iter().position(|growing| *growing == key) {
-            texts[at].get_or_insert_default().extend(serde_json::from_str::<String>(value.get()));
-        } else if let Some(&at) = places.get(&key) {
-            members[at].1 = value;
-        } else {
-            places.insert(key.clone(), members.len());
-            members.push((key, value));
-        }
-    }
-    growing.iter().zip(texts).fold(RawObject(members), |object, (key, text)| object.with_some(key, text))
+#[inline]
+pub(super) fn read_signature(signature: Field<'_>, out: &mut dyn Sink) {
+    out.word(signature, |signature| Event::Opaque(Opaque::ThinkingSignature { signature, item_id: None }));
 }

@@ -1,12 +1,13 @@
 //! Gemini and Vertex.
 
-use super::common::{CurrentPart, finish_word, message, read_error, read_id, read_name, read_usage};
+use super::common::{CurrentPart, finish_word, read_error, read_id, read_name, read_usage};
+use super::writing::{message, unless_empty};
 use super::{Channel, Decode, Delta, Format, Repeatable};
 use crate::gate::{Code, CutRisk, NoArguments, Stop};
 use crate::json::{Raw, RawObject, object};
 use crate::stream::event::{CallEvent, Event, Key, Leaf, Opaque, Prose, Sink, Start};
 use crate::stream::payload::{Field, Label, Piece, Shape};
-use crate::stream::turn::{self, Answered, Content, StepKind, ToolCall, Turn};
+use crate::stream::turn::{self, Answered, Content, Image, StepKind, ToolCall, Turn};
 
 /// Parts have no index, so this counts the calls itself. Only one is open at a time.
 #[derive(Debug, Default)]
@@ -40,6 +41,7 @@ enum Arguments {
 
 impl Format for Gemini {
     const HAS_A_REASON_FOR_CALLS: bool = false;
+    const IMAGE_FORMATS: &'static [&'static str] = &["png", "jpeg", "webp"];
 
     fn recognises(payload: Field<'_>) -> bool {
         let [candidates, usage, feedback, error] =
@@ -56,7 +58,7 @@ impl Format for Gemini {
             (Some(step), _) => {
                 let call = step.call()?;
                 let function = object! {"name": call.sendable_name(), "args": call.sendable_object()};
-                let part = object! {"functionCall": function.with_some("id", call.own_id())};
+                let part = object! {"functionCall": function.with_some("id", call.id_if_sent())};
                 Some(part.with_some("thoughtSignature", step.signature()))
             }
             _ if part.has_ended => Some(part.object()),
@@ -68,11 +70,14 @@ impl Format for Gemini {
     }
 
     fn results(results: &[Answered<'_>]) -> Vec<Raw> {
+        let image = |image: &Image| object! {"inlineData": object! {"mimeType": &image.media_type, "data": &image.base64}};
         let part = |result: &Answered<'_>| {
             let response =
                 RawObject::default().with(if result.is_error { "error" } else { "output" }, &result.content);
             let function = object! {"name": result.call.map(ToolCall::sendable_name), "response": response};
-            object! {"functionResponse": function.with_some("id", result.call.and_then(ToolCall::own_id))}
+            let function = function.with_some("id", result.call.and_then(ToolCall::id_if_sent));
+            let images = unless_empty(result.images.iter().map(image).collect());
+            object! {"functionResponse": function.with_some("parts", images)}
         };
         message("user", "parts", results.iter().map(part))
     }
@@ -150,6 +155,9 @@ impl Gemini {
             if stands_alone {
                 self.part.begin(None, out);
                 out.keep(Opaque::PartEnded(part.json()));
+                if part.optional(["executableCode", "toolCall"]).iter().any(|call| call.is_some()) {
+                    out.emit(Event::Narrated);
+                }
             }
             repeatable =
                 Repeatable::prose(if thought.is_true() { Prose::Thinking } else { Prose::Text }, text, out);
@@ -287,7 +295,10 @@ impl Call {
         let value = match (string.piece(), number.or(boolean), self.arguments) {
             (_, _, Arguments::Whole) => Err("partialArgs came after whole args"),
             (Some(piece), ..) => Ok(string_of(piece)),
-            (_, literal, _) if literal.is_some() => Ok(Leaf::Literal(literal.tag())),
+            // Protobuf has one kind of number, and Python's SDK writes a whole one as `3.0`.
+            (_, literal, _) if literal.is_some() => {
+                Ok(Leaf::Literal(literal.tag().strip_suffix(".0").unwrap_or(literal.tag())))
+            }
             // Protobuf's JSON writes the null value as `null`, and may leave an empty string out.
             _ if !null.json().is_empty()
                 && (null.is_some() || self.arguments != Arguments::InString(path.label())) =>

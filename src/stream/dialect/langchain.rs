@@ -19,12 +19,6 @@ pub(super) struct LangChain {
     usage: RunningUsage,
 }
 
-/// The message of a LangGraph pair, or else the payload itself.
-#[inline]
-pub(in crate::stream) fn unwrapped(payload: Field<'_>) -> Field<'_> {
-    payload.optional_items().next().filter(|first| LangChain::recognises(*first)).unwrap_or(payload)
-}
-
 /// A message's fields and its type, however it was serialized.
 fn opened(payload: Field<'_>) -> (Field<'_>, &str) {
     let [kind, id, kwargs, data] = payload.optional(["type", "id", "kwargs", "data"]);
@@ -165,6 +159,12 @@ fn read_prose<'a>(content: Field<'a>, extras: Field<'a>, out: &mut dyn Sink) -> 
             "refusal",
         ]);
         out.prose(Prose::Refusal, refusal);
+        let is_server_side = kind.tag().starts_with("server_tool_")
+            || kind.tag().starts_with("mcp_")
+            || kind.tag().ends_with("search_call");
+        if is_server_side {
+            out.emit(Event::Narrated);
+        }
         let summary = summary.optional_items().map(|part| part.get("text"));
         for thought in [thinking, reasoning, bedrock.get("text")].into_iter().chain(summary) {
             last = Repeatable::prose(Prose::Thinking, thought, out).or(last);

@@ -11,16 +11,17 @@ mod chat;
 mod cohere;
 mod common;
 mod gemini;
+mod interactions;
 mod langchain;
 mod ollama;
 mod responses;
+mod writing;
 
 pub(super) use common::bare_error;
-pub(super) use langchain::unwrapped;
 
 use super::event::{CallEvent, Event, Key, Prose, Sink};
 use super::payload::{Field, Label, Piece, Shape};
-use super::turn::{Answered, Part, Turn};
+use super::turn::{Answered, Part, Refused, Turn};
 use crate::gate::named;
 use crate::json::{Printable, Raw};
 
@@ -55,6 +56,14 @@ macro_rules! dialects {
                 match self { $(Self::$variant => <$decoder>::history(turn, parts),)* }
             }
 
+            pub(super) fn refuses(self) -> &'static [Refused] {
+                match self { $(Self::$variant => <$decoder>::REFUSES,)* }
+            }
+
+            pub(super) fn image_formats(self) -> &'static [&'static str] {
+                match self { $(Self::$variant => <$decoder>::IMAGE_FORMATS,)* }
+            }
+
             pub(super) fn results(self, results: &[Answered<'_>]) -> Vec<Raw> {
                 match self { $(Self::$variant => <$decoder>::results(results),)* }
             }
@@ -87,6 +96,23 @@ dialects! {
     AiSdk = "ai-sdk" in ai_sdk::AiSdk,
     /// A run of the AG-UI protocol.
     AgUi = "ag-ui" in ag_ui::AgUi,
+    /// Gemini's Interactions.
+    GeminiInteractions = "gemini-interactions" in interactions::Interactions,
+}
+
+/// The event in a LangGraph pair or in an SDK's `{"data": event}`, or else the payload itself.
+#[inline]
+pub(super) fn unwrapped(payload: Field<'_>) -> Field<'_> {
+    let mut members = payload.members();
+    match members.next() {
+        Some((key, event)) if *key == *b"data" && event.is_object() && members.next().is_none() => event,
+        Some(_) => payload,
+        None => payload
+            .optional_items()
+            .next()
+            .filter(|first| langchain::LangChain::recognises(*first))
+            .unwrap_or(payload),
+    }
 }
 
 /// A name that no dialect has.
@@ -112,6 +138,10 @@ trait Format: Decode + Default {
     /// Whether a turn with calls ends with another finish reason than one without.
     const HAS_A_REASON_FOR_CALLS: bool;
     const IS_A_FRAMEWORK: bool = false;
+    /// What is left out of the history, in this order.
+    const REFUSES: &'static [Refused] = &[];
+    /// The kinds of image that a result may hold.
+    const IMAGE_FORMATS: &'static [&'static str] = &[];
 
     fn recognises(payload: Field<'_>) -> bool;
 

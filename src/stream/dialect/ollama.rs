@@ -1,8 +1,7 @@
 //! Ollama's `/api/chat`. Each call comes whole, so this counts them itself.
 
-use super::common::{
-    joined, read_error, read_finish, read_name, read_usage, read_whole_arguments, unless_empty,
-};
+use super::common::{read_error, read_finish, read_name, read_usage, read_whole_arguments};
+use super::writing::{joined, unless_empty};
 use super::{Decode, Format, Repeatable};
 use crate::json::{Raw, object, raw};
 use crate::stream::event::{CallEvent, Event, Key, Prose, Sink};
@@ -16,6 +15,7 @@ pub(super) struct Ollama {
 
 impl Format for Ollama {
     const HAS_A_REASON_FOR_CALLS: bool = false;
+    const IMAGE_FORMATS: &'static [&'static str] = &["png", "jpeg", "webp"];
 
     fn recognises(payload: Field<'_>) -> bool {
         let [message, done] = payload.optional(["message", "done"]);
@@ -25,7 +25,7 @@ impl Format for Ollama {
     fn history(turn: &Turn, parts: &[&Part]) -> Vec<Raw> {
         let entry = |call: &ToolCall| {
             let function = object! {"name": call.sendable_name(), "arguments": call.sendable_object()};
-            object! {"function": function}.with_some("id", call.own_id())
+            object! {"function": function}.with_some("id", call.id_if_sent())
         };
         let (text, calls) = (joined(parts, Content::Text), unless_empty(turn.calls().map(entry).collect()));
         if text.is_none() && calls.is_none() {
@@ -40,7 +40,10 @@ impl Format for Ollama {
     fn results(results: &[Answered<'_>]) -> Vec<Raw> {
         let message = |result: &Answered<'_>| {
             let message = object! {"role": "tool", "tool_name": result.call.map(ToolCall::sendable_name), "content": result.text()};
-            raw(message.with_some("tool_call_id", result.call.and_then(ToolCall::own_id)))
+            let images = unless_empty(result.images.iter().map(|image| &image.base64).collect());
+            raw(message
+                .with_some("tool_call_id", result.call.and_then(ToolCall::id_if_sent))
+                .with_some("images", images))
         };
         results.iter().map(message).collect()
     }

@@ -163,6 +163,12 @@ impl<'a> Field<'a> {
         }
     }
 
+    /// An object's members, with their keys; none of any other value.
+    #[inline]
+    pub fn members(self) -> impl Iterator<Item = (Cow<'a, [u8]>, Self)> {
+        if self.is_object() { self } else { self.absent() }.children().map(|member| (member.key(), member))
+    }
+
     /// An array's elements; none if it is absent.
     #[inline(always)]
     pub fn items(self) -> Shape<Items<'a>> {

@@ -12,13 +12,15 @@ pub struct ToolCall {
     pub(in crate::stream) index: usize,
     pub(in crate::stream) step: usize,
     pub(in crate::stream) id: String,
+    /// The provider's id, where an earlier call has that already.
+    pub(in crate::stream) shared_id: Option<String>,
     pub(in crate::stream) name: String,
     pub(in crate::stream) namespace: Option<String>,
     pub(in crate::stream) raw: String,
     /// What to run it with, where that is not the raw text.
     pub(in crate::stream) strict_text: Option<String>,
-    /// JSON that the provider wants back with it.
-    pub(in crate::stream) extra: Option<String>,
+    /// Objects whose members the provider wants back with it, each on a line.
+    pub(in crate::stream) extras: String,
     pub(in crate::stream) value: Option<Document>,
     pub(in crate::stream) status: CallStatus,
     pub(in crate::stream) issues: Issues,
@@ -47,11 +49,12 @@ impl ToolCall {
             index,
             step,
             id,
+            shared_id: None,
             name: String::new(),
             namespace: None,
             raw: String::new(),
             strict_text: None,
-            extra: None,
+            extras: String::new(),
             value: None,
             status: CallStatus::Streaming,
             issues: Issues::default(),
@@ -83,12 +86,19 @@ impl ToolCall {
     }
 
     /// The id to answer. Where the provider sent none, it derives from the response and the step.
+    /// Where an earlier call has the same one, it ends in the step, except in a framework's stream.
     pub fn id(&self) -> &str {
         &self.id
     }
 
+    /// The id as the provider sent it.
     pub(in crate::stream) fn own_id(&self) -> Option<&str> {
-        self.origin.has_own_id().then_some(&self.id)
+        self.origin.has_own_id().then(|| self.shared_id.as_deref().unwrap_or(&self.id))
+    }
+
+    /// For a dialect in which ids are optional.
+    pub(in crate::stream) fn id_if_sent(&self) -> Option<&str> {
+        self.own_id().and(Some(&self.id))
     }
 
     /// The tool's name; empty if none came.

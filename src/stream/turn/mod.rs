@@ -4,19 +4,22 @@ mod answer;
 mod call;
 mod history;
 mod parts;
+mod refused;
 mod report;
+mod results;
 mod step;
 
 use serde::Serialize;
 
 pub use answer::Answer;
 pub use call::ToolCall;
-pub use history::ToolResult;
+pub use results::ToolResult;
 pub use step::{Step, StepKind};
 
-pub(super) use history::Answered;
-pub(crate) use history::failure_json;
 pub(super) use parts::{Content, Part, Parts, by_position, on_one_line};
+pub(super) use refused::Refused;
+pub(crate) use results::failure_json;
+pub(super) use results::{Answered, Image};
 
 use super::dialect::Dialect;
 use crate::gate::{FinishReason, Issue, Issues};
@@ -73,6 +76,7 @@ pub struct Turn {
     pub(super) refusal: String,
     /// The server uses that field for thinking, and so takes it back.
     pub(super) has_reasoning_content: bool,
+    pub(super) is_in_camel_case: bool,
     pub(super) usage: Option<Usage>,
     pub(super) finish: Option<FinishReason>,
     pub(super) raw_finish: Option<String>,
@@ -95,6 +99,7 @@ impl Turn {
             answer: None,
             refusal: String::new(),
             has_reasoning_content: false,
+            is_in_camel_case: false,
             usage: None,
             finish: None,
             raw_finish: None,

@@ -27,6 +27,7 @@ pub(in crate::stream) struct Part {
     pub has_ended: bool,
     /// The provider does not take it back.
     pub is_void: bool,
+    pub is_commentary: bool,
     pub prose: String,
     pub signature: String,
     pub position: Option<usize>,
@@ -79,10 +80,6 @@ pub(in crate::stream) struct Parts {
 impl Parts {
     pub fn len(&self) -> usize {
         self.list.len()
-    }
-
-    pub fn is_void(&self, step: usize) -> bool {
-        self.list.iter().any(|part| part.is_void && part.content == Content::Step(step))
     }
 
     pub fn move_to(&mut self, label: Label) {

@@ -54,7 +54,7 @@ const TOOL_LISTS: [&str; 6] =
     ["/tools", "/functions", "/toolConfig/tools", "/tool_config/tools", "/config/tools", "/result/tools"];
 const CONVERSATIONS: [&str; 3] = ["messages", "contents", "input"];
 /// A prompt may quote a schema.
-const PROMPTS: [&str; 4] = ["system", "instructions", "prompt", "systemInstruction"];
+const PROMPTS: [&str; 5] = ["system", "instructions", "prompt", "systemInstruction", "system_instruction"];
 
 pub(super) fn read(root: &Value) -> Result<Declarations, SchemaError> {
     let mut declarations = Declarations::default();

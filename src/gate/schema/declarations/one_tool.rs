@@ -6,7 +6,7 @@ use super::{Reading, SchemaError, cohere, field, gemini, keywords, nullable, str
 
 /// The keys under which a declaration goes on, one level down.
 const ENVELOPES: [&str; 5] = ["function", "custom", "toolSpec", "tool_spec", "systemTool"];
-const SCHEMA_KEYS: [&str; 12] = [
+const SCHEMA_KEYS: [&str; 13] = [
     "parameters",
     "input_schema",
     "inputSchema",
@@ -19,6 +19,7 @@ const SCHEMA_KEYS: [&str; 12] = [
     "jsonSchema",
     "json_schema",
     "schema",
+    "arguments",
 ];
 const COHERE_KEYS: [&str; 2] = ["parameter_definitions", "parameterDefinitions"];
 /// Bedrock and the Vercel AI SDK put an object around the schema.

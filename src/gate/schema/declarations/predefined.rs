@@ -39,6 +39,9 @@ pub(super) fn functions(
     let members =
         TOOLSETS.iter().flat_map(|toolset| toolset.members(tool).map(|name| (Some(toolset.name), name)));
     let settings = field(tool, &["computerUse", "computer_use"]).and_then(Value::as_object);
+    // Interactions has the settings beside the type.
+    let settings =
+        settings.or(Some(tool).filter(|tool| tool.get("type").is_some_and(|kind| kind == "computer_use")));
     members.chain(settings.into_iter().flat_map(computer_use).map(|name| (None, name)))
 }
 

@@ -1,4 +1,4 @@
-//! Finding a turn's JSON answer in its text, and giving it its verdict.
+//! Finding a turn's JSON answer in the model's last word, and giving it its verdict.
 
 mod scanner;
 
@@ -10,7 +10,8 @@ use crate::gate::{Code, Ending, Issue, Issues, Judge, Stop};
 use crate::json::{Document, push_piece};
 use crate::predict::{Call, Committed, PredictError, Predictor};
 use crate::stream::turn::{Answer, StepKind};
-use scanner::{Found, Scanner};
+pub(super) use scanner::Scanner;
+use scanner::{Found, Loose};
 
 #[derive(Debug)]
 pub(in crate::stream) struct AnswerFinder {
@@ -18,6 +19,12 @@ pub(in crate::stream) struct AnswerFinder {
     pub judge: Option<Arc<dyn Judge>>,
     scanner: Scanner,
     candidate: Candidate,
+    /// The text since the last draft, unless it began as an object or an array.
+    word: String,
+    /// The values in the prose since the last fence: their number, and the latest with its text.
+    loose: (usize, Loose, String),
+    /// The number of the reply that is being read.
+    reply: usize,
 }
 
 /// Where the value that is being predicted stands in the text.
@@ -25,6 +32,7 @@ pub(in crate::stream) struct AnswerFinder {
 enum Candidate {
     None,
     Bare,
+    AfterPreamble,
     InOpenFence,
     InClosedFence,
     OneOfSeveral,
@@ -37,6 +45,9 @@ impl Default for AnswerFinder {
             judge: None,
             scanner: Scanner::default(),
             candidate: Candidate::None,
+            word: String::new(),
+            loose: Default::default(),
+            reply: 0,
         }
     }
 }
@@ -47,35 +58,79 @@ fn ambiguity() -> Issue {
 
 impl AnswerFinder {
     pub(super) fn read(&mut self, text: &str, builder: &mut TurnBuilder) {
+        self.turn_to_the_reply(builder);
+        if self.candidate != Candidate::Bare {
+            push_piece(&mut self.word, text);
+        }
         let mut scanner = std::mem::take(&mut self.scanner);
         scanner.scan(text, builder.options.lenient, &mut |found| self.take(found, builder));
         self.scanner = scanner;
     }
 
+    fn turn_to_the_reply(&mut self, builder: &mut TurnBuilder) {
+        if self.reply != builder.reply.number {
+            self.start_over(builder);
+        }
+    }
+
+    /// The text so far was written on the way to the last word.
+    pub(super) fn start_over(&mut self, builder: &mut TurnBuilder) {
+        self.drop_the_draft(builder);
+        let (key, judge) = (std::mem::take(&mut self.key), self.judge.take());
+        *self = Self { key, judge, reply: builder.reply.number, ..Self::default() };
+    }
+
+    fn drop_the_draft(&mut self, builder: &mut TurnBuilder) {
+        if builder.turn.answer.take().is_some() {
+            builder.predictor.forget_answer();
+            builder.warn(Code::PredictionRevised, "what was shown as the answer was a draft");
+        }
+        self.candidate = Candidate::None;
+    }
+
     fn take(&mut self, found: Found<'_>, builder: &mut TurnBuilder) {
         let is_whole = || {
-            builder
-                .predictor
-                .answer()
-                .and_then(|call| call.value_so_far())
-                .is_some_and(|value| value.is_complete())
+            let value = builder.predictor.answer().and_then(|call| call.value_so_far());
+            value.is_some_and(|value| value.is_complete())
         };
         match (found, self.candidate) {
             (_, Candidate::OneOfSeveral) => {}
-            (Found::Json(text), _) => self.grow(text, builder),
-            (Found::ClosingFence, _) => self.candidate = Candidate::InClosedFence,
-            // A bare text that came to no value was prose.
-            (Found::Start { is_fenced }, candidate)
-                if candidate == Candidate::None || (candidate == Candidate::Bare && !is_whole()) =>
-            {
-                self.start(if is_fenced { Candidate::InOpenFence } else { Candidate::Bare }, builder)
+            (Found::Json(text), candidate) => {
+                let (count, _, loose_text) = &mut self.loose;
+                if *count > 0 {
+                    push_piece(loose_text, text);
+                }
+                if *count == usize::from(candidate == Candidate::AfterPreamble) {
+                    self.grow(text, builder);
+                }
             }
-            (Found::Start { .. }, _) => {
-                self.candidate = Candidate::OneOfSeveral;
-                let _ = builder.predictor.reject(Predictor::ANSWER);
-                builder.turn.answer.get_or_insert_default().verdict.get_or_insert_with(ambiguity);
+            (Found::LeadingValue, _) => self.start(Candidate::Bare, builder),
+            (Found::LooseValue(loose), candidate) => {
+                self.loose = (self.loose.0 + 1 + usize::from(loose.is_in_brackets), loose, String::new());
+                // One within a sentence is more often an example, so it waits for the end.
+                let is_likely = self.loose.0 == 1 && loose.starts_a_line && loose.is_plainly_json;
+                if candidate == Candidate::None && is_likely {
+                    self.start(Candidate::AfterPreamble, builder);
+                }
+            }
+            (Found::ClosingFence, _) => self.candidate = Candidate::InClosedFence,
+            (Found::OpeningFence, candidate) => {
+                self.loose = Default::default();
+                match candidate {
+                    Candidate::None | Candidate::AfterPreamble => self.drop_the_draft(builder),
+                    // A bare text that came to no value was prose.
+                    Candidate::Bare if !is_whole() => {}
+                    _ => return self.find_several(builder),
+                }
+                self.start(Candidate::InOpenFence, builder);
             }
         }
+    }
+
+    fn find_several(&mut self, builder: &mut TurnBuilder) {
+        self.candidate = Candidate::OneOfSeveral;
+        let _ = builder.predictor.reject(Predictor::ANSWER);
+        builder.turn.answer.get_or_insert_default().verdict.get_or_insert_with(ambiguity);
     }
 
     fn start(&mut self, candidate: Candidate, builder: &mut TurnBuilder) {
@@ -99,20 +154,41 @@ impl AnswerFinder {
         }
     }
 
+    /// Decides what only the end of the text can show.
+    fn read_the_end(&mut self, builder: &mut TurnBuilder) {
+        let (word, (count, loose, text)) = (std::mem::take(&mut self.word), std::mem::take(&mut self.loose));
+        let word = word.trim_start_matches('\u{feff}').trim_ascii();
+        let is_json = |text: &str| Document::parse_with(text, builder.options).is_ok();
+        let ends_with_work = builder.reply.last_step.is_some_and(|step| is_work(builder, step));
+        let ends_with_a_value = self.scanner.ends_with_a_loose_value() && !ends_with_work;
+        match self.candidate {
+            Candidate::Bare => {}
+            // A bare scalar looks like prose until the text ends.
+            _ if !word.starts_with('`') && is_json(word) => {
+                self.start(Candidate::Bare, builder);
+                self.grow(word, builder);
+            }
+            Candidate::None | Candidate::AfterPreamble if !ends_with_a_value => self.drop_the_draft(builder),
+            Candidate::None | Candidate::AfterPreamble if count > 1 => self.find_several(builder),
+            Candidate::None => {
+                self.start(Candidate::AfterPreamble, builder);
+                self.grow(&text, builder);
+            }
+            Candidate::InClosedFence if ends_with_a_value && loose.is_plainly_json => {
+                self.find_several(builder)
+            }
+            _ => {}
+        }
+    }
+
     /// `damage` is why any part of the text may be missing or there twice.
     pub(super) fn settle(&mut self, builder: &mut TurnBuilder, ending: &Ending, damage: Option<Issue>) {
-        let whole = builder.turn.text();
-        let whole = whole.trim_start_matches('\u{feff}').trim_ascii();
-        // A bare scalar looks like prose until the text ends.
-        if self.candidate != Candidate::Bare
-            && !whole.starts_with('`')
-            && Document::parse_with(whole, builder.options).is_ok()
-        {
-            self.start(Candidate::Bare, builder);
-            self.grow(whole, builder);
+        if builder.reply.content > 0 {
+            self.turn_to_the_reply(builder);
         }
-        let has_work =
-            builder.turn.steps.iter().any(|step| matches!(step.kind, StepKind::Call | StepKind::Unsupported));
+        self.read_the_end(builder);
+        let first_step = builder.reply.first_step.unwrap_or_default();
+        let has_work = (first_step..builder.turn.steps.len()).any(|step| is_work(builder, step));
         let is_prose = self.candidate == Candidate::None
             || (self.candidate == Candidate::Bare
                 && builder
@@ -127,7 +203,9 @@ impl AnswerFinder {
         let outcome = self
             .objection(builder, ending, damage)
             .map_or_else(|| validate(builder, ending), |issue| Err(issue.into()));
-        record(builder, outcome);
+        let preamble =
+            Issue::new(Code::AnswerAfterPreamble, "the answer came after prose, with no code fence");
+        record(builder, outcome, (self.candidate == Candidate::AfterPreamble).then_some(preamble));
     }
 
     /// Why the answer is refused whatever its text says.
@@ -139,6 +217,7 @@ impl AnswerFinder {
         let is_over = ending.is_normal()
             || self.candidate == Candidate::InClosedFence
             || (matches!(ending, Ending::Stopped(..))
+                && self.candidate != Candidate::AfterPreamble
                 && parser.is_some_and(|parser| parser.is_complete() && parser.value().is_some()));
         match self.candidate {
             Candidate::None => {
@@ -154,6 +233,11 @@ impl AnswerFinder {
     }
 }
 
+/// Whether the step is for the client to run.
+fn is_work(builder: &TurnBuilder, step: usize) -> bool {
+    matches!(builder.turn.steps[step].kind, StepKind::Call | StepKind::Unsupported)
+}
+
 fn validate(builder: &mut TurnBuilder, ending: &Ending) -> Result<Committed, Issues> {
     let text = builder.turn.answer.as_ref().map_or("", |answer| &answer.text);
     builder.predictor.finish_unkept(Predictor::ANSWER, text).map_err(|error| match error {
@@ -164,13 +248,14 @@ fn validate(builder: &mut TurnBuilder, ending: &Ending) -> Result<Committed, Iss
     })
 }
 
-pub(super) fn record(builder: &mut TurnBuilder, outcome: Result<Committed, Issues>) {
-    let warnings =
+pub(super) fn record(builder: &mut TurnBuilder, outcome: Result<Committed, Issues>, warning: Option<Issue>) {
+    let mut warnings =
         outcome.as_ref().map(|committed| leniency_warnings(committed.leniencies())).unwrap_or_default();
     let is_lenient = !warnings.is_empty();
+    warnings.extend(warning);
     let answer = builder.turn.answer.get_or_insert_default();
     match outcome {
-        Ok(_) if builder.strict && is_lenient => answer.issues = warnings.into_iter().collect(),
+        Ok(_) if builder.strict && !warnings.is_empty() => answer.issues = warnings.into_iter().collect(),
         Ok(committed) => {
             let value = answer.value.insert(committed.into_document());
             if is_lenient || value.value().text_has_repeated_keys() {

@@ -31,6 +31,9 @@ pub(super) struct Item {
     pub stage: Stage,
     pub is_call: bool,
     pub has_own_index: bool,
+    pub has_been_read: bool,
+    /// How much of the text of an earlier message with its id it has repeated, while it has done nothing else.
+    pub repeated: usize,
     /// How much of each kind of prose it has given.
     pub prose: [usize; 3],
 }

@@ -1,18 +1,21 @@
 //! OpenAI's Responses.
 
 mod items;
+mod repeats;
+mod request;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::common::{
     CurrentPart, error_message, note_object, read_common_usage, read_error, read_id, read_name,
 };
+use super::writing::WEB_IMAGES;
 use super::{Channel, Decode, Delta, Format, Repeatable};
 use crate::gate::{Code, CutRisk, Stop};
-use crate::json::{Raw, RawObject, object, raw};
+use crate::json::{Raw, raw};
 use crate::stream::event::{CallEvent, Event, Key, Opaque, Prose, Sink, Start};
 use crate::stream::payload::{Field, Label, Piece, Shape};
-use crate::stream::turn::{Answered, Content, Part, StepKind, Turn, on_one_line};
+use crate::stream::turn::{Answered, Part, Refused, StepKind, Turn};
 use items::{Item, Labels, Stage, labels_of};
 
 #[derive(Debug, Default)]
@@ -24,6 +27,8 @@ pub(super) struct Responses {
     by_call_id: BTreeMap<Label, usize>,
     /// The parts that have had text, by their item.
     parts: BTreeSet<(usize, Prose, bool, u64)>,
+    /// The text of each message that is done, by its id.
+    said: BTreeMap<Label, String>,
     last_sequence: u64,
     highest_stated: Option<u64>,
     last_item: Option<usize>,
@@ -34,6 +39,13 @@ pub(super) struct Responses {
 
 impl Format for Responses {
     const HAS_A_REASON_FOR_CALLS: bool = false;
+    const REFUSES: &'static [Refused] = &[
+        Refused::RepeatedItem,
+        Refused::TrailingThinking,
+        Refused::Member(&["parsed_arguments"]),
+        Refused::Member(&["content", "parsed"]),
+    ];
+    const IMAGE_FORMATS: &'static [&'static str] = WEB_IMAGES;
 
     fn recognises(payload: Field<'_>) -> bool {
         let [kind, object, output, sequence] =
@@ -45,33 +57,11 @@ impl Format for Responses {
     }
 
     fn history(turn: &Turn, parts: &[&Part]) -> Vec<Raw> {
-        let item = |part: &&Part| match (turn.step_of(part), part.content) {
-            (Some(step), _) => Some(match step.call() {
-                None => RawObject::parse(&on_one_line(step.content())),
-                Some(call) if step.kind() == StepKind::ProviderCall => {
-                    part.object().with("arguments", call.sendable_text())
-                }
-                Some(call) => {
-                    let mut item = part.object().with("type", "function_call").with("call_id", call.id());
-                    item.0.retain(|(key, _)| part.has_ended || key != "status");
-                    item.with("name", call.sendable_name())
-                        .with_some("namespace", call.namespace())
-                        .with("arguments", call.sendable_text())
-                }
-            }),
-            _ if part.has_ended => Some(part.object()),
-            (_, Content::Text) => Some(object! {"role": "assistant", "content": &part.prose}),
-            _ => None,
-        };
-        parts.iter().filter_map(item).map(raw).collect()
+        parts.iter().filter_map(|part| request::item(turn, part)).map(raw).collect()
     }
 
     fn results(results: &[Answered<'_>]) -> Vec<Raw> {
-        let item = |result: &Answered<'_>| {
-            let kind = if result.call.is_some() { "function_call_output" } else { "custom_tool_call_output" };
-            raw(object! {"type": kind, "call_id": &result.id, "output": result.text()})
-        };
-        results.iter().map(item).collect()
+        results.iter().map(request::output).map(raw).collect()
     }
 }
 
@@ -131,7 +121,8 @@ impl Decode for Responses {
                 if text.is_string() && (is_delta || is_new) { text } else { text.absent() }
             }
         };
-        if text.arguments().is_empty() {
+        let is_text = channel == Channel::Prose(Prose::Text);
+        if text.arguments().is_empty() || (is_text && self.only_repeats(at, text.arguments(), out)) {
             return Ok(None);
         }
         self.grow(at, Delta { channel, key, text: text.arguments(), sequence: None }, out);
@@ -261,6 +252,9 @@ impl Responses {
             self.part.move_to(Some(at as Label), out);
             out.keep(Opaque::PartListed(position));
             self.read_item_prose(at, item, Stage::Listed, streamed, out);
+            if found.is_none() && !streamed[Prose::Text as usize] && is_provider_run(item) {
+                out.emit(Event::Narrated);
+            }
             self.read_item(at, item, Stage::Listed, event.is_some(), out)?;
             out.call(Key::at(Some(at as Label)), CallEvent::Listed(position));
         }
@@ -290,9 +284,15 @@ impl Responses {
         let [kind, id, call_id, name, namespace, arguments, status] =
             item.fields(["type", "id", "call_id", "name", "namespace", "arguments", "status"])?;
         let key = Key::at(Some(at as Label));
+        let is_new = !std::mem::replace(&mut self.items[at].has_been_read, true);
         self.relabel(at, labels_of(item, None)?);
         self.last_item = Some(at);
         self.part.move_to(key.index, out);
+        read_phase(item, out);
+        // Its done event may come after text that followed it.
+        if stage < Stage::Listed && is_new && is_provider_run(item) {
+            out.emit(Event::Narrated);
+        }
         match kind.tag() {
             kind @ ("function_call" | "mcp_call") => {
                 let id = call_id.id().or_else(|| id.id());
@@ -391,6 +391,10 @@ impl Responses {
             _ => return,
         };
         let is_first_sight = self.items[at].stage < Stage::Done;
+        read_phase(item, out);
+        if usual == Prose::Text && is_first_sight && self.is_a_repeat(at, content, out) {
+            return;
+        }
         if usual == Prose::Thinking && stage == Stage::Listed && is_first_sight {
             out.emit(Event::ThinkingBlock);
         }
@@ -423,6 +427,20 @@ impl Responses {
             }));
         }
     }
+}
+
+fn read_phase(item: Field<'_>, out: &mut dyn Sink) {
+    if !matches!(item.get("phase").tag(), "" | "final_answer") {
+        out.keep(Opaque::PartIsCommentary);
+    }
+}
+
+/// A tool of the provider's that is not reported as a call.
+fn is_provider_run(item: Field<'_>) -> bool {
+    let kind = item.get("type").tag();
+    (kind.ends_with("_call") || kind == "program")
+        && !matches!(kind, "function_call" | "mcp_call")
+        && !is_client_run(item)
 }
 
 /// A `call_id` is what the client must answer with, unless the provider answers it itself.

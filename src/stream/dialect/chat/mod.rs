@@ -1,17 +1,14 @@
 //! OpenAI's chat completions, and their imitators.
 
-use super::common::{
-    finish_word, function_call, joined, merged, note_object, read_common_usage, read_error, read_id,
-    read_name, tool_messages, unless_empty,
-};
+mod carried;
+
+use super::common::{finish_word, note_object, read_common_usage, read_error, read_id, read_name};
+use super::writing::tool_messages;
 use super::{Channel, Decode, Format, Repeatable};
-use crate::json::{Raw, RawObject, object, raw};
+use crate::json::Raw;
 use crate::stream::event::{CallEvent, Event, Key, Opaque, Prose, Sink, Start};
 use crate::stream::payload::{Field, Items, Label, Shape};
-use crate::stream::turn::{Answered, Content, Part, Step, Turn, on_one_line};
-
-/// Where Gemini puts its signatures, on a call or on the message.
-const EXTRA: &str = "extra_content";
+use crate::stream::turn::{Answered, Part, Turn, on_one_line};
 
 #[derive(Debug, Default)]
 pub(super) struct Chat {
@@ -19,6 +16,7 @@ pub(super) struct Chat {
     /// A delta has had content, so a whole message only repeats it.
     has_streamed: bool,
     has_reasoning_content: bool,
+    is_in_camel_case: bool,
     /// The custom calls so far, and the index of the one that is streaming.
     custom_calls: (u64, Option<Option<Label>>),
 }
@@ -40,59 +38,12 @@ impl Format for Chat {
     }
 
     fn history(turn: &Turn, parts: &[&Part]) -> Vec<Raw> {
-        let calls = unless_empty(parts.iter().filter_map(|part| turn.step_of(part)).map(entry).collect());
-        let text = joined(parts, Content::Text);
-        if text.is_none() && calls.is_none() && turn.refusal().is_none() {
-            return Vec::new();
-        }
-        let additions = || parts.iter().flat_map(|part| part.additions()).map(RawObject::parse);
-        let (extras, details): (Vec<_>, _) = additions().partition(|addition| addition.json(EXTRA).is_some());
-        let thinking =
-            turn.has_reasoning_content.then(|| joined(parts, Content::Thinking).unwrap_or_default());
-        let message = object! {"role": "assistant", "content": text}
-            .with_some("refusal", turn.refusal())
-            .with_some("reasoning_content", thinking)
-            .with_some("reasoning_details", unless_empty(whole_details(details)))
-            .with_some(EXTRA, extras.last().and_then(|extra| extra.get::<Raw>(EXTRA)))
-            .with_some("tool_calls", calls);
-        vec![raw(message)]
+        carried::message(turn, parts).into_iter().collect()
     }
 
     fn results(results: &[Answered<'_>]) -> Vec<Raw> {
         tool_messages(results)
     }
-}
-
-fn entry(step: &Step) -> RawObject {
-    let Some(call) = step.call() else {
-        let fragments = || step.content().lines().map(RawObject::parse);
-        let custom =
-            fragments().map(|fragment| RawObject::parse(fragment.json("custom").unwrap_or_default()));
-        let id = fragments().find_map(|fragment| fragment.get::<Raw>("id"));
-        return object! {"id": id, "type": "custom", "custom": merged(object! {"input": ""}, custom, &["input"])};
-    };
-    let own = call.extra.as_ref().and_then(|extra| serde_json::from_str::<Raw>(extra).ok());
-    let signed = |signature| raw(object! {"google": object! {"thought_signature": signature}});
-    function_call(call)
-        .with_some("namespace", call.namespace())
-        .with_some(EXTRA, own.or(step.signature().map(signed)))
-}
-
-/// A detail's text streams in fragments, up to its signature. Encrypted ones come whole.
-fn whole_details(fragments: Vec<RawObject>) -> Vec<RawObject> {
-    let (mut fragments, mut details) = (fragments.into_iter().peekable(), Vec::new());
-    let identity = |detail: &RawObject| (detail.text("type"), detail.get::<u64>("index"));
-    let is_last = |detail: &RawObject| detail.json("data").is_some() || !detail.text("signature").is_empty();
-    while let Some(first) = fragments.next() {
-        let (own, mut is_over) = (identity(&first), is_last(&first));
-        let rest = std::iter::from_fn(|| {
-            fragments
-                .next_if(|next| !is_over && identity(next) == own)
-                .inspect(|next| is_over = is_last(next))
-        });
-        details.push(merged(first, rest, &["text", "summary"]));
-    }
-    details
 }
 
 impl Decode for Chat {
@@ -142,8 +93,16 @@ impl Chat {
         is_whole: bool,
         out: &mut dyn Sink,
     ) -> Shape<Option<Repeatable<'a>>> {
-        let [index, delta, reason, native_reason, message, error] =
-            choice.fields(["index", "delta", "finish_reason", "native_finish_reason", "message", "error"])?;
+        let [index, delta, reason, native_reason, message, error, camel_reason] = choice.fields([
+            "index",
+            "delta",
+            "finish_reason",
+            "native_finish_reason",
+            "message",
+            "error",
+            "finishReason",
+        ])?;
+        let reason = reason.or(camel_reason);
         if index.count().unwrap_or(0) != self.choice {
             out.emit(Event::OtherChoice);
             return Ok(None);
@@ -240,7 +199,7 @@ impl Chat {
         delta: Field<'a>,
         out: &mut dyn Sink,
     ) -> Shape<(Option<Repeatable<'a>>, Calls<'a>)> {
-        let [content, listed, reasoning_content, reasoning, details, refusal, audio, legacy, extra] =
+        let [content, listed, reasoning_content, reasoning, details, refusal, audio, legacy, camel] =
             delta.fields([
                 "content",
                 "tool_calls",
@@ -250,10 +209,13 @@ impl Chat {
                 "refusal",
                 "audio",
                 "function_call",
-                EXTRA,
+                "toolCalls",
             ])?;
-        if extra.is_some() {
-            out.keep(Opaque::Addition(&format!(r#"{{"{EXTRA}":{}}}"#, extra.json())));
+        if let Some(members) = carried::of_message(delta) {
+            out.keep(Opaque::Addition(&members));
+        }
+        if camel.is_some() && !listed.is_some() && !std::mem::replace(&mut self.is_in_camel_case, true) {
+            out.keep(Opaque::CamelCase);
         }
         if reasoning_content.is_some() && !std::mem::replace(&mut self.has_reasoning_content, true) {
             out.emit(Event::Opaque(Opaque::ReasoningContent));
@@ -264,7 +226,6 @@ impl Chat {
         let details_repeat_it = thinking.is_some();
         for detail in details.optional_items() {
             let [text, summary, signature, data] = detail.optional(["text", "summary", "signature", "data"]);
-            out.keep(Opaque::Addition(detail.json()));
             if !details_repeat_it {
                 thinking = Repeatable::prose(Prose::Thinking, text.or(summary), out).or(thinking);
             }
@@ -282,7 +243,7 @@ impl Chat {
             text = Repeatable::prose(Prose::Text, audio.get("transcript"), out);
         }
         let refusal = Repeatable::prose(Prose::Refusal, refusal, out);
-        Ok((text.or(thinking).or(refusal), calls_of([listed, legacy])?))
+        Ok((text.or(thinking).or(refusal), calls_of([listed.or(camel), legacy])?))
     }
 }
 
@@ -317,27 +278,22 @@ struct Entry<'a> {
     name: Field<'a>,
     arguments: Field<'a>,
     custom: Field<'a>,
-    extra: Field<'a>,
+    whole: Field<'a>,
+    function: Field<'a>,
 }
 
 impl<'a> Entry<'a> {
     #[inline]
     fn read(entry: Field<'a>) -> Shape<Self> {
-        let [index, function, id, custom, extra] =
-            entry.fields(["index", "function", "id", "custom", EXTRA])?;
+        let [index, function, id, custom] = entry.fields(["index", "function", "id", "custom"])?;
         // Some servers put the name and the arguments on the entry itself.
         let [arguments, name] = function.or(entry).fields(["arguments", "name"])?;
-        Ok(Self { index, id, name, arguments, custom, extra })
+        Ok(Self { index, id, name, arguments, custom, whole: entry, function })
     }
 
     #[inline]
     fn annotate(&self, out: &mut dyn Sink) {
         note_object(Key::SAME, self.arguments, out);
-        if self.extra.is_some() {
-            out.call(Key::SAME, CallEvent::Extra(self.extra.json()));
-            let [google, vertex] =
-                self.extra.optional(["google", "vertex"]).map(|extra| extra.get("thoughtSignature"));
-            out.word(google.or(vertex), |signature| Event::Call(Key::SAME, CallEvent::Signature(signature)));
-        }
+        carried::keep_with_call(self.whole, self.function, out);
     }
 }

@@ -1,0 +1,157 @@
+//! What tools gave, as the next request needs it.
+
+use std::collections::{HashMap, VecDeque};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::json;
+use serde_json::value::RawValue;
+
+use super::{Content, Part, Step, StepKind, ToolCall, Turn};
+use crate::json::{Printable, RawObject};
+use crate::predict::CallStatus;
+use crate::stream::{Dialect, UnknownCall};
+
+/// What a tool gave for one call, for [`Turn::tool_results`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ToolResult {
+    call_id: String,
+    content: String,
+    images: Vec<Image>,
+    is_error: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(in crate::stream) struct Image {
+    pub media_type: String,
+    pub base64: String,
+}
+
+impl ToolResult {
+    /// The result of a tool that worked.
+    pub fn new(call_id: impl Into<String>, content: impl Into<String>) -> Self {
+        Self { call_id: call_id.into(), content: content.into(), images: Vec::new(), is_error: false }
+    }
+
+    /// The result of a tool that failed. It is marked as the provider marks errors.
+    pub fn error(call_id: impl Into<String>, message: impl Into<String>) -> Self {
+        // Providers refuse an error that says nothing.
+        let message = Some(message.into()).filter(|message| !message.trim().is_empty());
+        Self { is_error: true, ..Self::new(call_id, message.unwrap_or_else(|| "the tool failed".to_owned())) }
+    }
+
+    /// Adds an image after the text: the bytes of its file, and a media type such as `image/png`.
+    /// OpenAI's chat and Cohere take no image in a result.
+    #[must_use]
+    pub fn with_image(mut self, bytes: impl AsRef<[u8]>, media_type: &str) -> Self {
+        let media_type = media_type.trim().to_ascii_lowercase().replace("/jpg", "/jpeg");
+        self.images.push(Image { media_type, base64: BASE64_STANDARD.encode(bytes) });
+        self
+    }
+
+    fn demand_a_form_in(&self, dialect: Dialect) -> Result<(), UnknownCall> {
+        let formats = dialect.image_formats();
+        let has_no_form = |image: &&Image| !image.format().is_some_and(|format| formats.contains(&format));
+        let Some(image) = self.images.iter().find(has_no_form) else { return Ok(()) };
+        let taken = if formats.is_empty() {
+            "no image".to_owned()
+        } else {
+            format!("only image/{}", formats.join(", image/"))
+        };
+        let media_type = Printable(&image.media_type);
+        Err(UnknownCall::new(
+            &self.call_id,
+            format!("its result has an image ({media_type}), and {dialect} takes {taken} in a result"),
+        ))
+    }
+}
+
+impl Image {
+    pub fn format(&self) -> Option<&str> {
+        self.media_type.strip_prefix("image/")
+    }
+}
+
+/// A call or a custom call, with its result.
+pub(in crate::stream) struct Answered<'a> {
+    /// `None` for a custom call, which takes free text.
+    pub call: Option<&'a ToolCall>,
+    pub part: &'a Part,
+    pub id: String,
+    pub content: String,
+    pub images: Vec<Image>,
+    pub is_error: bool,
+}
+
+impl Answered<'_> {
+    /// For a provider that has no mark for errors.
+    pub fn text(&self) -> String {
+        if self.is_error { failure_json(&self.content) } else { self.content.clone() }
+    }
+
+    /// Any text and then the images, in the dialect's forms; `None` if there is no image.
+    pub fn blocks(
+        &self,
+        text: impl Fn(String) -> RawObject,
+        image: impl Fn(&Image) -> RawObject,
+    ) -> Option<Vec<RawObject>> {
+        let text = Some(self.text()).filter(|text| !text.trim().is_empty()).map(text);
+        (!self.images.is_empty()).then(|| text.into_iter().chain(self.images.iter().map(image)).collect())
+    }
+}
+
+pub(crate) fn failure_json(error: &str) -> String {
+    json!({"success": false, "error": error}).to_string()
+}
+
+impl Turn {
+    /// The messages or items that follow the [`history`](Self::history): a result for each call in it, in the
+    /// calls' order and the dialect's own form. A refused call that is given none is answered with its
+    /// issues, so that the model can correct itself.
+    ///
+    /// # Errors
+    ///
+    /// If any other call is given no result, a result is for no call, or the dialect has no form for an image.
+    pub fn tool_results(
+        &self,
+        results: impl IntoIterator<Item = ToolResult>,
+    ) -> Result<Vec<Box<RawValue>>, UnknownCall> {
+        let mut by_id: HashMap<String, VecDeque<ToolResult>> = HashMap::new();
+        for result in results {
+            self.dialect.map_or(Ok(()), |dialect| result.demand_a_form_in(dialect))?;
+            by_id.entry(result.call_id.clone()).or_default().push_back(result);
+        }
+        let step_of = |part: &Part| if let Content::Step(step) = part.content { Some(step) } else { None };
+        let sent: HashMap<usize, &Part> =
+            self.sendable_parts().into_iter().filter_map(|part| Some((step_of(part)?, part))).collect();
+        let calls = self.calls().map(|call| (call.step, call.id().to_owned()));
+        let custom_calls = self.steps.iter().filter_map(|step| Some((step.index, custom_call_id(step)?)));
+        let mut answered = Vec::new();
+        for (step, id) in calls.chain(custom_calls) {
+            let call = self.steps[step].call();
+            let refusal = call.filter(|call| call.status() == CallStatus::Refused);
+            let ToolResult { content, images, is_error, .. } =
+                (by_id.get_mut(&id).and_then(VecDeque::pop_front))
+                    .or_else(|| refusal.map(|call| ToolResult::error(&id, call.issues().to_string())))
+                    .ok_or_else(|| UnknownCall::new(&id, "its call needs a result, and was given none"))?;
+            answered.extend(sent.get(&step).map(|part| Answered {
+                call,
+                part,
+                id,
+                content,
+                images,
+                is_error,
+            }));
+        }
+        if let Some(id) = by_id.iter().filter(|(_, left)| !left.is_empty()).map(|(id, _)| id).min() {
+            return Err(UnknownCall::new(id, "no call of the turn waits for a result under it"));
+        }
+        let dialect = self.dialect.filter(|_| !answered.is_empty());
+        Ok(self.spelled_as_it_came(dialect.map_or_else(Vec::new, |dialect| dialect.results(&answered))))
+    }
+}
+
+fn custom_call_id(step: &Step) -> Option<String> {
+    let item = RawObject::parse(Some(step).filter(|step| step.kind == StepKind::Unsupported)?.content());
+    matches!(&*item.text("type"), "custom" | "custom_tool_call")
+        .then(|| item.get("call_id").or(item.get("id")))?
+}
