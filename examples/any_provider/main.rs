@@ -1,4 +1,4 @@
-//! One tool loop for seven providers. Each has a scripted stand-in on loopback, so no key is needed:
+//! One tool loop for every provider's format. Each has a scripted stand-in on loopback, so no key is needed:
 //!
 //! ```sh
 //! cargo run --features schema --example any_provider

@@ -12,6 +12,7 @@ import cohere
 import ollama
 from anthropic.types import MessageParam
 from botocore.validate import validate_parameters
+from google.genai.interactions import StepParam
 from google.genai.types import Content
 from openai.types.chat import ChatCompletionMessageParam
 from openai.types.responses import ResponseInputItemParam
@@ -25,6 +26,7 @@ TYPES = {
     "openai-responses": TypeAdapter(ResponseInputItemParam),
     "anthropic": TypeAdapter(MessageParam),
     "gemini": TypeAdapter(Content),
+    "gemini-interactions": TypeAdapter(StepParam, config={"arbitrary_types_allowed": True}),
     "ollama": TypeAdapter(ollama.Message),
     "cohere": TypeAdapter(cohere.ChatMessageV2),
 }
@@ -59,7 +61,7 @@ class NextRequest(unittest.TestCase):
         runs = subprocess.run(
             [BUILD / "examples/any_provider"], capture_output=True, check=True
         ).stdout.splitlines()
-        self.assertEqual(len(runs), 7)
+        self.assertEqual(len(runs), len(self.providers))
         for run, provider in zip(map(json.loads, runs), self.providers):
             with self.subTest(run["dialect"]):
                 self.assertEqual(run["answer"], "It will be sunny.")
@@ -74,6 +76,25 @@ class NextRequest(unittest.TestCase):
                     for message in report["history"]:
                         with self.subTest(provider["dialect"], end=end):
                             check(report["dialect"], message)
+
+    def test_what_is_carried_back_fits(self):
+        cited = {"title": "T", "sourceContent": [{"text": "S"}], "location": {"web": {"url": "u"}}}
+        deltas = [{"citation": cited}, {"text": "So"}]
+        bedrock = [{"contentBlockDelta": {"contentBlockIndex": 0, "delta": delta}} for delta in deltas]
+        call = {"id": "a", "function": {"name": "f", "arguments": "{}"}}
+        cohere = {"content": [{"type": "text", "text": "So"}], "tool_calls": [call]}
+        begun = {"type": "message", "id": "m", "role": "assistant", "status": "in_progress", "content": []}
+        for events in (
+            [{"messageStart": {}}, *bedrock, {"messageStop": {"stopReason": "end_turn"}}],
+            [{"message": cohere, "finish_reason": "TOOL_CALL"}],
+            [
+                {"type": "response.output_item.added", "output_index": 0, "item": begun},
+                {"type": "response.output_text.delta", "output_index": 0, "delta": "So"},
+            ],
+        ):
+            report = history(stdin="\n".join(map(json.dumps, events)).encode())
+            self.assertIn("So", json.dumps(report["history"]))
+            check(report["dialect"], report["history"][0])
 
     def test_the_check_can_fail(self):
         with self.assertRaises(ValidationError):

@@ -55,7 +55,6 @@ fn the_answer_is_all_of_the_text_or_its_one_fence() {
         ("{name} is set:\n```json\n[1]\n```", "[1]"),
         ("", "ANSWER_MISSING"),
         ("true story", "ANSWER_MISSING"),
-        ("It is {\"a\": 1}", "ANSWER_MISSING"),
         ("{\"a\": 1} ok", "ANSWER_NOT_JSON"),
         ("{\"a\": 1}`", "ANSWER_NOT_JSON"),
         ("{\"a\": 1}{\"a\": 1}", "ANSWER_NOT_JSON"),
@@ -66,6 +65,122 @@ fn the_answer_is_all_of_the_text_or_its_one_fence() {
         ("```json\n[1]\n```\n```\n[1]\n```", "ANSWER_AMBIGUOUS"),
     ] {
         assert_eq!(outcome(said, End::Clean), expected, "{said}");
+    }
+}
+
+#[test]
+fn one_value_that_ends_the_text_is_the_answer_with_a_warning() {
+    for (said, expected) in [
+        ("It is {\"a\": 1}", r#"{"a":1}"#),
+        ("Fill {name} in [here](x):\n\n[ {\"a\": \"```json]\"} ]\n", r#"[{"a":"```json]"}]"#),
+        ("Flags: [true, null]", "[true,null]"),
+        ("```python\nf([1])\n```\n{}", "{}"),
+        ("Like {\"a\": 0}:\n```json\n[1]\n```\nSource: [2]", "[1]"),
+        ("It is\n{\"a\": 1}\nI think", "ANSWER_MISSING"),
+        ("Take rows[0]", "ANSWER_MISSING"),
+        ("It is {\"a\": [1]", "ANSWER_NOT_JSON"),
+        ("It is {a: [1]", "ANSWER_AMBIGUOUS"),
+        ("Either\n{\"a\": 1}\n{\"a\": 2}", "ANSWER_AMBIGUOUS"),
+        ("```json\n[1]\n```\nNo: {\"a\": 2}", "ANSWER_AMBIGUOUS"),
+    ] {
+        assert_eq!(outcome(said, End::Clean), expected, "{said}");
+    }
+    let (states, reader) = write(answering(), "Sure:\n{\"a\": \"bc\"}", 1, End::Clean);
+    assert!(states.contains(&json!({"plan": {"a": "b"}})));
+    assert_eq!(codes(reader.turn().warnings()), [Code::AnswerAfterPreamble]);
+    assert_eq!(outcome("Maybe {\"a\": 1}", End::TokenLimit), "ANSWER_NOT_JSON");
+}
+
+fn answer_of(turn: &jsofar::Turn) -> Option<String> {
+    turn.answer()?.value().map(|value| value.to_string())
+}
+
+fn said_to(reader: impl Fn() -> Reader, said: &str) -> jsofar::Turn {
+    let [one, whole] = [1, said.len()].map(|size| {
+        let characters: Vec<char> = said.chars().collect();
+        let pieces = characters.chunks(size).map(|piece| text(OpenAiChat, &String::from_iter(piece), false));
+        read_with(sse(&pieces.chain([chat_finish("stop")]).collect::<Vec<_>>()), &reader)
+    });
+    assert_eq!(json!(one), json!(whole), "{said}");
+    one
+}
+
+#[test]
+fn what_think_tags_mark_is_no_answer() {
+    let tagged = || answering().with_think_tags(true);
+    for (said, thinking, answer) in [
+        ("<thinking>[0]</think></thinking>[1]", "[0]</think>", "[1]"),
+        (" <thought>é<</thought>[1]", "é<", "[1]"),
+        ("a</think>b</think>[1]", "ab", "[1]"),
+        ("[\"</think>\"]", "", "[\"</think>\"]"),
+        ("\"</think>\"", "", "\"</think>\""),
+        ("Hm <think>```json\n[0]\n```</think> [1]", "", "[1]"),
+    ] {
+        let turn = said_to(tagged, said);
+        assert_eq!((&*turn.thinking(), answer_of(&turn).as_deref()), (thinking, Some(answer)), "{said}");
+    }
+    let turn = said_to(tagged, "```json\n[0]\n```</think>[1]");
+    assert_eq!((&*turn.text(), codes(turn.warnings())), ("[1]", vec![Code::PredictionRevised]));
+    assert_eq!(answer_of(&said_to(tagged, "[0]</think>No.")), None);
+}
+
+#[test]
+fn a_prefill_begins_the_answer_and_not_the_text() {
+    let turn = said_to(|| answering().with_prefill("{"), "\"a\": 1}");
+    assert_eq!((&*turn.text(), answer_of(&turn).as_deref()), ("\"a\": 1}", Some(r#"{"a":1}"#)));
+    let turn = said_to(|| answering().with_prefill("<think>").with_think_tags(true), "[0]</think>[1]");
+    assert_eq!((&*turn.thinking(), answer_of(&turn).as_deref()), ("[0]", Some("[1]")));
+    assert_eq!(turn.warnings(), []);
+}
+
+fn message(id: &str, phase: Option<&str>, said: &str) -> Value {
+    json!({"type": "message", "id": id, "phase": phase, "content": [{"type": "output_text", "text": said}]})
+}
+
+/// The items as a whole response, and as a stream whose start events know no phase.
+fn responses(items: &[Value]) -> [jsofar::Turn; 2] {
+    let events = items.iter().zip(0..).flat_map(|(item, index)| {
+        let start = json!({"type": item["type"], "id": item["id"]});
+        let pieces = item["content"][0]["text"].as_str().unwrap_or_default().chars();
+        let deltas = pieces
+            .map(move |c| json!({"type": "response.output_text.delta", "output_index": index, "delta": c}));
+        [json!({"type": "response.output_item.added", "output_index": index, "item": start})]
+            .into_iter()
+            .chain(deltas)
+            .chain([json!({"type": "response.output_item.done", "output_index": index, "item": item})])
+    });
+    let whole = json!({"object": "response", "status": "completed", "output": items});
+    let events: Vec<Value> =
+        events.chain([json!({"type": "response.completed", "response": whole})]).collect();
+    [whole.to_string(), sse(&events)].map(|body| read_with(body, answering))
+}
+
+#[test]
+fn commentary_narration_and_a_repeated_item_do_not_count() {
+    let (last, search) = (message("b", None, "[1]"), json!({"type": "web_search_call", "id": "w"}));
+    for (items, said, answer) in [
+        (vec![message("a", Some("commentary"), "[0]"), last.clone()], "[0][1]", Some("[1]")),
+        (vec![message("a", Some("a later phase"), "[0]")], "[0]", None),
+        (vec![message("a", None, "[0]"), search.clone(), last.clone()], "[0][1]", Some("[1]")),
+        (vec![last.clone(), search], "[1]", None),
+        (vec![last.clone(), last.clone()], "[1]", Some("[1]")),
+        (vec![last.clone(), message("b", None, "[12]")], "[1][12]", None),
+    ] {
+        for turn in responses(&items) {
+            assert_eq!((&*turn.text(), answer_of(&turn).as_deref()), (said, answer), "{items:?}");
+        }
+    }
+    assert!(responses(&[last.clone(), last]).iter().all(|turn| turn.history().len() == 1));
+}
+
+#[test]
+fn only_a_frameworks_last_step_holds_the_answer() {
+    let step = |said| {
+        [json!({"type": "start-step"}), text(Dialect::AiSdk, said, false), json!({"type": "finish-step"})]
+    };
+    for (last, answer) in [("[1]", Some("[1]")), ("Sorry.", None)] {
+        let events = [&step("[0]")[..], &step(last), &ending(Dialect::AiSdk, End::Clean)[1..]].concat();
+        assert_eq!(answer_of(&read_with(sse(&events), answering)).as_deref(), answer);
     }
 }
 

@@ -146,7 +146,7 @@ fn a_refused_call_is_acceptable_and_answered_as_an_error() {
         (OpenAiResponses, r#""arguments":"{}""#, r#"\"success\":false"#),
         (Anthropic, r#""input":{}"#, r#""is_error":true"#),
         (Gemini, r#""name":"a_b""#, r#""response":{"error":"ARGUMENTS_NOT_JSON"#),
-        (Bedrock, r#""input":{}"#, r#""status":"error""#),
+        (Bedrock, r#""input":{}"#, r#"\"success\":false"#),
         (Cohere, r#""arguments":"{}""#, r#"\"success\":false"#),
     ] {
         let turn = read_ended(dialect, open_call(dialect, 0, "a b", &["{\"cut"]), End::TokenLimit);

@@ -26,6 +26,7 @@ mod history;
 mod joining;
 mod kit;
 mod layers;
+mod next_request;
 mod parser;
 mod patches;
 mod predictor;

@@ -1,6 +1,7 @@
 //! The native half of the Python package. Values cross as Python objects, and all else as JSON text.
 
 mod encoders;
+mod events;
 mod failure;
 mod mirror;
 mod parser;

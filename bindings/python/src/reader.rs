@@ -3,8 +3,9 @@
 use jsofar::{StateMark, TurnEvents};
 use jsofar_bindings::{Settings, Validation, event_records, history, refuse, tool_results, turn_record};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString};
+use pyo3::types::{PyBytes, PyDict, PyString};
 
+use crate::events::EventWriter;
 use crate::failure::OrRaise;
 use crate::mirror::StateMirror;
 use crate::schemas::{Schema, Tools};
@@ -17,6 +18,7 @@ pub struct Reader {
     announced: StateMark,
     events: TurnEvents,
     validation: Validation,
+    writer: EventWriter,
 }
 
 #[pymethods]
@@ -27,7 +29,14 @@ impl Reader {
         let core = tools.into_iter().fold(core, |core, tools| core.with_tools(tools.0.clone()));
         let core = answer.into_iter().fold(core, |core, schema| core.with_answer_schema(schema.0.clone()));
         let (state, announced) = (StateMirror::new(py, core.state()), core.state().mark());
-        Ok(Self { core, state, announced, events: TurnEvents::new(), validation: Validation::default() })
+        Ok(Self {
+            core,
+            state,
+            announced,
+            events: TurnEvents::new(),
+            validation: Validation::default(),
+            writer: EventWriter::default(),
+        })
     }
 
     fn state<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
@@ -54,8 +63,19 @@ impl Reader {
         self.core.push(bytes(body)?).or_raise()
     }
 
-    fn push_event(&mut self, payload: &Bound<'_, PyString>) -> PyResult<()> {
-        self.core.push_event(&utf8(payload)?).or_raise()
+    fn push_event(&mut self, event: &Bound<'_, PyAny>) -> PyResult<()> {
+        if let Ok(text) = event.cast::<PyString>() {
+            self.core.push_event(&utf8(text)?)
+        } else if let Ok(bytes) = event.cast::<PyBytes>() {
+            self.core.push_event(std::str::from_utf8(bytes.as_bytes())?)
+        } else {
+            self.core.push_event(self.writer.write(event)?)
+        }
+        .or_raise()
+    }
+
+    fn what_events_held(&self) -> (bool, bool) {
+        (self.writer.has_met_objects, self.writer.has_met_bytes)
     }
 
     fn events(&mut self) -> String {

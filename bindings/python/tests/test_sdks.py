@@ -43,6 +43,12 @@ def gemini(url):
 
 
 @contextmanager
+def interactions(url):
+    with genai.Client(api_key="none", http_options={"base_url": url}) as client:
+        yield client.interactions.create(model="m", input="Weather?", stream=True)
+
+
+@contextmanager
 def converse(url):
     yield bedrock(url).converse_stream(
         modelId="m", messages=[{"role": "user", "content": [{"text": "Weather?"}]}]
@@ -63,6 +69,7 @@ CLIENTS = [
     ("anthropic", lambda url: claude(url).messages.stream(**ASK, max_tokens=9)),
     ("anthropic", invoke),
     ("gemini", gemini),
+    ("gemini-interactions", interactions),
     ("bedrock", converse),
 ]
 

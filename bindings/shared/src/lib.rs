@@ -1,11 +1,13 @@
 //! The settings and records that the Python and JavaScript packages exchange with the core, as JSON.
 
 mod failure;
+mod next_request;
 mod records;
 mod settings;
 mod validation;
 
 pub use failure::Failure;
-pub use records::{event_records, history, issue_record, issue_records, tool_results, turn_record};
+pub use next_request::{history, tool_results};
+pub use records::{event_records, issue_record, issue_records, turn_record};
 pub use settings::{Limits, Settings};
 pub use validation::{Validation, refuse};

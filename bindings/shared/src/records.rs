@@ -1,9 +1,7 @@
 //! Turns, calls and events as JSON. Values to act on go as text, so that they keep their order and digits.
 
-use jsofar::{Dialect, Issue, ToolCall, ToolResult, Turn, TurnEvent};
+use jsofar::{Dialect, Issue, ToolCall, Turn, TurnEvent};
 use serde_json::{Value, json};
-
-use crate::Failure;
 
 /// With the line that it displays as.
 pub fn issue_record(issue: &Issue) -> Value {
@@ -47,29 +45,4 @@ pub fn event_records(events: &[TurnEvent]) -> Value {
         _ => json!(event),
     };
     events.iter().filter(|event| event.turn().is_none()).map(record).collect()
-}
-
-/// The core gives empty lists here, which a caller would append without noticing.
-fn demand_history(turn: &Turn) -> Result<(), Failure> {
-    let Some(name) = turn.dialect().filter(|dialect| !dialect.has_history()).map(Dialect::as_str) else {
-        return Ok(());
-    };
-    let message = format!("{name} streams have no history or tool results: the framework keeps the messages");
-    Err(Failure::new("no_history", &message))
-}
-
-pub fn history(turn: &Turn) -> Result<String, Failure> {
-    demand_history(turn)?;
-    Ok(serde_json::to_string(&turn.history())?)
-}
-
-/// `results` is a list of `[call id, content, whether it is an error]`.
-pub fn tool_results(turn: &Turn, results: &str) -> Result<String, Failure> {
-    demand_history(turn)?;
-    let results: Vec<(String, String, bool)> = serde_json::from_str(results)?;
-    let result = |(id, content, is_error)| match is_error {
-        true => ToolResult::error(id, content),
-        false => ToolResult::new(id, content),
-    };
-    Ok(serde_json::to_string(&turn.tool_results(results.into_iter().map(result))?)?)
 }

@@ -64,6 +64,7 @@ pub struct Settings {
     expected_calls: Option<usize>,
     strict: bool,
     think_tags: bool,
+    prefill: String,
     early_release: bool,
     answer: Option<String>,
 }
@@ -88,6 +89,7 @@ impl Settings {
             .with_mapping(self.mapping()?)
             .with_choice(self.choice)
             .with_strict(self.strict)
+            .with_prefill(&self.prefill)
             .with_think_tags(self.think_tags)
             .with_early_release(self.early_release);
         reader = given(reader, self.dialect.as_deref().map(str::parse).transpose()?, Reader::with_dialect);

@@ -1,5 +1,6 @@
 export { JsofarError } from "../errors.js";
 export type { Issue, SoFar } from "../types.js";
+export { ToolImage } from "./next-request.js";
 export { Predictor } from "./predictor.js";
 export { Reader } from "./reader.js";
 export type { Answer, Call, Dialect, Limits, Mapping, PredictorOptions, ReaderOptions, ResumePoint, Stream, Turn, TurnEvent } from "./types.js";

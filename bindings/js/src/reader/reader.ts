@@ -1,15 +1,17 @@
 import { Halves } from "../module.js";
 import type { StandardSchema } from "../types.js";
 import { demandValidator, validate } from "../validate.js";
+import { messagesFrom, resultRecord } from "./next-request.js";
 import { toJson } from "./session.js";
 import { PredictedState } from "./state.js";
-import { itemsOf, payloadOf } from "./streams.js";
+import { itemsOf, type Met, payloadOf } from "./streams.js";
 import type { Call, ReaderOptions, ResumePoint, StateOf, Stream, Tools, Turn, TurnEvent } from "./types.js";
 
 /** Reads one response of any provider or framework into predicted state and a `Turn`. It does no I/O. */
 export class Reader<T extends Tools | undefined = undefined, A extends StandardSchema | undefined = undefined> extends PredictedState<T, A> {
   readonly #answerSchema: A | undefined;
   readonly #cancelled = new AbortController();
+  readonly #met: Met = {};
   readonly #halves = new Halves();
   /** The validated value of each ready call by its step, and of the answer by `null`. */
   readonly #values = new Map<number | null, unknown>();
@@ -27,7 +29,7 @@ export class Reader<T extends Tools | undefined = undefined, A extends StandardS
 
   /** Reads one event: an SDK's object, or its JSON text. A whole response is one event too. */
   pushEvent(event: unknown): void {
-    this.#run("pushEvent", payloadOf(event));
+    this.#run("pushEvent", payloadOf(event, this.#met));
   }
 
   /** Reads a stream to its end, and gives the final turn. If the stream throws, the state is rolled back first. */
@@ -110,17 +112,16 @@ export class Reader<T extends Tools | undefined = undefined, A extends StandardS
 
   /** The messages to append to the conversation, in the provider's own form. Throws for a framework's stream. */
   history<Message = unknown>(): Message[] {
-    return JSON.parse(this.session.run("history")) as Message[];
+    return messagesFrom(this.session.run("history"), !!this.#met.bytes);
   }
 
   /**
    * The messages that follow the history, from each ready call's id and result. A result is text, a value to
-   * send as JSON, or an `Error` for a tool that failed. A refused call is answered with its issues.
+   * send as JSON, or an `Error` for a tool that failed. It may also be a `ToolImage`, or a list of texts and those.
+   * A refused call is answered with its issues.
    */
   toolResults<Message = unknown>(results: Iterable<readonly [id: string, result: unknown]>): Message[] {
-    const text = (result: unknown): string => (typeof result === "string" ? result : JSON.stringify(result ?? null));
-    const listed = Array.from(results, ([id, result]) => (result instanceof Error ? [id, result.message || result.name, true] : [id, text(result), false]));
-    return JSON.parse(this.session.run("toolResults", toJson(listed))) as Message[];
+    return messagesFrom(this.session.run("toolResults", toJson(Array.from(results, resultRecord))), !!this.#met.objects);
   }
 
   /** Pauses after each item, and after the end. */

@@ -16,23 +16,30 @@ export async function* itemsOf(stream: Awaited<Stream>, cancelled: AbortSignal):
   }
 }
 
-function base64(bytes: Uint8Array): string {
+export function base64(bytes: Uint8Array): string {
   return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+}
+
+/** What events have come as. An SDK that gives bytes wants bytes back. */
+export interface Met {
+  objects?: true;
+  bytes?: true;
 }
 
 /** The tag tells an error of another realm. */
 const isError = (value: object): value is Error => value instanceof Error || Object.prototype.toString.call(value) === "[object Error]";
 
 /** What stands for an object in JSON. An AWS SDK's event holds bytes, and an error may hold a whole request. */
-function plain(value: object): unknown {
-  if (value instanceof Uint8Array) return base64(value);
+function plain(value: object, met: Met): unknown {
+  if (value instanceof Uint8Array) return ((met.bytes = true), base64(value));
   if (isError(value)) return { name: value.name, message: value.message };
   return "toJSON" in value && typeof value.toJSON === "function" ? value.toJSON() : value;
 }
 
 /** As `JSON.stringify`, for an event that may hold any value of a tool's. What cannot be written is `null`. */
-export function payloadOf(event: unknown): string {
+export function payloadOf(event: unknown, met: Met): string {
   if (typeof event === "string") return event;
+  met.objects = true;
   const entered = new Set<object>();
   let cycles = 0;
 
@@ -43,7 +50,7 @@ export function payloadOf(event: unknown): string {
     const before = cycles;
     entered.add(value);
     try {
-      return writeMembers(plain(value));
+      return writeMembers(plain(value, met));
     } catch {
       return "null";
     } finally {

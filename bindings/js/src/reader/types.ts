@@ -15,7 +15,7 @@ export type Mapping =
 
 /** The format of a provider's or a framework's stream. */
 export type Dialect =
-  | "openai-chat" | "openai-responses" | "anthropic" | "gemini" | "bedrock" | "cohere" | "ollama"
+  | "openai-chat" | "openai-responses" | "anthropic" | "gemini" | "gemini-interactions" | "bedrock" | "cohere" | "ollama"
   | "langchain" | "ai-sdk" | "ag-ui"
   // Any string fits, and editors still offer the names.
   | (string & {});
@@ -58,6 +58,8 @@ export interface ReaderOptions<T, A> extends PredictorOptions<T> {
   strict?: boolean;
   /** Reads a leading `<think>` block as thinking. */
   thinkTags?: boolean;
+  /** The text with which the request began the reply, such as `{`. */
+  prefill?: string;
 }
 
 type Ready<T> = T extends Tools

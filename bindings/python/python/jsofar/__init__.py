@@ -7,6 +7,7 @@ provider's whole response.
 from ._encoders import AgUi, Patcher, to_sse
 from ._errors import Error, Issue, ParseError, Refused
 from ._native import Parser
+from ._next_request import ToolImage
 from ._predictor import Predictor
 from ._reader import Reader
 from ._records import Answer, Call, Committed, Event, Options, ResumePoint, Turn, Usage
@@ -29,6 +30,7 @@ __all__ = [
     "Refused",
     "ResumePoint",
     "Schema",
+    "ToolImage",
     "Tools",
     "Turn",
     "Usage",

@@ -11,7 +11,7 @@ from ._following import Following, Stream
 from ._records import Event, Options, ResumePoint, Turn, Usage, answer_from, call_from
 from ._schemas import Schema
 from ._state import PredictedState, compiled, settings, validated
-from ._wire import payload_of, to_json
+from ._wire import to_json
 
 T = TypeVar("T")
 
@@ -30,11 +30,13 @@ class Reader(PredictedState[_native.Reader]):
             unless another is named.
         early_release: Makes a call ready once the model has moved on from it.
         dialect: The stream's format, if it is not to be detected: `openai-chat`, `openai-responses`,
-            `anthropic`, `gemini`, `bedrock`, `cohere`, `ollama`, `langchain`, `ai-sdk` or `ag-ui`.
+            `anthropic`, `gemini`, `gemini-interactions`, `bedrock`, `cohere`, `ollama`, `langchain`,
+            `ai-sdk` or `ag-ui`.
         choice: Which of several choices to read.
         expected_calls: Any other number of calls is an issue.
         strict: Turns warnings into issues.
         think_tags: Reads a leading `<think>` block as thinking.
+        prefill: The text with which the request began the reply, such as `{`.
         options: Leniencies and limits.
     """
 
@@ -53,6 +55,7 @@ class Reader(PredictedState[_native.Reader]):
         expected_calls: int | None = None,
         strict: bool = False,
         think_tags: bool = False,
+        prefill: str = "",
         options: Options | None = None,
     ) -> None:
         tools = compiled(tools)
@@ -71,6 +74,7 @@ class Reader(PredictedState[_native.Reader]):
             expected_calls=expected_calls,
             strict=strict,
             think_tags=think_tags,
+            prefill=prefill,
             options=options,
         )
         super().__init__(
@@ -85,8 +89,7 @@ class Reader(PredictedState[_native.Reader]):
 
     def push_event(self, event: Any) -> None:
         """Reads one event: an SDK's object, a dict, or its JSON text. A whole response is one event too."""
-        if (payload := payload_of(event)) is not None:
-            self._read(self._core.push_event, payload)
+        self._read(self._core.push_event, event)
 
     def follow(self, stream: Stream) -> Following[dict[str, Any]]:
         """Reads a stream of events or of bytes to its end, and yields the state whenever it has changed.
@@ -127,7 +130,8 @@ class Reader(PredictedState[_native.Reader]):
         record["issues"], record["warnings"] = issues_from(record["issues"]), issues_from(record["warnings"])
         record["usage"] = record["usage"] and Usage(**record["usage"])
         record["answer"] = record["answer"] and answer_from(record["answer"], self._parsed.get(None))
-        return Turn(**record, _core=core)
+        came_as_objects, held_bytes = self._core.what_events_held()
+        return Turn(**record, _core=core, _came_as_objects=came_as_objects, _held_bytes=held_bytes)
 
     def decline(self, call_id: str, reason: str) -> Turn:
         """Refuses a call because the user said no, even while it streams, and gives the turn anew.

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypedDict
 
 from . import _native
 from ._errors import Issue, issue_from, issues_from
+from ._next_request import messages_from, result_record
 from ._wire import to_json
 
 Status = Literal["streaming", "ready", "refused"]
@@ -135,26 +136,22 @@ class Turn:
     warnings: list[Issue]
     is_over: bool
     _core: _native.Turn = field(repr=False, compare=False)
+    _came_as_objects: bool = field(default=False, repr=False, compare=False)
+    _held_bytes: bool = field(default=False, repr=False, compare=False)
 
     def history(self) -> list[Any]:
         """The messages to append to the conversation, in the provider's own form.
 
         This and `tool_results` raise `Error` for a framework's stream, since the framework keeps the messages.
         """
-        return list(json.loads(self._core.history()))
+        return messages_from(self._core.history(), self._held_bytes)
 
     def tool_results(self, results: Mapping[str, object] | Iterable[tuple[str, object]]) -> list[Any]:
         """The messages that follow the history, from each ready call's result by its id.
 
-        A result is text, a value to send as JSON, or an exception for a tool that failed. A refused call
-        is answered with its issues.
+        A result is text, a value to send as JSON, or an exception for a tool that failed. It may also be
+        a `ToolImage`, or a list of texts and those. A refused call is answered with its issues.
         """
         pairs = results.items() if isinstance(results, Mapping) else results
-        listed = [[id, _as_text(result), isinstance(result, BaseException)] for id, result in pairs]
-        return list(json.loads(self._core.tool_results(to_json(listed))))
-
-
-def _as_text(result: object) -> str:
-    if isinstance(result, BaseException):
-        return str(result) or type(result).__name__
-    return result if isinstance(result, str) else to_json(result)
+        listed = to_json([result_record(id, result) for id, result in pairs])
+        return messages_from(self._core.tool_results(listed), self._came_as_objects)

@@ -43,18 +43,22 @@ def as_sent(value: Any) -> Any:
     """An SDK's model, without the fields that it filled in itself."""
     if not hasattr(value, "model_dump"):
         return value
-    sent = value.model_dump(
-        by_alias=True, exclude_unset=True, exclude_none=True, exclude=ADDED_BY_SDKS, warnings=False
-    )
+    sent = value.model_dump(by_alias=True, exclude_unset=True, exclude=ADDED_BY_SDKS, warnings=False)
     # LangChain and AG-UI leave `type` to its default, and their events are known by it.
     kind = getattr(value, "type", None)
     return {"type": kind, **sent} if isinstance(kind, str) and isinstance(sent, dict) else sent
 
 
-def payload_of(event: Any) -> str | None:
-    """`None` for an event that an SDK's stream helper has derived from the provider's own."""
-    if isinstance(event, str | bytes):
-        return event if isinstance(event, str) else event.decode()
-    if type(event).__module__.startswith("openai.lib.streaming.chat"):
-        return payload_of(event.chunk) if event.type == "chunk" else None
-    return json.dumps(as_sent(event), default=_plain, separators=(",", ":"))
+def plain(value: Any) -> Any:
+    """For what an event may hold beside JSON's own types. A tool's output may be anything, and is not read."""
+    try:
+        return as_sent(value) if hasattr(value, "model_dump") else _plain(value)
+    except TypeError:
+        return None
+
+
+def layout_of(kind: Any) -> list[tuple[str, str]] | None:
+    """The attribute and the key of each field of a pydantic model; `None` if its fields cannot just be read."""
+    if not hasattr(kind, "__pydantic_decorators__") or kind.__pydantic_root_model__:
+        return None
+    return [(name, field.serialization_alias or name) for name, field in kind.model_fields.items()]
