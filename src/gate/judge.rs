@@ -31,6 +31,14 @@ pub(crate) trait Judge: Debug + Send + Sync {
 pub(crate) trait Watch: Debug + Send + Sync {
     /// The first violation that the text so far makes certain.
     fn advance(&mut self, parser: &Parser) -> Option<&Issue>;
+
+    fn boxed_clone(&self) -> Box<dyn Watch>;
+}
+
+impl Clone for Box<dyn Watch> {
+    fn clone(&self) -> Self {
+        self.boxed_clone()
+    }
 }
 
 pub(super) fn unknown_tool(problem: &str, tools: impl Iterator<Item = String>) -> Issue {

@@ -40,6 +40,12 @@ pub(super) struct Arguments {
     pub refused_value: Option<Document>,
 }
 
+impl Clone for Arguments {
+    fn clone(&self) -> Self {
+        Self { text: self.text.clone(), refused_value: self.refused_value.clone(), ..self.spare() }
+    }
+}
+
 pub(super) struct Checked {
     pub document: Document,
     pub blank: bool,

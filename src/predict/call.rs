@@ -10,7 +10,7 @@ use crate::json::{Document, Kind, Leniency, Parser, Partial};
 pub(super) type Rank = (u64, usize);
 
 /// One rule of the mapping, applied to one call.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Binding {
     pub slot: usize,
     pub pointer: String,
@@ -35,7 +35,7 @@ pub(super) enum Keys {
     RolledBack,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) enum Phase {
     Open,
     /// Malformed so far. It stays open, since a new text may still replace this one.
@@ -58,7 +58,7 @@ named! {
 
 /// A call in a [`Predictor`](crate::Predictor). It stays readable after it ends, until its key is
 /// used again or the predictor needs the room.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Call {
     pub(super) sequence: u64,
     pub(super) name: Option<String>,

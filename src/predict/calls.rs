@@ -93,7 +93,7 @@ impl fmt::Display for CallKey<'_> {
 }
 
 /// Calls keep their place for life, so the state can point at them.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Calls {
     places: Vec<(CallKey<'static>, Call)>,
     by_key: HashMap<CallKey<'static>, usize>,

@@ -51,7 +51,7 @@ enum Before {
     Shorter(u32),
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Slot {
     pub key: String,
     /// In rising rank. The last one shows.
@@ -82,7 +82,7 @@ impl Slot {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct KeyTable {
     pub slots: Vec<Slot>,
     by_key: HashMap<String, usize>,

@@ -135,7 +135,7 @@ pub struct Update<'a> {
     pub(super) notices: &'a Notices,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Notices {
     pub verdict: Option<Issue>,
     pub replaced: bool,

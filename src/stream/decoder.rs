@@ -2,7 +2,7 @@
 
 use serde::de::IgnoredAny;
 
-use super::dialect::{Decode, Dialect, bare_error, unwrapped};
+use super::dialect::{Dialect, Reading, bare_error, unwrapped};
 use super::event::{Event, Opaque, Sink};
 use super::framing::{Condition, Frame};
 use super::payload::{Field, Index, Unindexed, WrongShape};
@@ -13,7 +13,7 @@ use crate::json::clip;
 /// How much of a body is kept, to quote if it turns out to be no response at all.
 const PREVIEW_BYTES: usize = 600;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Decoder {
     pub named_dialect: Option<Dialect>,
     pub choice: u64,
@@ -26,10 +26,10 @@ pub(super) struct Decoder {
     pub repeats: usize,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 enum Stage {
     Detecting(Undetected),
-    Reading(Box<dyn Decode>),
+    Reading(Reading),
 }
 
 impl Default for Stage {
@@ -39,7 +39,7 @@ impl Default for Stage {
 }
 
 /// What is known of a body in which no payload has been of a known dialect.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Undetected {
     preview: Vec<u8>,
     first_payload: Option<Vec<u8>>,

@@ -15,7 +15,8 @@ use crate::predict::{Mapping, State, StateError};
 
 /// Reads one response of any provider, or one stream of a framework, into a [`Turn`] and predicted [`State`]. It does no I/O.
 ///
-/// Calls are released when the response ends, or sooner [on request](Self::with_early_release).
+/// Calls are released when the response ends, or sooner [on request](Self::with_early_release). A clone goes
+/// on by itself: to a mark or an encoder of the original's, it is another response.
 ///
 /// ```
 /// let mut reader = jsofar::Reader::new();
@@ -30,7 +31,7 @@ use crate::predict::{Mapping, State, StateError};
 /// assert_eq!(reader.state().to_string(), "{}");
 /// # Ok::<(), jsofar::Issue>(())
 /// ```
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Reader {
     framer: Framer,
     resumption: Resumption,
@@ -280,12 +281,29 @@ impl Reader {
     /// [`decline`](Self::decline) does. Each violation is a JSON Pointer and a sentence, and becomes a
     /// [`Code::SchemaViolation`]. With none, nothing changes.
     pub fn refuse<'v>(&mut self, step: usize, violations: impl IntoIterator<Item = (&'v str, &'v str)>) {
-        self.assembly.refuse_for_caller(step, as_issues(violations));
+        self.refuse_with(Some(step), violations.into_iter().map(of_the_schema));
+    }
+
+    /// As [`refuse`](Self::refuse), with a code of your choice for each violation, such as
+    /// [`Code::MissingRequired`]. With no step, it refuses the answer.
+    pub fn refuse_with<'v>(
+        &mut self,
+        step: Option<usize>,
+        violations: impl IntoIterator<Item = (Code, &'v str, &'v str)>,
+    ) {
+        let issues = violations
+            .into_iter()
+            .map(|(code, pointer, detail)| Issue::new(code, detail).at(pointer))
+            .collect();
+        match step {
+            Some(step) => self.assembly.refuse_for_caller(step, issues),
+            None => self.assembly.refuse_answer(issues),
+        }
     }
 
     /// As [`refuse`](Self::refuse), for an answer that is ready.
     pub fn refuse_answer<'v>(&mut self, violations: impl IntoIterator<Item = (&'v str, &'v str)>) {
-        self.assembly.refuse_answer(as_issues(violations));
+        self.refuse_with(None, violations.into_iter().map(of_the_schema));
     }
 
     /// Readies the reader for a new connection to the same response, and says what to ask that for.
@@ -387,11 +405,8 @@ impl Reader {
     }
 }
 
-fn as_issues<'v>(violations: impl IntoIterator<Item = (&'v str, &'v str)>) -> Vec<Issue> {
-    violations
-        .into_iter()
-        .map(|(pointer, detail)| Issue::new(Code::SchemaViolation, detail).at(pointer))
-        .collect()
+fn of_the_schema<'v>((pointer, detail): (&'v str, &'v str)) -> (Code, &'v str, &'v str) {
+    (Code::SchemaViolation, pointer, detail)
 }
 
 #[inline]

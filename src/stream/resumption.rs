@@ -34,7 +34,7 @@ impl ResumePoint {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Resumption {
     /// Whether there are ids or a renewal to mind.
     is_active: bool,
@@ -42,7 +42,7 @@ pub(super) struct Resumption {
     ids: Ids,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 enum Way {
     #[default]
     NotRenewed,
@@ -54,7 +54,7 @@ enum Way {
 }
 
 /// An event is known by the last id so far, and by how many events without one have followed that.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Ids {
     place: (Vec<u8>, u32),
     newest: Vec<u8>,

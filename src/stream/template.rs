@@ -26,7 +26,7 @@ enum Hole {
     Noise,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Template {
     name: Vec<u8>,
     payload: Vec<u8>,
@@ -38,7 +38,7 @@ struct Template {
 }
 
 /// One template for each call, and one each for text and thinking.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Templates {
     /// Those beyond `places.len()` only keep their buffers.
     templates: Vec<Template>,

@@ -44,7 +44,9 @@ fn ending_with(dialect: Dialect, reason: Option<&str>) -> Vec<Value> {
     if reason == "tool_use" {
         return ending(dialect, End::Clean);
     }
-    for word in ["length", "max_tokens", "max_output_tokens", "MAX_TOKENS", "cancelled", "requires_continuation"] {
+    for word in
+        ["length", "max_tokens", "max_output_tokens", "MAX_TOKENS", "cancelled", "requires_continuation"]
+    {
         text = text.replace(&format!("\"{word}\""), "@");
     }
     serde_json::from_str(&text.replace('@', &json!(reason).to_string())).unwrap()

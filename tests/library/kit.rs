@@ -5,7 +5,7 @@ use proptest::strategy::ValueTree;
 use serde_json::{Value, json};
 
 use crate::support::generate::seeded;
-use crate::support::stream_promises::has_its_true_result;
+use crate::support::stream_promises::{a_clone_goes_on_alike, has_its_true_result};
 
 fn first_break(mut checker: Checker, steps: &[(&str, Value)]) -> (Promise, usize, String) {
     let broken = steps.iter().try_for_each(|(delta, value)| checker.see(delta, Some(value)));
@@ -70,6 +70,10 @@ proptest! {
         stream.events().iter().try_for_each(|event| by_events.push_event(event))?;
         has_its_true_result(&stream, &mut by_bytes);
         has_its_true_result(&stream, &mut by_events);
+        let body = stream.chunks().concat();
+        for (early, fifths) in [(false, 2), (false, 3), (true, 3), (true, 4)] {
+            a_clone_goes_on_alike(Reader::new().with_early_release(early), &body, body.len() * fifths / 5);
+        }
     }
 }
 

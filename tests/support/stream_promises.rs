@@ -87,6 +87,20 @@ pub fn has_its_true_result(stream: &ProviderStream, reader: &mut Reader) {
     );
 }
 
+/// A clone that is made halfway ends as its original does.
+pub fn a_clone_goes_on_alike(mut reader: Reader, body: &[u8], cut: usize) {
+    let (first, rest) = body.split_at(cut.min(body.len()));
+    let _ = reader.push(first);
+    let mut clone = reader.clone();
+    for piece in rest.chunks(50) {
+        let marks = [&reader, &clone].map(|each| each.state().mark());
+        assert_eq!(reader.push(piece), clone.push(piece));
+        assert_eq!(reader.state().to_string(), clone.state().to_string());
+        assert_eq!(reader.state().mark() == marks[0], clone.state().mark() == marks[1]);
+    }
+    assert_eq!(json!(reader.finish()), json!(clone.finish()));
+}
+
 fn our_own_run_gives_the_same_ready_calls(reader: &Reader, run: &[AgUiEvent]) {
     let ready = |reader: &Reader| {
         let calls = reader

@@ -38,15 +38,33 @@ pub struct EventWriter {
     pub has_met_bytes: bool,
 }
 
+/// LangGraph pairs a message with metadata, and may put a namespace and a mode before that. What its other
+/// modes send is no event.
+fn unwrapped(item: Bound<'_, PyAny>) -> PyResult<Option<Bound<'_, PyAny>>> {
+    let Ok(tuple) = item.cast::<PyTuple>() else { return Ok(Some(item)) };
+    let is_a_label =
+        |part: &Bound<'_, PyAny>| part.is_instance_of::<PyString>() || part.is_instance_of::<PyTuple>();
+    let mut pair = tuple.clone();
+    if is_a_label(&tuple.get_item(0)?) {
+        let is_another_mode =
+            tuple.iter().any(|part| part.cast::<PyString>().is_ok_and(|mode| mode != "messages"));
+        match tuple.get_item(tuple.len() - 1)?.cast_into() {
+            Ok(inner) if !is_another_mode => pair = inner,
+            _ => return Ok(None),
+        }
+    }
+    pair.get_item(0).map(Some)
+}
+
 impl EventWriter {
     /// Empty for an event that says nothing new.
     pub fn write(&mut self, event: &Bound<'_, PyAny>) -> PyResult<&str> {
         self.out.clear();
         self.entered.clear();
         self.has_met_objects = true;
-        // LangGraph's metadata is of no use, and may be large.
-        let pair = event.cast::<PyTuple>().ok().filter(|pair| pair.len() == 2);
-        self.value(&pair.map_or(Ok(event.clone()), |pair| pair.get_item(0))?)?;
+        if let Some(event) = unwrapped(event.clone())? {
+            self.value(&event)?;
+        }
         if self.out == b"null" {
             return Err(PyTypeError::new_err(format!(
                 "{} is no event: it is no JSON value, and no pydantic model",

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use jsofar::{Change, Kind, Mark, Partial, Segment, State, StateMark};
+use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyList, PyString};
@@ -16,11 +17,16 @@ const SHORT_STRING: usize = 256;
 pub struct Mirror {
     mark: Mark,
     root: Option<Py<PyAny>>,
-    /// The containers from the root to the newest value.
-    containers: Vec<Py<PyAny>>,
+    /// The containers from the root to the newest value, each with its newest key if it is a dict.
+    containers: Vec<(Py<PyAny>, Option<Py<PyString>>)>,
+    /// How often a repeated key has replaced a value.
+    replacements: usize,
     growing: Option<GrowingString>,
     builder: Builder,
 }
+
+/// A value, the newest key of each open value from the outermost, and the number of replacements so far.
+pub type Progress<'py> = (Bound<'py, PyAny>, Bound<'py, PyList>, usize);
 
 /// A `str` grows in place only while nothing else refers to it, and the caller may still hold the one that
 /// was shown last. So two take turns, each in a list that is its only owner.
@@ -57,6 +63,15 @@ impl Mirror {
         Ok(self.root.as_ref().map_or_else(|| py.None(), |root| root.clone_ref(py)).into_bound(py))
     }
 
+    /// The value, with what a follower of its own needs to find what is new.
+    pub fn progress<'py>(&mut self, py: Python<'py>, value: Partial<'_>) -> PyResult<Progress<'py>> {
+        let built = self.follow(py, value)?;
+        let newest_key =
+            |depth| self.containers.get(depth).and_then(|(_, key): &(_, Option<_>)| key.as_ref());
+        let trail = PyList::new(py, (0..value.open_paths().count()).map(newest_key))?;
+        Ok((built, trail, self.replacements))
+    }
+
     #[inline]
     fn apply(&mut self, py: Python<'_>, change: Change<'_>) -> PyResult<()> {
         match change {
@@ -71,6 +86,7 @@ impl Mirror {
             }
             Change::Added { path, value, .. } | Change::Replaced { path, value, .. } => {
                 self.growing = None;
+                self.replacements += usize::from(matches!(change, Change::Replaced { .. }));
                 self.containers.truncate(path.segments().len());
                 let built = self.builder.build(py, value)?;
                 self.put(path.last(), &built, true)?;
@@ -83,12 +99,20 @@ impl Mirror {
     #[inline]
     fn put(&mut self, place: Option<Segment<'_>>, value: &Bound<'_, PyAny>, is_new: bool) -> PyResult<()> {
         let py = value.py();
-        match place.zip(self.containers.last()) {
-            Some((Segment::Key(key), parent)) => {
-                parent.bind(py).cast::<PyDict>()?.set_item(self.builder.key(py, key), value)
+        match place.zip(self.containers.last_mut()) {
+            Some((Segment::Key(key), (parent, newest))) => {
+                let key = match newest {
+                    Some(key) if !is_new => key,
+                    _ => newest.insert(self.builder.key(py, key).unbind()),
+                };
+                parent.bind(py).cast::<PyDict>()?.set_item(&*key, value)
             }
-            Some((Segment::Index(_), parent)) if is_new => parent.bind(py).cast::<PyList>()?.append(value),
-            Some((Segment::Index(index), parent)) => parent.bind(py).cast::<PyList>()?.set_item(index, value),
+            Some((Segment::Index(_), (parent, _))) if is_new => {
+                parent.bind(py).cast::<PyList>()?.append(value)
+            }
+            Some((Segment::Index(index), (parent, _))) => {
+                parent.bind(py).cast::<PyList>()?.set_item(index, value)
+            }
             None => {
                 self.root = Some(value.clone().unbind());
                 Ok(())
@@ -103,17 +127,27 @@ impl Mirror {
             return Ok(());
         }
         for path in value.open_paths() {
-            built = match path.last() {
-                Some(Segment::Key(key)) => built.get_item(key)?,
-                Some(Segment::Index(index)) => built.get_item(index)?,
+            built = match path.last().zip(self.containers.last_mut()) {
+                Some((Segment::Key(key), (_, newest))) => {
+                    let (key, member) = own_entry(built.cast()?, key)?;
+                    *newest = Some(key.cast_into()?.unbind());
+                    member
+                }
+                Some((Segment::Index(index), _)) => built.get_item(index)?,
                 None => built,
             };
             if built.is_instance_of::<PyDict>() || built.is_instance_of::<PyList>() {
-                self.containers.push(built.clone().unbind());
+                self.containers.push((built.clone().unbind(), None));
             }
         }
         Ok(())
     }
+}
+
+/// A dict finds its own key by address, and an equal one only by comparing all of it.
+fn own_entry<'py>(dict: &Bound<'py, PyDict>, key: &str) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyAny>)> {
+    let is_it = |own: &Bound<'_, PyAny>| own.cast::<PyString>().is_ok_and(|own| own == key);
+    dict.iter().find(|(own, _)| is_it(own)).ok_or_else(|| PyKeyError::new_err(()))
 }
 
 /// Predicted state as one dict.
@@ -127,6 +161,20 @@ impl StateMirror {
     /// For a state that is still empty.
     pub fn new(py: Python<'_>, state: State<'_>) -> Self {
         Self { dict: PyDict::new(py).unbind(), mark: state.mark(), keys: HashMap::new() }
+    }
+
+    pub fn progress<'py>(
+        &mut self,
+        py: Python<'py>,
+        state: State<'_>,
+        key: &str,
+    ) -> PyResult<Option<Progress<'py>>> {
+        self.follow(py, state)?;
+        self.keys
+            .get_mut(key)
+            .zip(state.get(key))
+            .map(|(mirror, value)| mirror.progress(py, value))
+            .transpose()
     }
 
     pub fn follow<'py>(&mut self, py: Python<'py>, state: State<'_>) -> PyResult<Bound<'py, PyDict>> {

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
 use crate::failure::OrRaise;
-use crate::mirror::StateMirror;
+use crate::mirror::{Progress, StateMirror};
 use crate::schemas::Tools;
 use crate::text::Halves;
 
@@ -65,6 +65,10 @@ impl Predictor {
 
     fn state<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         self.state.follow(py, self.core.state())
+    }
+
+    fn progress<'py>(&mut self, py: Python<'py>, key: &str) -> PyResult<Option<Progress<'py>>> {
+        self.state.progress(py, self.core.state(), key)
     }
 
     fn status(&self, key: &str) -> Option<&'static str> {

@@ -1,19 +1,21 @@
 //! The native half of `jsofar.Reader` and `jsofar.Turn`.
 
-use jsofar::{StateMark, TurnEvents};
+use jsofar::{FinishReason, StateMark, TurnEvents};
 use jsofar_bindings::{Settings, Validation, event_records, history, refuse, tool_results, turn_record};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyString};
+use pyo3::types::{PyByteArray, PyBytes, PyDict, PyMemoryView, PyString, PyTuple};
 
 use crate::events::EventWriter;
 use crate::failure::OrRaise;
-use crate::mirror::StateMirror;
+use crate::mirror::{Progress, StateMirror};
 use crate::schemas::{Schema, Tools};
 use crate::text::{bytes, utf8};
 
 #[pyclass(module = "jsofar._native")]
 pub struct Reader {
     pub core: jsofar::Reader,
+    /// The core as it was before `end_stream` gave up on a response that can be resumed.
+    resumable: Option<jsofar::Reader>,
     state: StateMirror,
     announced: StateMark,
     events: TurnEvents,
@@ -31,6 +33,7 @@ impl Reader {
         let (state, announced) = (StateMirror::new(py, core.state()), core.state().mark());
         Ok(Self {
             core,
+            resumable: None,
             state,
             announced,
             events: TurnEvents::new(),
@@ -43,8 +46,14 @@ impl Reader {
         self.state.follow(py, self.core.state())
     }
 
-    fn state_has_changed(&mut self) -> bool {
-        std::mem::replace(&mut self.announced, self.core.state().mark()) != self.announced
+    /// The state, if it has changed since this was last called.
+    fn new_states<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        let is_new = std::mem::replace(&mut self.announced, self.core.state().mark()) != self.announced;
+        if is_new { PyTuple::new(py, [self.state(py)?]) } else { Ok(PyTuple::empty(py)) }
+    }
+
+    fn progress<'py>(&mut self, py: Python<'py>, key: &str) -> PyResult<Option<Progress<'py>>> {
+        self.state.progress(py, self.core.state(), key)
     }
 
     fn status(&self, key: &str) -> Option<&'static str> {
@@ -56,11 +65,21 @@ impl Reader {
     }
 
     fn set_base(&mut self, state: &str) -> PyResult<()> {
-        self.core.set_base(&state.parse().or_raise()?).or_raise()
+        let state = state.parse().or_raise()?;
+        self.cores().try_for_each(|core| core.set_base(&state)).or_raise()
     }
 
     fn push(&mut self, body: &Bound<'_, PyAny>) -> PyResult<()> {
         self.core.push(bytes(body)?).or_raise()
+    }
+
+    /// Any item of a stream.
+    fn read(&mut self, item: &Bound<'_, PyAny>) -> PyResult<()> {
+        let is_body = item.is_instance_of::<PyBytes>()
+            || item.is_instance_of::<PyString>()
+            || item.is_instance_of::<PyByteArray>()
+            || item.is_instance_of::<PyMemoryView>();
+        if is_body { self.push(item) } else { self.push_event(item) }
     }
 
     fn push_event(&mut self, event: &Bound<'_, PyAny>) -> PyResult<()> {
@@ -95,15 +114,29 @@ impl Reader {
     }
 
     fn decline(&mut self, call_id: &str, reason: &str) -> PyResult<()> {
-        self.core.decline(call_id, reason).or_raise()
+        self.cores().try_for_each(|core| core.decline(call_id, reason)).or_raise()
     }
 
     fn roll_back(&mut self, call_id: &str) -> PyResult<()> {
-        self.core.roll_back(call_id).or_raise()
+        self.cores().try_for_each(|core| core.roll_back(call_id)).or_raise()
     }
 
     fn resume(&mut self) -> Option<(Option<String>, Option<u64>)> {
+        if let Some(core) = self.resumable.take() {
+            self.core = core;
+        }
         self.core.resume().map(|point| (point.last_event_id().map(str::to_owned), point.sequence_number()))
+    }
+
+    /// Finishes, or fails, in a way that `resume` can undo if the response has not told how it ends.
+    fn end_stream(&mut self, failure: Option<&str>) {
+        let before = (!self.core.turn().is_over()).then(|| self.core.clone());
+        let turn = match failure {
+            Some(message) => self.core.fail(message),
+            None => self.core.finish(),
+        };
+        let was_cut = matches!(turn.finish_reason(), FinishReason::None | FinishReason::Error);
+        self.resumable = before.filter(|_| was_cut).and_then(|mut core| core.resume().map(|_| core));
     }
 
     fn finish(&mut self) {
@@ -117,6 +150,12 @@ impl Reader {
 
     fn cancel(&mut self) {
         self.core.cancel();
+    }
+}
+
+impl Reader {
+    fn cores(&mut self) -> impl Iterator<Item = &mut jsofar::Reader> {
+        std::iter::once(&mut self.core).chain(&mut self.resumable)
     }
 }
 

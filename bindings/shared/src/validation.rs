@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use jsofar::{CallStatus, Reader};
+use jsofar::{CallStatus, Code, Reader};
 use serde_json::json;
 
 use crate::Failure;
@@ -29,13 +29,16 @@ impl Validation {
     }
 }
 
-/// `violations` is a list of `[JSON Pointer, sentence]`.
+/// `violations` is a list of `[code, JSON Pointer, sentence]`.
 pub fn refuse(reader: &mut Reader, step: Option<usize>, violations: &str) -> Result<(), Failure> {
-    let violations: Vec<(String, String)> = serde_json::from_str(violations)?;
-    let violations = violations.iter().map(|(pointer, detail)| (&**pointer, &**detail));
-    match step {
-        Some(step) => reader.refuse(step, violations),
-        None => reader.refuse_answer(violations),
-    }
+    let violations: Vec<(String, String, String)> = serde_json::from_str(violations)?;
+    let code = |name: &str| {
+        let exact = [Code::MissingRequired, Code::TypeMismatch, Code::EnumMismatch];
+        exact.into_iter().find(|code| code.as_str() == name).unwrap_or(Code::SchemaViolation)
+    };
+    reader.refuse_with(
+        step,
+        violations.iter().map(|(name, pointer, detail)| (code(name), &**pointer, &**detail)),
+    );
     Ok(())
 }

@@ -217,4 +217,8 @@ impl Watch for SchemaWatch {
     fn advance(&mut self, parser: &Parser) -> Option<&Issue> {
         self.update(parser)
     }
+
+    fn boxed_clone(&self) -> Box<dyn Watch> {
+        Box::new(self.clone())
+    }
 }

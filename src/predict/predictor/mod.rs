@@ -73,6 +73,26 @@ pub struct Predictor {
     keeps_all_calls: bool,
 }
 
+/// A clone goes on by itself. To a mark or an encoder of the original's, it is another predictor.
+impl Clone for Predictor {
+    fn clone(&self) -> Self {
+        let (calls, mut keys) = (self.calls.clone(), self.keys.clone());
+        // A cloned parser has marks of its own.
+        (0..keys.slots.len()).for_each(|slot| keys.refresh(slot, &calls));
+        Self {
+            mapping: self.mapping.clone(),
+            schemas: self.schemas.clone(),
+            tool_names: self.tool_names.clone(),
+            judge: self.judge.clone(),
+            order: self.order.clone(),
+            notices: self.notices.clone(),
+            calls,
+            keys,
+            ..*self
+        }
+    }
+}
+
 impl Predictor {
     /// A predictor with an empty base state, that puts each call under its tool's name.
     pub fn new() -> Self {

@@ -15,7 +15,7 @@ const ENTRY_BYTES: usize = 128;
 const LONGEST_ID: usize = 40;
 
 /// A call is known by the index of its step, here and to the predictor.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(in crate::stream) struct TurnBuilder {
     pub turn: Turn,
     pub predictor: Predictor,

@@ -12,7 +12,7 @@ use super::settling::Stage;
 use crate::gate::{Closure, Code, Ending, Issue, Meaning, Text};
 use crate::predict::{CallStatus, is_blank};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(in crate::stream) struct EarlyRelease {
     /// The calls that the current payload has spoken of, or has moved on from.
     due: Vec<usize>,

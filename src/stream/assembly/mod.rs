@@ -44,7 +44,7 @@ const LOSSES_REPORTED: usize = 20;
 /// Each change of reply looks at them all.
 const MOST_OPEN_REPLIES: usize = 256;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Assembly {
     pub builder: TurnBuilder,
     pub prose: ProseWriter,

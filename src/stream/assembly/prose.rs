@@ -9,7 +9,7 @@ use crate::stream::event::{Opaque, Prose};
 use crate::stream::payload::{Piece, Seam, Stitcher};
 use crate::stream::turn::{Content, Part, StepKind};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(in crate::stream) struct ProseWriter {
     /// What the request gave as the reply's beginning, until the first text comes.
     pub prefill: String,

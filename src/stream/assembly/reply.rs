@@ -10,7 +10,7 @@ use crate::stream::turn::StepKind;
 const EARLY_REASON: &str = "more content followed a finish reason";
 const REFUSAL: &str = "refusal";
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Reply {
     pub label: Label,
     /// How many replies began before it.

@@ -13,7 +13,7 @@ struct Place {
     content: u64,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct RestartWatch {
     pub is_certain: bool,
     /// The steps of attempts that the wire has withdrawn, after which a new start is in order.

@@ -89,7 +89,7 @@ impl Entry<'_> {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Router {
     /// The calls that have streamed, in order.
     streamed: Vec<usize>,

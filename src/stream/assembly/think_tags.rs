@@ -26,7 +26,7 @@ enum Place {
     Text,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct ThinkTags {
     place: Place,
     /// Text that may be the start of a tag.

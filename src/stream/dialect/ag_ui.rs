@@ -12,7 +12,7 @@ use crate::stream::turn::StepKind;
 /// A subagent's label, or `None` for the run itself.
 type Agent = Option<Label>;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct AgUi {
     /// Whose each call is, and whether it has had a start event and no end event.
     calls: CallsById<(Agent, bool)>,

@@ -10,7 +10,7 @@ use crate::stream::event::{CallEvent, Event, Key, Prose, Sink, Start};
 use crate::stream::payload::{Field, Label, Shape};
 use crate::stream::turn::StepKind;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct AiSdk {
     /// Whether each call has had text.
     calls: CallsById<bool>,

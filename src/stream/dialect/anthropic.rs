@@ -14,7 +14,7 @@ use crate::stream::event::{CallEvent, Event, Key, Opaque, Prose, Sink};
 use crate::stream::payload::{Field, Label, Shape};
 use crate::stream::turn::{Answered, Content, Image, Part, Refused, StepKind, ToolCall, Turn, on_one_line};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Anthropic {
     beginning: Beginning,
     blocks: BlockCount,

@@ -21,7 +21,7 @@ const EVENTS: [&str; 7] = [
     "output",
 ];
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Bedrock {
     beginning: Beginning,
     part: CurrentPart,

@@ -15,7 +15,7 @@ use crate::stream::turn::{Answered, Content, Part, StepKind, Turn};
 const PLAN: &str = r#""tool_plan""#;
 const PLAN_LABEL: Label = Label::MAX;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Cohere {
     beginning: Beginning,
     part: CurrentPart,

@@ -79,7 +79,7 @@ pub(super) fn read_usage<const I: usize, const O: usize>(
 }
 
 /// Adds up the counts that a framework gives for each step or chunk.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct RunningUsage([u64; 2]);
 
 impl RunningUsage {
@@ -166,7 +166,7 @@ pub(super) fn read_first_arguments(
 }
 
 /// Notices a block whose start event is missing, in a dialect that numbers them from 0.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct BlockCount(u64);
 
 impl BlockCount {
@@ -185,7 +185,7 @@ impl BlockCount {
 }
 
 /// Tells the assembly when prose moves to another block, and only then.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct CurrentPart {
     index: Option<Label>,
     /// The label of the newest part with each index, since servers reuse them.
@@ -214,7 +214,7 @@ impl CurrentPart {
 }
 
 /// Notices a response whose first event is missing.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Beginning {
     is_past: bool,
 }
@@ -234,7 +234,7 @@ impl Beginning {
 }
 
 /// Numbers the calls of a dialect that knows them only by their ids, and keeps a note on each.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct CallsById<T> {
     known: std::collections::BTreeMap<Label, (Label, T)>,
     count: Label,

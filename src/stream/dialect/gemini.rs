@@ -10,7 +10,7 @@ use crate::stream::payload::{Field, Label, Piece, Shape};
 use crate::stream::turn::{self, Answered, Content, Image, StepKind, ToolCall, Turn};
 
 /// Parts have no index, so this counts the calls itself. Only one is open at a time.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Gemini {
     choice: u64,
     calls: u64,

@@ -11,7 +11,7 @@ use crate::stream::event::{CallEvent, Event, Key, Opaque, Prose, Sink, Start};
 use crate::stream::payload::{Field, Label, Shape};
 use crate::stream::turn::{Answered, Image, Part, StepKind, ToolCall, Turn};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Interactions {
     beginning: Beginning,
     steps: BlockCount,

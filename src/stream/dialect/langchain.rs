@@ -11,7 +11,7 @@ use crate::stream::event::{CallEvent, Event, Key, Prose, Sink, Start};
 use crate::stream::payload::{Field, Label, Shape};
 use crate::stream::turn::StepKind;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct LangChain {
     message: Option<Label>,
     /// The calls of each message, by their indexes, which may be those of its content blocks.

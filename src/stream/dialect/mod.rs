@@ -32,6 +32,28 @@ macro_rules! dialects {
             Dialect { $($(#[$doc])* $variant = $name,)* }
         }
 
+        /// The reading of one response, in whichever dialect.
+        #[derive(Clone, Debug)]
+        pub(super) struct Reading(Decoders);
+
+        #[derive(Clone, Debug)]
+        enum Decoders { $($variant(Box<$decoder>),)* }
+
+        impl std::ops::Deref for Reading {
+            type Target = dyn Decode;
+
+            fn deref(&self) -> &Self::Target {
+                match &self.0 { $(Decoders::$variant(decoder) => &**decoder,)* }
+            }
+        }
+
+        impl std::ops::DerefMut for Reading {
+            #[inline]
+            fn deref_mut(&mut self) -> &mut Self::Target {
+                match &mut self.0 { $(Decoders::$variant(decoder) => &mut **decoder,)* }
+            }
+        }
+
         impl Dialect {
             /// Every dialect.
             pub const ALL: &'static [Self] = &[$(Self::$variant,)*];
@@ -48,8 +70,8 @@ macro_rules! dialects {
                 None
             }
 
-            pub(super) fn decoder(self, choice: u64) -> Box<dyn Decode> {
-                match self { $(Self::$variant => Box::new(<$decoder>::new(choice)),)* }
+            pub(super) fn decoder(self, choice: u64) -> Reading {
+                Reading(match self { $(Self::$variant => Decoders::$variant(Box::new(<$decoder>::new(choice))),)* })
             }
 
             pub(super) fn history(self, turn: &Turn, parts: &[&Part]) -> Vec<Raw> {
@@ -162,7 +184,7 @@ trait Format: Decode + Default {
 }
 
 /// The reading of one response. It may remember what its own wire format needs.
-pub(super) trait Decode: std::fmt::Debug + Send + Sync {
+pub(super) trait Decode {
     /// Emits a payload's events. `name` is the one that the framing gave it, if any.
     fn read<'a>(
         &mut self,

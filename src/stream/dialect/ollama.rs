@@ -8,7 +8,7 @@ use crate::stream::event::{CallEvent, Event, Key, Prose, Sink};
 use crate::stream::payload::{Field, Shape};
 use crate::stream::turn::{Answered, Content, Part, StepKind, ToolCall, Turn};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Ollama {
     calls: u64,
 }

@@ -19,7 +19,7 @@ pub(super) fn begins(head: &[u8]) -> bool {
     matches!(head, [_, _, _, _, 0, 0..=2])
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct AwsFrames {
     /// The start of a frame whose end has not come.
     held: Vec<u8>,

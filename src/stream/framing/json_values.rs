@@ -16,7 +16,7 @@ enum Place {
     OtherLine,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct JsonValues {
     place: Place,
     depth: usize,

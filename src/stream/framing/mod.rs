@@ -40,10 +40,10 @@ pub(super) enum Condition {
     Damaged(&'static str),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct EventTooLarge;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 enum Format {
     /// The first bytes, until there are enough to tell binary frames from text.
     Unknown(Vec<u8>),
@@ -54,7 +54,7 @@ enum Format {
     Aws(AwsFrames),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Framer {
     format: Format,
     max_event_bytes: usize,

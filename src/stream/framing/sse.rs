@@ -7,7 +7,7 @@ use nom::{IResult, Parser as _, branch::alt};
 
 use super::{Condition, EventTooLarge, Frame};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Sse {
     /// The start of a line whose end has not come. It is never searched again.
     line: Vec<u8>,

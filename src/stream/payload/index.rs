@@ -16,14 +16,14 @@ pub(super) struct Token {
     pub has_escapes: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(in crate::stream) enum Unindexed {
     NotJson,
     TooManyValues,
 }
 
 /// The buffers are used again for each payload.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(in crate::stream) struct Index {
     tokens: Vec<Token>,
 }

@@ -151,7 +151,7 @@ export class Reader<T extends Tools | undefined = undefined, A extends StandardS
     } finally {
       for (const [step, name, text] of this.session.record<[number | null, string, string][]>("newlyReady") ?? []) {
         const { value, issues } = step === null ? validate(this.#answerSchema, text) : validate(this.tools?.[name], text);
-        if (issues) this.session.run("refuse", toJson(issues.map(({ path, detail }) => [path, detail])), step);
+        if (issues) this.session.run("refuse", toJson(issues.map(({ code, path, detail }) => [code, path, detail])), step);
         else this.#values.set(step, value);
       }
       this.listeners.notify();

@@ -6,6 +6,7 @@ provider's whole response.
 
 from ._encoders import AgUi, Patcher, to_sse
 from ._errors import Error, Issue, ParseError, Refused
+from ._missing import MISSING, Missing, SoFar
 from ._native import Parser
 from ._next_request import ToolImage
 from ._predictor import Predictor
@@ -14,6 +15,7 @@ from ._records import Answer, Call, Committed, Event, Options, ResumePoint, Turn
 from ._schemas import Schema, Tools
 
 __all__ = [
+    "MISSING",
     "AgUi",
     "Answer",
     "Call",
@@ -21,6 +23,7 @@ __all__ = [
     "Error",
     "Event",
     "Issue",
+    "Missing",
     "Options",
     "ParseError",
     "Parser",
@@ -30,6 +33,7 @@ __all__ = [
     "Refused",
     "ResumePoint",
     "Schema",
+    "SoFar",
     "ToolImage",
     "Tools",
     "Turn",

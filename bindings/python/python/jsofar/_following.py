@@ -1,7 +1,7 @@
 """One loop over a stream, sync or async."""
 
 import contextlib
-from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Iterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Stream = Iterable[Any] | AsyncIterable[Any]
+_WHOLE = (str, bytes, bytearray, memoryview, Mapping)
 
 
 @dataclass(frozen=True)
@@ -18,46 +19,65 @@ class Following(Generic[T]):
 
     _reader: "Reader"
     _stream: Any
-    _news: Callable[[], list[T]]
+    _news: Callable[[], Iterable[T]]
     _last: Callable[[Exception | None], Iterable[T]]
 
-    def _items(self) -> Any:
-        """A whole body or response can be iterated too, but not into events."""
-        is_whole = isinstance(self._stream, str | bytes | Mapping) or hasattr(self._stream, "model_dump")
-        return [self._stream] if is_whole else self._stream
-
     def __iter__(self) -> Iterator[T]:
-        items, errors = iter(self._items()), list[Exception]()
+        # A whole body or response can be iterated too, but not into events.
+        is_whole = isinstance(self._stream, _WHOLE) or hasattr(self._stream, "model_dump")
+        items, errors = iter([self._stream] if is_whole else self._stream), list[Exception]()
+        read, news = self._reader._item_reader(), self._news
         with self._reading(errors):
             for item in items:
-                yield from self._read(item)
+                read(item)
+                yield from news()
         yield from self._last(errors[0] if errors else None)
 
-    async def __aiter__(self) -> AsyncIterator[T]:
+    def __aiter__(self) -> AsyncGenerator[T, None]:
+        return _AsyncLoop(self._async_loop())
+
+    async def _async_loop(self) -> AsyncGenerator[T, None]:
         items, errors = aiter(self._stream), list[Exception]()
+        read, news = self._reader._item_reader(), self._news
         with self._reading(errors):
             async for item in items:
-                for news in self._read(item):
-                    yield news
-        for news in self._last(errors[0] if errors else None):
-            yield news
-
-    def _read(self, item: Any) -> list[T]:
-        if isinstance(item, str | bytes | bytearray | memoryview):
-            self._reader.push(item)
-        else:
-            self._reader.push_event(item)
-        return self._news()
+                read(item)
+                for each in news():
+                    yield each
+        for each in self._last(errors[0] if errors else None):
+            yield each
 
     @contextlib.contextmanager
     def _reading(self, errors: list[Exception]) -> Iterator[None]:
+        reader = self._reader
         try:
             yield
-            self._reader.finish()
+            reader._read(reader._core.end_stream, None)
         except Exception as error:  # noqa: BLE001 - it is raised or logged once the rollback is out
             # The issue may reach a browser, and an exception's text may hold a key.
-            self._reader.fail(f"the stream failed with {type(error).__name__}")
+            reader._read(reader._core.end_stream, f"the stream failed with {type(error).__name__}")
             errors.append(error)
         except BaseException:
-            self._reader.cancel()
+            reader.cancel()
             raise
+
+
+class _AsyncLoop(AsyncGenerator[T, None]):
+    """An async generator that is dropped is closed only later, by the event loop. This one is closed at once."""
+
+    def __init__(self, loop: AsyncGenerator[T, None]) -> None:
+        self._loop = loop
+
+    def __anext__(self) -> Any:
+        return self._loop.__anext__()
+
+    def asend(self, value: None) -> Any:
+        return self._loop.asend(value)
+
+    def athrow(self, *error: Any) -> Any:  # type: ignore[override]
+        return self._loop.athrow(*error)
+
+    def __del__(self) -> None:
+        # Between two items, closing awaits nothing. While one is awaited, the loop is still in use.
+        with contextlib.suppress(StopIteration, RuntimeError):
+            self._loop.aclose().send(None)

@@ -7,7 +7,8 @@ from typing import Any
 from . import _native
 from ._errors import Issue, Refused, issue_from, issues_from
 from ._records import Committed, Options
-from ._state import PredictedState, compiled, settings, validated
+from ._schemas import validated
+from ._state import PredictedState, compiled, settings
 
 
 def _verdict(text: str | None) -> Issue | None:

@@ -1,16 +1,17 @@
 """The way in for a provider's response."""
 
+import functools
 import json
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from . import _native
 from ._errors import Refused, issue_from, issues_from
 from ._following import Following, Stream
 from ._records import Event, Options, ResumePoint, Turn, Usage, answer_from, call_from
-from ._schemas import Schema
-from ._state import PredictedState, compiled, settings, validated
+from ._schemas import Schema, validated
+from ._state import PredictedState, compiled, settings
 from ._wire import to_json
 
 T = TypeVar("T")
@@ -95,15 +96,15 @@ class Reader(PredictedState[_native.Reader]):
         """Reads a stream of events or of bytes to its end, and yields the state whenever it has changed.
 
         `turn` then has the verdicts. If the stream raises, the rollback is yielded and the exception goes on.
-        If you leave the loop early, call `cancel`.
+        Leaving the loop early cancels the turn. After a stream that broke, `resume` may go on with the response.
         """
-        return self._following(stream, lambda: [self.state] if self._core.state_has_changed() else [])
+        return self._following(stream, self._core.new_states)
 
     def follow_events(self, stream: Stream) -> Following[Event]:
         """As `follow`, but yields each `Event`, with the model's text and thinking."""
         return self._following(stream, self.events)
 
-    def _following(self, stream: Stream, news: Callable[[], list[T]]) -> Following[T]:
+    def _following(self, stream: Stream, news: Callable[[], Iterable[T]]) -> Following[T]:
         def last(error: Exception | None) -> Iterator[T]:
             yield from news()
             if error:
@@ -150,8 +151,19 @@ class Reader(PredictedState[_native.Reader]):
         warnings.warn("Reader.reject is deprecated: use roll_back", DeprecationWarning, stacklevel=2)
         self.roll_back(call_id)
 
+    def history(self) -> list[Any]:
+        """As `turn.history`."""
+        return self.turn.history()
+
+    def tool_results(self, results: Mapping[str, object] | Iterable[tuple[str, object]]) -> list[Any]:
+        """As `turn.tool_results`."""
+        return self.turn.tool_results(results)
+
     def resume(self) -> ResumePoint | None:
-        """Readies the reader for a new connection to the same response; `None` if it cannot be resumed."""
+        """Readies the reader for a new connection to the same response; `None` if it cannot be resumed.
+
+        After `follow` has ended with a broken stream, this undoes the rollback, and events begin anew.
+        """
         point = self._core.resume()
         return ResumePoint(last_event_id=point[0], sequence_number=point[1]) if point else None
 
@@ -170,6 +182,11 @@ class Reader(PredictedState[_native.Reader]):
         self._core.cancel()
         return self.turn
 
+    def _item_reader(self) -> Callable[[Any], None]:
+        if self._models or self._answer_model:
+            return functools.partial(self._read, self._core.read)
+        return self._core.read
+
     def _read(self, push: Callable[[T], None], data: T) -> None:
         try:
             push(data)
@@ -179,15 +196,17 @@ class Reader(PredictedState[_native.Reader]):
     def _validate(self) -> None:
         """Holds what has become ready to its model, before anyone sees it."""
         ready = self._core.newly_ready() if self._models or self._answer_model else None
-        pending = json.loads(ready) if ready else []
+        if not ready:
+            return
+        pending = json.loads(ready)
         try:
             for step, tool, text in pending:
                 model = self._answer_model if step is None else self._models.get(tool)
                 try:
                     self._parsed[step] = validated(model, text)
                 except Refused as refused:
-                    self._core.refuse(step, to_json([[issue.path, issue.detail] for issue in refused.issues]))
+                    self._core.refuse(step, to_json([[issue.code, issue.path, issue.detail] for issue in refused.issues]))
         finally:
             for step, *_ in pending:
                 if step not in self._parsed:
-                    self._core.refuse(step, to_json([["", "its validation was interrupted"]]))
+                    self._core.refuse(step, to_json([["", "", "its validation was interrupted"]]))

@@ -1,11 +1,12 @@
-"""Tools and schemas, from a provider's declarations or from pydantic models."""
+"""Tools and schemas, from a provider's declarations, a framework's tools or pydantic models."""
 
+import dataclasses
 import json
 from collections.abc import Mapping
 from typing import Any
 
 from . import _native
-from ._errors import Issue, issues_from
+from ._errors import Issue, Refused, issues_from
 from ._wire import as_sent, to_json
 
 
@@ -13,27 +14,64 @@ def _is_model(value: object) -> bool:
     return isinstance(value, type) and hasattr(value, "model_json_schema")
 
 
-def _schema_of(model: Any) -> Any:
-    """A default may be infinite, which JSON cannot say, and which checks nothing."""
-    return json.loads(to_json(model.model_json_schema()), parse_constant=lambda _: None)
+def _issues(records: str) -> list[Issue]:
+    return issues_from(json.loads(records))
+
+
+def validated(model: Any, text: str) -> Any:
+    """A pydantic model is the only judge of its values: it accepts more than its JSON Schema says, and less."""
+    if model is None:
+        return None
+    from ._typed import whole
+
+    return whole(model, text)
+
+
+def _issues_of(model: Any, text: str) -> list[Issue]:
+    try:
+        validated(model, text)
+    except Refused as refused:
+        return refused.issues
+    return []
+
+
+def _name_and_schema(tool: Any) -> tuple[str, Any] | None:
+    """For a model or a framework's tool. The schema is a pydantic model, a JSON Schema or `None`."""
+    if _is_model(tool):
+        return tool.__name__, tool
+    if hasattr(type(tool), "tool_call_schema"):
+        # LangChain declares its one-string `Tool` with a parameter that this schema does not have.
+        takes_one_string = not tool.args_schema and any(kind.__name__ == "Tool" for kind in type(tool).mro())
+        schema = None if takes_one_string else tool.tool_call_schema
+        return tool.name, schema.schema() if isinstance(schema, type) and not _is_model(schema) else schema
+    if hasattr(tool, "function_schema"):
+        return tool.name, tool.function_schema.json_schema
+    for attribute in ("params_json_schema", "parameters_json_schema"):
+        if dataclasses.is_dataclass(tool) and hasattr(tool, attribute):
+            return tool.name, getattr(tool, attribute)
+    return None
 
 
 class Tools:
     """The declared tools, compiled once for any number of responses.
 
-    `tools` is what a request to any provider has under that name. Pydantic models may stand in a list under
-    their class names, or in a dict by their tools' names.
+    `tools` is what a request to any provider has under that name. A list may also hold the tools of LangChain,
+    pydantic-ai and the OpenAI Agents SDK. Pydantic models may stand in it under their class names, or in a dict
+    by their tools' names.
     """
 
     def __init__(self, tools: Any) -> None:
-        self._models: dict[str, Any] = {}
+        named: list[tuple[str, Any]] = []
         if isinstance(tools, Mapping) and tools and all(map(_is_model, tools.values())):
-            self._models, tools = dict(tools), []
+            named, tools = list(tools.items()), []
         elif isinstance(tools, list | tuple):
-            self._models = {tool.__name__: tool for tool in tools if _is_model(tool)}
-            tools = [as_sent(tool) for tool in tools if not _is_model(tool)]
-        if self._models:
-            tools += [{"name": name, "parameters": _schema_of(model)} for name, model in self._models.items()]
+            known = list(map(_name_and_schema, tools))
+            named = [pair for pair in known if pair]
+            tools = [as_sent(tool) for tool, pair in zip(tools, known, strict=True) if not pair]
+        self._models = {name: schema for name, schema in named if _is_model(schema)}
+        for name, schema in named:
+            is_unchecked = schema is None or _is_model(schema)
+            tools.append({"type": "function", "name": name} | ({} if is_unchecked else {"parameters": schema}))
         self._core = _native.Tools(to_json(as_sent(tools)))
 
     @property
@@ -42,8 +80,9 @@ class Tools:
         return self._core.names()
 
     def check(self, tool: str, arguments: object) -> list[Issue]:
-        """What the tool's JSON Schema has against these arguments."""
-        return issues_from(json.loads(self._core.check(tool, to_json(arguments))))
+        """What the tool's JSON Schema, or its pydantic model, has against these arguments."""
+        text = to_json(arguments)
+        return _issues(self._core.check(tool, text)) or _issues_of(self._models.get(tool), text)
 
 
 class Schema:
@@ -51,8 +90,9 @@ class Schema:
 
     def __init__(self, schema: Any) -> None:
         self._model = schema if _is_model(schema) else None
-        self._core = _native.Schema(to_json(_schema_of(schema) if self._model else schema))
+        self._core = _native.Schema("{}" if self._model else to_json(schema))
 
     def check(self, value: object) -> list[Issue]:
-        """What the JSON Schema has against this value."""
-        return issues_from(json.loads(self._core.check(to_json(value))))
+        """What the JSON Schema, or the model, has against this value."""
+        text = to_json(value)
+        return _issues(self._core.check(text)) or _issues_of(self._model, text)

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from typing import Any, Generic, Literal, TypeVar
 
 from . import _native
+from ._missing import SoFar
 from ._schemas import Tools
+from ._so_far import TypedViews
 from ._wire import to_json
 
 Core = TypeVar("Core", _native.Predictor, _native.Reader)
-T = TypeVar("T")
 
 
 def compiled(tools: Any) -> Tools | None:
@@ -20,19 +21,11 @@ def settings(mapping: object, **others: object) -> str:
     return to_json({"mapping": None if mapping is None else to_json(mapping), **given})
 
 
-def validated(model: Any, text: str) -> Any:
-    """A model's own validators can refuse what its JSON Schema lets pass."""
-    if model is None:
-        return None
-    from ._typed import whole
-
-    return whole(model, text)
-
-
 class PredictedState(Generic[Core]):
     def __init__(self, core: Core, tools: Tools | None, state: Mapping[str, Any] | None) -> None:
         self._core: Core = core
         self._models = tools._models if tools else {}
+        self._views = TypedViews()
         if state is not None:
             self.set_base(state)
 
@@ -44,12 +37,22 @@ class PredictedState(Generic[Core]):
         """
         return self._core.state()
 
-    def state_as(self, key: str, model: type[T]) -> T | None:
-        """One key as a pydantic model or another type. A field that has not come is its default, or `None`."""
-        from ._typed import _pointer, so_far
+    def state_so_far(self, key: str, model: object) -> SoFar | None:
+        """One key as a pydantic model, a dataclass, a `TypedDict` or another type, at the cost of what is new.
 
-        read: T | None = so_far(model, self.state.get(key), self.open_paths, _pointer([key]))
+        It has only what the model wrote, and never takes that back. A field that has not come, or does not
+        fit its type, is `MISSING`; a dict lacks the key. No default is filled in, and no validator is run.
+        A member of a union shows once its tag has ended. Later results share the finished parts, so do not
+        change them.
+        """
+        read: SoFar | None = self._views.read(key, model, True, self._core.progress(key))
         return read
+
+    def state_as(self, key: str, model: object) -> Any:
+        """As `state_so_far`, but a field that has not come is its default or `None`, and what has ended is
+        validated. So a value that it shows may be replaced.
+        """
+        return self._views.read(key, model, False, self._core.progress(key))
 
     def status(self, key: str) -> Literal["base", "predicted", "committed"] | None:
         """Where a key's value comes from. A predicted one may yet be rolled back."""

@@ -13,7 +13,7 @@ use crate::stream::turn::{Answer, StepKind};
 pub(super) use scanner::Scanner;
 use scanner::{Found, Loose};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(in crate::stream) struct AnswerFinder {
     pub key: String,
     pub judge: Option<Arc<dyn Judge>>,

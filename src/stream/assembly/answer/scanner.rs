@@ -79,7 +79,7 @@ enum Within {
     Code,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(in crate::stream::assembly) struct Scanner {
     place: Place,
     previous: char,

@@ -10,7 +10,7 @@ use crate::stream::event::{CallEvent, Event, Key, Opaque, Prose, Sink, Start};
 use crate::stream::payload::{Field, Items, Label, Shape};
 use crate::stream::turn::{Answered, Part, Turn, on_one_line};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Chat {
     choice: u64,
     /// A delta has had content, so a whole message only repeats it.

@@ -25,7 +25,7 @@ pub(super) struct Labels {
     pub kind: Option<Label>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Item {
     pub labels: Labels,
     pub stage: Stage,

@@ -18,7 +18,7 @@ use crate::stream::payload::{Field, Label, Piece, Shape};
 use crate::stream::turn::{Answered, Part, Refused, StepKind, Turn};
 use items::{Item, Labels, Stage, labels_of};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Responses {
     items: Vec<Item>,
     by_index: BTreeMap<Label, usize>,
