@@ -71,7 +71,7 @@ impl EventWriter {
                 event.get_type()
             )));
         }
-        Ok(std::str::from_utf8(&self.out)?)
+        crate::text::text_of(&self.out)
     }
 
     fn value(&mut self, value: &Bound<'_, PyAny>) -> PyResult<()> {

@@ -9,7 +9,7 @@ use crate::events::EventWriter;
 use crate::failure::OrRaise;
 use crate::mirror::{Progress, StateMirror};
 use crate::schemas::{Schema, Tools};
-use crate::text::{bytes, utf8};
+use crate::text::{bytes, text_of, utf8};
 
 #[pyclass(module = "jsofar._native")]
 pub struct Reader {
@@ -86,7 +86,7 @@ impl Reader {
         if let Ok(text) = event.cast::<PyString>() {
             self.core.push_event(&utf8(text)?)
         } else if let Ok(bytes) = event.cast::<PyBytes>() {
-            self.core.push_event(std::str::from_utf8(bytes.as_bytes())?)
+            self.core.push_event(text_of(bytes.as_bytes())?)
         } else {
             self.core.push_event(self.writer.write(event)?)
         }

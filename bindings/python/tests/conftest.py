@@ -68,15 +68,16 @@ def body_of(dialect, events):
 
 @pytest.fixture
 def provider():
-    """A local server that answers every request with its `body`."""
+    """A local server that answers every request with its `body`, which may be a function of the request."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            self.rfile.read(int(self.headers["content-length"]))
+            request = self.rfile.read(int(self.headers["content-length"]))
+            body = server.body(json.loads(request)) if callable(server.body) else server.body
             self.send_response(200)
-            self.send_header("content-type", "text/event-stream")
+            self.send_header("content-type", "application/json" if body[:1] == b"{" else "text/event-stream")
             self.end_headers()
-            self.wfile.write(server.body)
+            self.wfile.write(body)
 
         def log_message(self, *_):
             pass

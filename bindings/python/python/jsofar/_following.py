@@ -1,7 +1,15 @@
 """One loop over a stream, sync or async."""
 
 import contextlib
-from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable, Iterator, Mapping
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterable,
+    AsyncIterator,
+    Callable,
+    Iterable,
+    Iterator,
+    Mapping,
+)
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -33,7 +41,7 @@ class Following(Generic[T]):
                 yield from news()
         yield from self._last(errors[0] if errors else None)
 
-    def __aiter__(self) -> AsyncGenerator[T, None]:
+    def __aiter__(self) -> AsyncIterator[T]:
         return _AsyncLoop(self._async_loop())
 
     async def _async_loop(self) -> AsyncGenerator[T, None]:
@@ -68,13 +76,13 @@ class _AsyncLoop(AsyncGenerator[T, None]):
     def __init__(self, loop: AsyncGenerator[T, None]) -> None:
         self._loop = loop
 
-    def __anext__(self) -> Any:
-        return self._loop.__anext__()
+    async def __anext__(self) -> T:
+        return await anext(self._loop)
 
-    def asend(self, value: None) -> Any:
-        return self._loop.asend(value)
+    async def asend(self, value: None) -> T:
+        return await anext(self._loop)
 
-    def athrow(self, *error: Any) -> Any:  # type: ignore[override]
+    def athrow(self, *error: Any) -> Any:
         return self._loop.athrow(*error)
 
     def __del__(self) -> None:

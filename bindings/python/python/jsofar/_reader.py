@@ -205,7 +205,9 @@ class Reader(PredictedState[_native.Reader]):
                 try:
                     self._parsed[step] = validated(model, text)
                 except Refused as refused:
-                    self._core.refuse(step, to_json([[issue.code, issue.path, issue.detail] for issue in refused.issues]))
+                    self._core.refuse(
+                        step, to_json([[issue.code, issue.path, issue.detail] for issue in refused.issues])
+                    )
         finally:
             for step, *_ in pending:
                 if step not in self._parsed:

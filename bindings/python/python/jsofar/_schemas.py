@@ -1,6 +1,5 @@
 """Tools and schemas, from a provider's declarations, a framework's tools or pydantic models."""
 
-import dataclasses
 import json
 from collections.abc import Mapping
 from typing import Any
@@ -42,12 +41,13 @@ def _name_and_schema(tool: Any) -> tuple[str, Any] | None:
     if hasattr(type(tool), "tool_call_schema"):
         # LangChain declares its one-string `Tool` with a parameter that this schema does not have.
         takes_one_string = not tool.args_schema and any(kind.__name__ == "Tool" for kind in type(tool).mro())
-        schema = None if takes_one_string else tool.tool_call_schema
-        return tool.name, schema.schema() if isinstance(schema, type) and not _is_model(schema) else schema
+        schema: Any = None if takes_one_string else tool.tool_call_schema
+        is_of_pydantic_1 = hasattr(schema, "schema") and not _is_model(schema)
+        return tool.name, schema.schema() if is_of_pydantic_1 else schema
     if hasattr(tool, "function_schema"):
         return tool.name, tool.function_schema.json_schema
     for attribute in ("params_json_schema", "parameters_json_schema"):
-        if dataclasses.is_dataclass(tool) and hasattr(tool, attribute):
+        if hasattr(tool, "__dataclass_fields__") and hasattr(tool, attribute):
             return tool.name, getattr(tool, attribute)
     return None
 
@@ -71,7 +71,9 @@ class Tools:
         self._models = {name: schema for name, schema in named if _is_model(schema)}
         for name, schema in named:
             is_unchecked = schema is None or _is_model(schema)
-            tools.append({"type": "function", "name": name} | ({} if is_unchecked else {"parameters": schema}))
+            tools.append(
+                {"type": "function", "name": name} | ({} if is_unchecked else {"parameters": schema})
+            )
         self._core = _native.Tools(to_json(as_sent(tools)))
 
     @property

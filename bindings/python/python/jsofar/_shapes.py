@@ -81,7 +81,9 @@ class Shape:
     @cached_property
     def is_plain(self) -> bool:
         """Whether there is nothing to validate but its parts."""
-        is_collection = self.origin in (list, Any) or (self.origin is dict and get_args(self.kind)[:1] in ((), (str,)))
+        is_collection = self.origin in (list, Any) or (
+            self.origin is dict and get_args(self.kind)[:1] in ((), (str,))
+        )
         return self.origin in _SCALARS or is_collection
 
     @cached_property
@@ -97,13 +99,17 @@ class Shape:
 
     @cached_property
     def fields(self) -> list[Field]:
-        declared = self.origin.model_fields if self.is_model else getattr(self.origin, "__pydantic_fields__", None)
+        declared = (
+            self.origin.model_fields if self.is_model else getattr(self.origin, "__pydantic_fields__", None)
+        )
         if declared is not None:
             config = getattr(self.origin, "model_config" if self.is_model else "__pydantic_config__", {})
             return [_pydantic_field(name, field, config) for name, field in declared.items()]
         hints: dict[str, Any] = dict.fromkeys(self.origin.__annotations__, Any)
         with contextlib.suppress(NameError):  # A name that is local to a function cannot be looked up.
-            hints = typing.get_type_hints(self.origin, {self.origin.__name__: self.origin} | _globals(self.origin))
+            hints = typing.get_type_hints(
+                self.origin, {self.origin.__name__: self.origin} | _globals(self.origin)
+            )
         if not self.is_dataclass:
             return [Field(name, [name], shape_of(kind), None) for name, kind in hints.items()]
         return [

@@ -111,7 +111,9 @@ class _Follower:
                 if len(self.options) < 2 or (depth + 1 < len(trail) and key == trail[depth]):
                     break
                 self.keys_tried += 1
-                self.options = [each for each in self.options if not each.is_ruled_out_by(key, self.value[key])]
+                self.options = [
+                    each for each in self.options if not each.is_ruled_out_by(key, self.value[key])
+                ]
         return self._take(self.options[0]) if len(self.options) == 1 else None
 
     def _take(self, option: Shape) -> "_Root | _Parts":

@@ -32,7 +32,9 @@ def whole(kind: Any, text: str) -> Any:
     try:
         value = _adapter(kind).validate_json(text)
     except Exception as error:
-        raise _refusal(_faults(error) or [(_OTHER, "", f"a validator raised {type(error).__name__}")]) from error
+        raise _refusal(
+            _faults(error) or [(_OTHER, "", f"a validator raised {type(error).__name__}")]
+        ) from error
     if awaitables := _awaitables(value):
         for coroutine in filter(inspect.iscoroutine, awaitables):
             coroutine.close()
@@ -47,7 +49,12 @@ def _code(fault: str) -> str:
         return "MISSING_REQUIRED"
     if fault in ("literal_error", "enum", "union_tag_invalid"):
         return "ENUM_MISMATCH"
-    is_of_type = fault.endswith("_type") or fault in ("int_parsing", "float_parsing", "bool_parsing", "int_from_float")
+    is_of_type = fault.endswith("_type") or fault in (
+        "int_parsing",
+        "float_parsing",
+        "bool_parsing",
+        "int_from_float",
+    )
     return "TYPE_MISMATCH" if is_of_type else _OTHER
 
 

@@ -51,7 +51,12 @@ class Gate(AgentMiddleware[Any, Any, Any]):
     ) -> None:
         super().__init__()
         self._stream_state = stream_state
-        self._settings: dict[str, Any] = {"mapping": mapping, "per_call": per_call, "strict": strict, "options": options}
+        self._settings: dict[str, Any] = {
+            "mapping": mapping,
+            "per_call": per_call,
+            "strict": strict,
+            "options": options,
+        }
         Reader(**self._settings)  # A wrong setting fails here, and not in a run.
 
     def wrap_model_call(
@@ -61,7 +66,9 @@ class Gate(AgentMiddleware[Any, Any, Any]):
             return listener.answered(handler(_with_one_answer_each(request)))
 
     async def awrap_model_call(
-        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
+        self,
+        request: ModelRequest[Any],
+        handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ModelResponse[Any]:
         with self._listening(request) as listener:
             return listener.answered(await handler(_with_one_answer_each(request)))
@@ -84,7 +91,9 @@ def _output_tools(response_format: Any) -> list[dict[str, str]]:
         return []
     strategy = response_format
     if not isinstance(strategy, ToolStrategy):
-        strategy = ToolStrategy(response_format if isinstance(response_format, type) else getattr(strategy, "schema", strategy))
+        strategy = ToolStrategy(
+            response_format if isinstance(response_format, type) else getattr(strategy, "schema", strategy)
+        )
     return [{"type": "function", "name": spec.name} for spec in strategy.schema_specs]
 
 
@@ -143,7 +152,9 @@ class _Listener(BaseCallbackHandler):
                 ids = {call["id"] for call in message.tool_calls}
                 answers = self._refusals.pop(message.id)
                 refusals |= {answer.tool_call_id: answer for answer in answers if answer.tool_call_id in ids}
-        kept = [message for message in response.result if getattr(message, "tool_call_id", None) not in refusals]
+        kept = [
+            message for message in response.result if getattr(message, "tool_call_id", None) not in refusals
+        ]
         output = response.structured_response if len(kept) == len(response.result) else None
         return ModelResponse(result=[*kept, *refusals.values()], structured_response=output)
 
@@ -180,7 +191,9 @@ class _Listener(BaseCallbackHandler):
 def _take_match(calls: list[Call], guess: Any, ids: set[str | None]) -> Call | None:
     """A call that came without an id has been given one."""
     for index, call in enumerate(calls):
-        if call.name == (guess["name"] or "") and (call.id == guess["id"] if guess["id"] else call.id not in ids):
+        if call.name == (guess["name"] or "") and (
+            call.id == guess["id"] if guess["id"] else call.id not in ids
+        ):
             return calls.pop(index)
     return None
 
@@ -201,7 +214,9 @@ class _StateWriter(_Listener):
     def _show(self, reader: Reader) -> None:
         for state in reader._core.new_states():
             # The stream is read later, and perhaps by another thread, so it needs values that stay as they are.
-            self._runtime.stream_writer({"predicted_state": {key: reader.state_so_far(key, Any) for key in state}})
+            self._runtime.stream_writer(
+                {"predicted_state": {key: reader.state_so_far(key, Any) for key in state}}
+            )
 
     # A model streams if one of its callbacks has these two.
     def tap_output_iter(self, run_id: UUID, output: T) -> T:
