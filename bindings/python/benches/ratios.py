@@ -1,14 +1,16 @@
 """Times each way to show a streaming value, as a ratio to joining the deltas and calling `json.loads` once."""
 
+import asyncio
 import json
 import random
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import jiter
+import jsonriver
 import jsofar
 import jsofar.partialjson
 import partialjson
@@ -45,6 +47,18 @@ def push_and_read(deltas: list[str]) -> tuple[jsofar.Parser, object]:
     return parser, shown
 
 
+def with_jsonriver(deltas: list[str]) -> None:
+    async def stream() -> AsyncIterator[str]:
+        for delta in deltas:
+            yield delta
+
+    async def follow() -> None:
+        async for _ in jsonriver.parse(stream()):
+            pass
+
+    asyncio.run(follow())
+
+
 def parse_again(parse: Callable[[Any], object], encodes: bool, deltas: list[str]) -> None:
     text = ""
     for delta in deltas:
@@ -75,6 +89,7 @@ def main() -> None:
         "  and finish": lambda deltas: push_and_read(deltas)[0].finish(),
     }
     peers: dict[str, Contender] = {
+        "jsonriver": with_jsonriver,
         "jiter": partial(parse_again, partial(jiter.from_json, partial_mode="trailing-strings"), True),
         "pydantic-core": partial(
             parse_again, partial(pydantic_core.from_json, allow_partial="trailing-strings"), False

@@ -38,22 +38,27 @@ pub struct EventWriter {
     pub has_met_bytes: bool,
 }
 
-/// LangGraph pairs a message with metadata, and may put a namespace and a mode before that. What its other
-/// modes send is no event.
+/// LangGraph pairs a message with metadata, and may label that with a namespace and a mode, in a tuple or a
+/// dict. What its other modes send is no event.
 fn unwrapped(item: Bound<'_, PyAny>) -> PyResult<Option<Bound<'_, PyAny>>> {
-    let Ok(tuple) = item.cast::<PyTuple>() else { return Ok(Some(item)) };
-    let is_a_label =
-        |part: &Bound<'_, PyAny>| part.is_instance_of::<PyString>() || part.is_instance_of::<PyTuple>();
-    let mut pair = tuple.clone();
-    if is_a_label(&tuple.get_item(0)?) {
-        let is_another_mode =
-            tuple.iter().any(|part| part.cast::<PyString>().is_ok_and(|mode| mode != "messages"));
-        match tuple.get_item(tuple.len() - 1)?.cast_into() {
-            Ok(inner) if !is_another_mode => pair = inner,
-            _ => return Ok(None),
+    let py = item.py();
+    let (mode, pair) = if let Ok(tuple) = item.cast::<PyTuple>() {
+        let first = tuple.get_item(0)?;
+        if !first.is_instance_of::<PyString>() && !first.is_instance_of::<PyTuple>() {
+            return Ok(Some(first));
         }
-    }
-    pair.get_item(0).map(Some)
+        (tuple.iter().find(|label| label.is_instance_of::<PyString>()), tuple.get_item(tuple.len() - 1)?)
+    } else if let Ok(part) = item.cast::<PyDict>()
+        && part.contains(intern!(py, "ns"))?
+        && let Some(data) = part.get_item(intern!(py, "data"))?
+    {
+        (part.get_item(intern!(py, "type"))?, data)
+    } else {
+        return Ok(Some(item));
+    };
+    let has_a_message =
+        pair.is_instance_of::<PyTuple>() && mode.map_or(Ok(true), |mode| mode.eq("messages"))?;
+    has_a_message.then(|| pair.get_item(0)).transpose()
 }
 
 impl EventWriter {

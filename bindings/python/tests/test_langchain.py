@@ -68,7 +68,7 @@ def assert_judged(run, paid, may_run, reason):
     assert paid == ([150] if may_run else [])
 
 
-@pytest.mark.filterwarnings("ignore:.*experimental")
+@pytest.mark.filterwarnings("ignore:.*v3")
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize(("text", "reason", "may_run"), ENDINGS)
 def test_only_a_ready_call_runs(provider, pay, paid, way, text, reason, may_run):
@@ -174,7 +174,12 @@ def test_the_predicted_state_is_streamed(provider, pay, text, last):
 
 
 @pytest.mark.parametrize(
-    "modes", [{"stream_mode": "messages"}, {"stream_mode": ["updates", "messages"], "subgraphs": True}]
+    "modes",
+    [
+        {"stream_mode": "messages"},
+        {"stream_mode": ["updates", "messages"], "subgraphs": True},
+        {"stream_mode": ["updates", "messages"], "version": "v2"},
+    ],
 )
 def test_a_reader_follows_a_model_and_a_graph(provider, pay, modes):
     provider.body = scripted.chat(WHOLE, "tool_calls")

@@ -64,7 +64,8 @@ def test_an_image_fits_the_sdks_types(dialect, kind):
     assert "A chart" in json.dumps(message) and "iVBORw==" in json.dumps(message)
     if dialect == "ollama":
         message["images"] = [ollama.Image(value=image) for image in message["images"]]
-    read_all(TypeAdapter(list[kind], config={"arbitrary_types_allowed": True}).validate_python([message]))
+    adapter = TypeAdapter(list[kind], config={"arbitrary_types_allowed": True})
+    read_all(adapter.validate_python([message]))
 
 
 def read_all(value):

@@ -51,6 +51,8 @@ def test_a_recipe_runs_only_a_ready_call(provider, code, run, text, reason, may_
         paid.append(amount)
         return "paid"
 
+    if reason is None and not is_streamed:
+        pytest.skip("only a stream can be dropped")
     paid, names, provider.body = [], {"pay": pay, "jsofar": jsofar}, scripted.chat(text, reason)
     exec(code, names)  # noqa: S102
     # A framework may raise for a bad ending by itself.
