@@ -192,6 +192,7 @@ impl<'a> Partial<'a> {
     }
 
     /// What happened to this value since `mark`, with paths relative to it. O(1) for each change.
+    #[inline]
     pub fn changes_since(self, mark: Mark) -> Changes<'a> {
         Changes::new(Some(self), self.own(mark), self.own(mark).is_none())
     }
@@ -241,6 +242,7 @@ pub struct Changes<'a> {
 
 impl<'a> Changes<'a> {
     /// With no mark, the changes build `root` from nothing.
+    #[inline]
     pub(crate) fn new(root: Option<Partial<'a>>, since: Option<Mark>, restarted: bool) -> Self {
         let next = since.map_or(root.map_or(0, |root| root.id), |mark| mark.nodes);
         let open = since.map_or(NO_NODE, |mark| mark.open);
@@ -252,7 +254,7 @@ impl<'a> Changes<'a> {
 impl<'a> Iterator for Changes<'a> {
     type Item = Change<'a>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Change<'a>> {
         if std::mem::take(&mut self.restarted) {
             return Some(Change::Restarted);

@@ -5,8 +5,7 @@ use std::collections::HashMap;
 use jsofar::{Change, Kind, Mark, Partial, Segment, State, StateMark};
 use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyDict, PyList, PyString};
+use pyo3::types::{PyDict, PyIterator, PyList, PyString, iterator::PySendResult};
 
 use crate::values::Builder;
 
@@ -28,24 +27,27 @@ pub struct Mirror {
 /// A value, the newest key of each open value from the outermost, and the number of replacements so far.
 pub type Progress<'py> = (Bound<'py, PyAny>, Bound<'py, PyList>, usize);
 
-/// A `str` grows in place only while nothing else refers to it, and the caller may still hold the one that
-/// was shown last. So two take turns, each in a list that is its only owner.
+/// A `str` that grows in place, as `_strings.growing` explains.
 struct GrowingString {
-    copies: [(Py<PyList>, usize); 2],
+    copies: Py<PyIterator>,
+    lengths: [usize; 2],
 }
 
 impl GrowingString {
     fn new(py: Python<'_>) -> PyResult<Self> {
-        let empty = || PyList::new(py, [""]).map(|cell| (cell.unbind(), 0));
-        Ok(Self { copies: [empty()?, empty()?] })
+        let mut copies = py.import("jsofar._strings")?.call_method0("growing")?.try_iter()?;
+        copies.next().transpose()?;
+        Ok(Self { copies: copies.unbind(), lengths: [0; 2] })
     }
 
+    #[inline]
     fn grow_to<'py>(&mut self, py: Python<'py>, text: &str) -> PyResult<Bound<'py, PyAny>> {
-        static EXTEND: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-        self.copies.swap(0, 1);
-        let (cell, len) = &mut self.copies[0];
-        let rest = text.get(std::mem::replace(len, text.len())..).unwrap_or_default();
-        EXTEND.import(py, "jsofar._strings", "extend")?.call1((cell.bind(py), PyString::new(py, rest)))
+        let rest = text.get(self.lengths[0]..).unwrap_or_default();
+        self.lengths = [self.lengths[1], text.len()];
+        match self.copies.bind(py).send(&PyString::new(py, rest))? {
+            PySendResult::Next(string) => Ok(string),
+            PySendResult::Return(_) => Ok(PyString::new(py, text).into_any()),
+        }
     }
 }
 
@@ -56,9 +58,7 @@ impl Mirror {
         if now != self.mark {
             let since = std::mem::replace(&mut self.mark, now);
             // It can fail only if the caller has changed the value, which is then built afresh.
-            if value.changes_since(since).try_for_each(|change| self.apply(py, change)).is_err() {
-                value.changes_since(Mark::BEGINNING).try_for_each(|change| self.apply(py, change))?;
-            }
+            self.catch_up(py, value, since).or_else(|_| self.catch_up(py, value, Mark::BEGINNING))?;
         }
         Ok(self.root.as_ref().map_or_else(|| py.None(), |root| root.clone_ref(py)).into_bound(py))
     }
@@ -72,7 +72,14 @@ impl Mirror {
         Ok((built, trail, self.replacements))
     }
 
-    #[inline]
+    fn catch_up(&mut self, py: Python<'_>, value: Partial<'_>, since: Mark) -> PyResult<()> {
+        for change in value.changes_since(since) {
+            self.apply(py, change)?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
     fn apply(&mut self, py: Python<'_>, change: Change<'_>) -> PyResult<()> {
         match change {
             Change::Appended { path, value, .. } => {
@@ -96,7 +103,7 @@ impl Mirror {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn put(&mut self, place: Option<Segment<'_>>, value: &Bound<'_, PyAny>, is_new: bool) -> PyResult<()> {
         let py = value.py();
         match place.zip(self.containers.last_mut()) {
