@@ -1,4 +1,4 @@
-// Bytes as a string literal, which compresses a quarter better than base64. `src/module.ts` reads it.
+// Bytes as a string literal, which compresses a quarter better than base64. `src/wasm/text.ts` reads it.
 
 /** @type {(first: number, count: number) => number[]} */
 const codes = (first, count) => Array.from({ length: count }, (_, index) => first + index);

@@ -1,4 +1,4 @@
-// Builds both WebAssembly modules into JavaScript files, so that no bundler or loader needs to know of them.
+// Builds the WebAssembly module: as a file, and as JavaScript that no bundler or loader needs to know of.
 
 import { execFileSync, spawnSync } from "node:child_process";
 import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -22,16 +22,21 @@ for (const licence of ["LICENSE-APACHE", "LICENSE-MIT"]) copyFileSync(`../../${l
 const SORT = "--reorder-functions-by-name";
 const hasBinaryen = spawnSync("wasm-opt", ["--help"], { env }).stdout?.includes(SORT);
 if (hasBinaryen) env.CARGO_PROFILE_WASM_STRIP = "debuginfo";
-else console.log("A recent wasm-opt, from binaryen, would make the modules smaller.");
+else console.log("A recent wasm-opt, from binaryen, would make the module smaller.");
 
-for (const [name, profile, level] of [["parser", "wasm", "-Os"], ["reader", "wasm-small", "-Oz"]]) {
-  const flags = ["--locked", "--target", TARGET, "--target-dir", BUILD, "--profile", profile, "--no-default-features", "--features", name];
-  execFileSync("cargo", ["build", "--package", "jsofar-wasm", ...flags], { env, stdio: "inherit" });
-  const [built, optimized] = [`${BUILD}/${TARGET}/${profile}/jsofar_wasm.wasm`, `${BUILD}/${name}.wasm`];
-  const features = ["bulk-memory", "nontrapping-float-to-int", "sign-ext"].map((feature) => `--enable-${feature}`);
-  const passes = [level, SORT, "--strip-producers", "--converge"];
-  if (hasBinaryen) execFileSync("wasm-opt", [...passes, ...features, built, "-o", optimized], { env, stdio: "inherit" });
-  const source = `export default "${asText(readFileSync(hasBinaryen ? optimized : built))}";\n`;
-  writeFileSync(`dist/wasm/${name}.js`, source);
-  console.log(`${name}: ${Math.round(gzipSync(source).length / 1000)} KB gzipped`);
+const flags = ["--locked", "--target", TARGET, "--target-dir", BUILD, "--profile", "wasm"];
+execFileSync("cargo", ["build", "--package", "jsofar-wasm", ...flags], { env, stdio: "inherit" });
+const [built, shipped] = [`${BUILD}/${TARGET}/wasm/jsofar_wasm.wasm`, "dist/wasm/reader.wasm"];
+const features = ["bulk-memory", "nontrapping-float-to-int", "sign-ext"].map((feature) => `--enable-${feature}`);
+const passes = ["-Oz", SORT, "--strip-producers", "--converge"];
+if (hasBinaryen) execFileSync("wasm-opt", [...passes, ...features, built, "-o", shipped], { env, stdio: "inherit" });
+else copyFileSync(built, shipped);
+
+const binary = readFileSync(shipped);
+const inline = `import { bytesOf } from "./text.js";\nexport default () => new WebAssembly.Module(bytesOf("${asText(binary)}"));\n`;
+writeFileSync("dist/wasm/inline.js", inline);
+// Edge runtimes compile no bytes at run time: their bundlers import the file as a module.
+for (const [runtime, query] of [["workerd", ""], ["edge-light", "?module"]]) {
+  writeFileSync(`dist/wasm/${runtime}.js`, `import module from "./reader.wasm${query}";\nexport default () => module;\n`);
 }
+console.log(`reader.wasm: ${Math.round(gzipSync(binary).length / 1000)} KB gzipped, and ${Math.round(gzipSync(inline).length / 1000)} KB inline`);

@@ -1,3 +1,5 @@
+"use client";
+
 import { useMemo, useSyncExternalStore } from "react";
 
 import type { Source } from "./types.js";
@@ -15,6 +17,8 @@ interface Store<Value> {
   subscribe(render: () => void): () => void;
   read(): Shown<Value>;
 }
+
+const NOTHING: Shown<never> = { value: undefined, openPaths: [] };
 
 function storeOf<Value>(source: Source<Value> | null | undefined): Store<Value> {
   const take = (): Shown<Value> => ({ value: source?.snapshot(), openPaths: source?.openPaths ?? [] });
@@ -42,8 +46,11 @@ function storeOf<Value>(source: Source<Value> | null | undefined): Store<Value> 
   };
 }
 
-/** The value of a `Parser`, or the state of a `Predictor` or a `Reader`. It renders at most once a frame. */
+/**
+ * The value of a `Parser`, or the state of a `Predictor` or a `Reader`. It renders at most once a frame. On a
+ * server and while hydrating, there is no value yet.
+ */
 export function useSoFar<Value>(source: Source<Value> | null | undefined): Shown<Value> {
   const store = useMemo(() => storeOf(source), [source]);
-  return useSyncExternalStore(store.subscribe, store.read, store.read);
+  return useSyncExternalStore(store.subscribe, store.read, () => NOTHING);
 }

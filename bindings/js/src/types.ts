@@ -13,11 +13,14 @@ type Validation<Output> =
 export type InputOf<Schema> = Schema extends StandardSchema<infer Input, unknown> ? Input : unknown;
 export type OutputOf<Schema> = Schema extends StandardSchema<unknown, infer Output> ? Output : unknown;
 
-/** A value that may still be growing: any member may be missing, and any string may be the start of itself. */
-export type SoFar<T> = unknown extends T ? unknown
+/**
+ * A value that may still be growing: any member may be missing, and any string may be the start of itself.
+ * `Whole` names the `wholeKeys`, whose members are either missing or whole.
+ */
+export type SoFar<T, Whole extends string = never> = unknown extends T ? unknown
   : T extends string ? T | (string & {})
-  : T extends readonly (infer Element)[] ? readonly SoFar<Element>[]
-  : T extends object ? { readonly [Key in keyof T]?: SoFar<T[Key]> }
+  : T extends readonly (infer Element)[] ? readonly SoFar<Element, Whole>[]
+  : T extends object ? { readonly [Key in keyof T]?: Key extends Whole ? T[Key] : SoFar<T[Key], Whole> }
   : T;
 
 /**

@@ -8,10 +8,10 @@ const refusal = (detail: string): Validated => ({ issues: [violation("", detail)
 const REFUSED = "the validator refused it";
 
 /** Never throws. Only a result that has a value and no issues passes, and issues are made of our own strings. */
-export function validate(schema: StandardSchema | undefined, json: string): Validated {
-  if (schema === undefined) return { value: JSON.parse(json) };
+export function validate(schema: StandardSchema | undefined, value: unknown): Validated {
+  if (schema === undefined) return { value };
   try {
-    return read(Object(schema["~standard"].validate(JSON.parse(json))) as Record<string, unknown>);
+    return read(Object(schema["~standard"].validate(value)) as Record<string, unknown>);
   } catch (error) {
     return refusal(`the validator threw ${describe(error)}`);
   }

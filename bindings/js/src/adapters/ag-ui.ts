@@ -8,8 +8,8 @@ const AG_UI: Framework = { dialect: "ag-ui", runStart: "RUN_STARTED", runEnds: [
  *
  * A `STATE_SNAPSHOT` becomes the base state. If the run sends `STATE_DELTA` too, give the client's state to `setBase`.
  */
-export class AgUiPredictor<T extends Tools | undefined = undefined> extends FrameworkPredictor<T> {
-  constructor(options: PredictorOptions<T> = {}) {
+export class AgUiPredictor<T extends Tools | undefined = undefined, const W extends string = never> extends FrameworkPredictor<T, W> {
+  constructor(options: PredictorOptions<T, W> = {}) {
     super(AG_UI, options);
   }
 

@@ -1,6 +1,7 @@
 import { JsofarError } from "../errors.js";
 import { Predictor } from "../reader/predictor.js";
 import { Reader } from "../reader/reader.js";
+import { Command } from "../reader/session.js";
 import type { Call, Dialect, PredictorOptions, Tools, TurnEvent } from "../reader/types.js";
 
 /** The types of a framework's events that bear on which reader is fed and on what is shown. @internal */
@@ -20,7 +21,7 @@ interface Followed {
  * A predictor that is fed by a framework's events. Its state outlasts a run and a `Reader` does not, so each
  * run gets a reader of its own, which gives every verdict. The predictor shows what that reader reports.
  */
-export abstract class FrameworkPredictor<T extends Tools | undefined> extends Predictor<T> {
+export abstract class FrameworkPredictor<T extends Tools | undefined, W extends string> extends Predictor<T, W> {
   readonly #framework: Framework;
   readonly #newReader: () => Reader<T>;
   #reader: Reader<T> | undefined;
@@ -28,7 +29,7 @@ export abstract class FrameworkPredictor<T extends Tools | undefined> extends Pr
   readonly #calls = new Map<number, Followed>();
 
   /** @internal */
-  constructor(framework: Framework, { state, ...options }: PredictorOptions<T>) {
+  constructor(framework: Framework, { state, ...options }: PredictorOptions<T, W>) {
     super(options);
     this.#framework = framework;
     this.#newReader = () => new Reader({ dialect: framework.dialect, tools: this.tools as T, mapping: {}, options: options.options });
@@ -65,9 +66,14 @@ export abstract class FrameworkPredictor<T extends Tools | undefined> extends Pr
     for (const call of this.#calls.values()) {
       if (call.stage !== "written" || !this.isOpen(call.id)) continue;
       call.stage = "superseded";
-      this.session.run("reject", "", call.id);
+      this.session.run(Command.Reject, "", call.id);
     }
     this.listeners.notify();
+  }
+
+  override dispose(): void {
+    this.#reader?.dispose();
+    super.dispose();
   }
 
   #finishReader(): Call<T>[] {
@@ -76,6 +82,7 @@ export abstract class FrameworkPredictor<T extends Tools | undefined> extends Pr
   }
 
   #leaveRun(): Call<T>[] {
+    this.#reader?.dispose();
     this.#reader = undefined;
     this.#calls.clear();
     return this.abandonAll();
@@ -98,7 +105,7 @@ export abstract class FrameworkPredictor<T extends Tools | undefined> extends Pr
     if (event.type === "arguments" && isShown && this.isOpen(call.id)) this[event.replaces ? "pushSoFar" : "push"](call.id, event.text);
     if (event.type !== "call_ended") return [];
     const isReady = event.call.status === "ready";
-    if (isShown) this.session.run(isReady ? "finishWith" : "reject", event.call.text, call.id);
+    if (isShown) this.session.run(isReady ? Command.FinishWith : Command.Reject, event.call.text, call.id);
     if (isReady) call.stage = "ready";
     else this.#calls.delete(event.step);
     this.forget(call.id);

@@ -1,7 +1,7 @@
-import { Halves } from "../module.js";
+import { Halves } from "../text.js";
 import type { Issue } from "../types.js";
 import { validate } from "../validate.js";
-import { toJson } from "./session.js";
+import { Command, toJson } from "./session.js";
 import { PredictedState } from "./state.js";
 import type { Call, Mapping, PredictorOptions, Tools } from "./types.js";
 
@@ -13,39 +13,39 @@ type Key = string | number;
  * A call is known by a key of your choice, such as its index or id. A method that gives an issue does so as
  * soon as the call is certain to be refused.
  */
-export class Predictor<T extends Tools | undefined = undefined> extends PredictedState<T> {
+export class Predictor<T extends Tools | undefined = undefined, const W extends string = never> extends PredictedState<T, undefined, W> {
   readonly #open = new Map<Key, Halves>();
 
-  constructor(options: PredictorOptions<T> = {}) {
+  constructor(options: PredictorOptions<T, W> = {}) {
     super(false, options);
   }
 
   /** Uses this mapping for the calls that start from now on. */
   setMapping(mapping: Mapping): void {
-    this.session.run("setMapping", JSON.stringify(mapping));
+    this.session.run(Command.SetMapping, JSON.stringify(mapping));
   }
 
   /** Opens a call. Use `setName` for a name that has not come yet. */
   start(key: Key, name = ""): Issue | null {
-    const issue = this.#run("start", name, key);
+    const issue = this.#run(Command.Start, name, key);
     // A call of an undeclared tool has an issue at once, and is open all the same.
-    if (issue === null || this.session.record<Call>("call", "", key)?.status === "streaming") this.#open.set(key, new Halves());
+    if (issue === null || this.session.record<Call>(Command.Call, "", key)?.status === "streaming") this.#open.set(key, new Halves());
     return issue;
   }
 
   setName(key: Key, name: string): Issue | null {
-    return this.#run("setName", name, key);
+    return this.#run(Command.SetName, name, key);
   }
 
   /** Reads more of a call's arguments. */
   push(key: Key, delta: string): Issue | null {
     if (typeof delta !== "string") throw new TypeError("expected a string");
-    return this.#run("push", this.#open.get(key)?.join(delta) ?? delta, key);
+    return this.#run(Command.Push, this.#open.get(key)?.join(delta) ?? delta, key);
   }
 
   /** As `push`, for a library that hands over all the text so far. */
   pushSoFar(key: Key, text: string): Issue | null {
-    return this.#run("pushSoFar", new Halves().join(text), key);
+    return this.#run(Command.PushSoFar, new Halves().join(text), key);
   }
 
   /**
@@ -54,7 +54,7 @@ export class Predictor<T extends Tools | undefined = undefined> extends Predicte
    */
   end(reason: string | null | undefined): Call<T>[] {
     for (const key of this.#open.keys()) this.#flush(key);
-    const keys = this.session.record<Key[]>("end", toJson(reason ?? null)) ?? [];
+    const keys = this.session.record<Key[]>(Command.End, toJson(reason ?? null)) ?? [];
     // No listener may see a call as committed before its validator has.
     const calls = keys.map((key) => this.#validated(key));
     this.listeners.notify();
@@ -67,19 +67,19 @@ export class Predictor<T extends Tools | undefined = undefined> extends Predicte
    */
   finish(key: Key, text?: string): Call<T> {
     this.#flush(key);
-    this.session.run(text === undefined ? "finish" : "finishWith", text, key);
+    this.session.run(text === undefined ? Command.Finish : Command.FinishWith, text, key);
     return this.#end(key);
   }
 
   /** Refuses a call, open or committed, and rolls its keys back. */
   reject(key: Key): Call<T> {
-    this.session.run("reject", "", key);
+    this.session.run(Command.Reject, "", key);
     return this.#end(key);
   }
 
   /** Rejects every open call, as when a stream breaks. */
   abandonAll(): Call<T>[] {
-    this.session.run("abandonAll");
+    this.session.run(Command.AbandonAll);
     return [...this.#open.keys()].map((key) => this.#end(key));
   }
 
@@ -95,10 +95,10 @@ export class Predictor<T extends Tools | undefined = undefined> extends Predicte
 
   #flush(key: Key): void {
     const rest = this.#open.get(key)?.rest();
-    if (rest) this.session.run("push", rest, key);
+    if (rest) this.session.run(Command.Push, rest, key);
   }
 
-  #run(command: string, text: string, key: Key): Issue | null {
+  #run(command: Command, text: string, key: Key): Issue | null {
     const issue = this.session.record<Issue>(command, text, key);
     this.listeners.notify();
     return issue;
@@ -112,9 +112,9 @@ export class Predictor<T extends Tools | undefined = undefined> extends Predicte
 
   #validated(key: Key): Call<T> {
     this.forget(key);
-    const call = { ...(this.session.record<Call>("call", "", key) as Call), id: String(key), arguments: null as unknown };
-    const { value = null, issues } = call.status === "ready" ? validate(this.tools?.[call.name], call.text) : {};
-    if (issues) this.session.run("reject", "", key);
+    const call = { ...(this.session.record<Call>(Command.Call, "", key) as Call), id: String(key), arguments: null as unknown };
+    const { value = null, issues } = call.status === "ready" ? validate(this.tools?.[call.name], JSON.parse(call.text)) : {};
+    if (issues) this.session.run(Command.Reject, "", key);
     return (issues ? { ...call, status: "refused", issues } : { ...call, arguments: value }) as Call<T>;
   }
 }

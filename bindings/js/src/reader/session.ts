@@ -1,20 +1,16 @@
 // Commands to one reader or predictor of `wasm/src/session.rs`.
 
 import { JsofarError } from "../errors.js";
-import { type Buffers, demandData, Module, pieces } from "../module.js";
+import { demandData } from "../text.js";
 import type { Issue } from "../types.js";
-import binary from "../wasm/reader.js";
+import { Module } from "./module.js";
 
-interface Exports extends Buffers {
-  stage(length: number, isBytes: boolean): void;
-  session_new(isReader: boolean): number;
-  session_run(handle: number): number;
-  session_tell_state(handle: number): number;
-  session_free(handle: number): void;
+/** @internal */
+export const enum Command {
+  Push, PushEvent, SetBase, Decline, RollBack, Refuse, Finish, Fail, Cancel, NewlyReady, Events, Turn, History, ToolResults,
+  Resume, Start, SetName, PushSoFar, FinishWith, End, Reject, AbandonAll, SetMapping, Call,
 }
-
-let shared: Module<Exports> | undefined;
-const dropped = new FinalizationRegistry<number>((handle) => shared?.exports.session_free(handle));
+const enum Outcome { NoReply, Reply, Failure }
 
 function renamed(value: unknown, rename: (key: string) => string): unknown {
   if (Array.isArray(value)) return value.map((element) => renamed(element, rename));
@@ -28,48 +24,79 @@ const camelCase = (key: string): string => key.replace(/_(.)/g, (_, letter: stri
 /** For the caller's own values. Half of a surrogate pair, which is the only `\ud` escape here, becomes U+FFFD. */
 export const toJson = (value: unknown): string => JSON.stringify(value).replace(/\\(\\|ud[89a-f]..)/g, (escape) => (escape.length > 2 ? "\ufffd" : escape));
 
+/** @internal */
 export class Session {
-  readonly module = (shared ??= new Module<Exports>(binary));
-  private readonly handle: number;
+  readonly module = Module.withRoom();
+  readonly #handle: number;
+  isFreed = false;
 
   constructor(isReader: boolean, settings: object) {
-    this.stage(JSON.stringify(renamed(settings, snakeCase)));
-    this.handle = Number(this.reply(this.module.exports.session_new(isReader)));
-    dropped.register(this, this.handle);
+    const { module } = this;
+    let outcome: Outcome;
+    const json = JSON.stringify(renamed(settings, snakeCase));
+    try {
+      module.write(json);
+      outcome = module.exports.session_new(isReader, module.takeInput());
+    } catch (error) {
+      throw this.#trapped(error);
+    }
+    this.#handle = Number(this.#reply(outcome));
+    module.dropped?.register(this, this.#handle, this);
   }
 
   /** Gives the reply's JSON, or nothing. A call is named by a number or by a text. */
-  run(command: string, payload: string | Uint8Array = "", call: string | number | null = null): string {
+  run(command: Command, payload: string | Uint8Array = "", call: string | number | null = null): string {
+    const { module } = this;
+    let outcome: Outcome;
     demandData(payload);
-    this.stage(`${JSON.stringify([command, typeof call === "number" ? call : null, typeof call === "string" ? call : ""])}\n`);
-    this.stage(payload);
-    return this.reply(this.module.exports.session_run(this.handle));
+    if (this.isFreed) throw new JsofarError("it has been disposed of", "invalid_argument");
+    if (module.hasTrapped) throw this.#trapped(undefined);
+    if (typeof call === "number" && call !== call >>> 0) throw new JsofarError(`${call} is no index of a call`, "invalid_argument");
+    try {
+      const idLength = typeof call === "string" ? module.write(call) : 0;
+      module.write(payload);
+      outcome = module.exports.session_run(this.#handle, command, typeof call === "number" ? call : -1, idLength, module.takeInput());
+    } catch (error) {
+      throw this.#trapped(error);
+    }
+    return this.#reply(outcome);
   }
 
   /** For a reply that holds no key of the model's. */
-  record<Reply>(command: string, payload?: string, call?: string | number): Reply | null {
-    return renamed(JSON.parse(this.run(command, payload, call) || "null"), camelCase) as Reply | null;
+  record<Reply>(command: Command, payload?: string, call?: string | number): Reply | null {
+    const reply = this.run(command, payload, call);
+    return reply === "" ? null : (renamed(JSON.parse(reply), camelCase) as Reply | null);
   }
 
   /** Gives the number of changed keys, which `module` then reads. */
   tellState(): number {
-    const count = this.module.exports.session_tell_state(this.handle);
-    this.module.startReading();
-    return count;
-  }
-
-  private stage(data: string | Uint8Array): void {
-    for (const piece of pieces(data)) {
-      if (typeof piece === "string") this.module.writeText(piece);
-      else this.module.writeBytes(piece);
-      this.module.exports.stage(piece.length, typeof piece !== "string");
+    if (this.isFreed || this.module.hasTrapped) return 0;
+    try {
+      const count = this.module.exports.session_tell_state(this.#handle);
+      if (count > 0) this.module.startReading();
+      return count;
+    } catch (error) {
+      throw this.#trapped(error);
     }
   }
 
-  private reply(isOk: number): string {
+  free(): void {
+    if (this.isFreed) return;
+    this.isFreed = true;
+    this.module.dropped?.unregister(this);
+    this.module.free(this.#handle);
+  }
+
+  #trapped(cause: unknown): JsofarError {
+    this.module.hasTrapped = true;
+    return Object.assign(new JsofarError("WebAssembly has run out of memory", "out_of_memory"), { cause });
+  }
+
+  #reply(outcome: Outcome): string {
+    if (outcome === Outcome.NoReply) return "";
     this.module.startReading();
     const text = this.module.text();
-    if (isOk) return text;
+    if (outcome === Outcome.Reply) return text;
     const { message, kind, issues } = JSON.parse(text) as { message: string; kind: string; issues: Issue[] };
     throw new JsofarError(message, kind, issues);
   }

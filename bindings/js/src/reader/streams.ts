@@ -36,10 +36,35 @@ function plain(value: object, met: Met): unknown {
   return "toJSON" in value && typeof value.toJSON === "function" ? value.toJSON() : value;
 }
 
+/** Deeper than any ordinary event, and soon reached in a cycle. */
+const DEEPEST_PLAIN = 16;
+
+/** Whether `JSON.stringify` writes it as we would. */
+function isPlain(value: unknown, depth: number): boolean {
+  if (typeof value !== "object" || value === null) return typeof value !== "bigint";
+  if (depth > DEEPEST_PLAIN) return false;
+  if (Array.isArray(value)) {
+    for (let index = 0; index < value.length; index++) if (!isPlain(value[index], depth + 1)) return false;
+    return true;
+  }
+  if (Object.getPrototypeOf(value) !== Object.prototype) return false;
+  for (const key in value) if (!isPlain((value as Record<string, unknown>)[key], depth + 1)) return false;
+  return true;
+}
+
 /** As `JSON.stringify`, for an event that may hold any value of a tool's. What cannot be written is `null`. */
 export function payloadOf(event: unknown, met: Met): string {
   if (typeof event === "string") return event;
   met.objects = true;
+  try {
+    if (isPlain(event, 0)) return JSON.stringify(event) ?? "";
+  } catch {
+    // A getter has thrown, which costs only its own object below.
+  }
+  return carefully(event, met);
+}
+
+function carefully(event: unknown, met: Met): string {
   const entered = new Set<object>();
   let cycles = 0;
 

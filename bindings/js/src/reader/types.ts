@@ -4,8 +4,8 @@ import type { InputOf, Issue, OutputOf, SoFar, StandardSchema } from "../types.j
 export type Tools = Record<string, StandardSchema>;
 
 /** Without a mapping, each call's arguments are under its tool's name. */
-export type StateOf<T, A = undefined> = (T extends Tools ? { readonly [Name in keyof T]?: SoFar<InputOf<T[Name]>> } : unknown) &
-  (A extends StandardSchema ? { readonly answer?: SoFar<InputOf<A>> } : unknown) &
+export type StateOf<T, A = undefined, W extends string = never> = (T extends Tools ? { readonly [Name in keyof T]?: SoFar<InputOf<T[Name]>, W> } : unknown) &
+  (A extends StandardSchema ? { readonly answer?: SoFar<InputOf<A>, W> } : unknown) &
   Readonly<Record<string, unknown>>;
 
 /** Which state key shows which argument, as CopilotKit or AG-UI writes it. An empty one predicts nothing. */
@@ -31,18 +31,20 @@ export interface Limits {
   maxValues?: number;
 }
 
-export interface PredictorOptions<T> {
+export interface PredictorOptions<T, W extends string = never> {
   /** With these, a call is ready only if it names one of them and passes its validator. */
   tools?: T;
   mapping?: Mapping;
-  /** Gives each call a key of its own, `KEY:CALL_ID`. */
+  /** A member with one of these keys, at any depth, shows only once it is whole. Name a union's tag, so that it narrows. */
+  wholeKeys?: readonly W[];
+  /** Gives each call a key of its own, `KEY:CALL_ID`. Without it, the latest call of a tool hides the earlier ones. */
   perCall?: boolean;
   /** The base state, which the calls are laid over. */
   state?: object;
   options?: Limits;
 }
 
-export interface ReaderOptions<T, A> extends PredictorOptions<T> {
+export interface ReaderOptions<T, A, W extends string = never> extends PredictorOptions<T, W> {
   /** Reads the text as one JSON value, and predicts it under this key. */
   answer?: string;
   /** A validator for that value. Its key is `answer` unless another is named. */
@@ -94,6 +96,18 @@ export interface Turn<T = undefined, A = undefined> {
   issues: Issue[];
   warnings: Issue[];
   isOver: boolean;
+}
+
+/** What to add to the conversation after a turn. Both throw for a framework's stream. */
+export interface NextRequest {
+  /** The model's own messages, in the provider's form. */
+  history<Message = unknown>(): Message[];
+  /**
+   * The messages that follow the history, from each ready call's id and result. A result is text, a value to
+   * send as JSON, or an `Error` for a tool that failed. It may also be a `ToolImage`, or a list of texts and those.
+   * A refused call is answered with its issues.
+   */
+  toolResults<Message = unknown>(results: Iterable<readonly [id: string, result: unknown]>): Message[];
 }
 
 /** Something that happened in a turn. `step` is the same for all events of one call, or of one stretch of text. */

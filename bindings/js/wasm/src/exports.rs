@@ -5,44 +5,38 @@
 
 use std::cell::RefCell;
 
+use jsofar_bindings::Failure;
+
 use crate::handles::Handles;
 use crate::operations::Output;
+use crate::session::{Request, Session};
 
-/// As `INPUT_UNITS` in `src/module.ts`.
-const INPUT_UNITS: usize = 1 << 14;
+/// As `INPUT_BYTES` in `src/reader/module.ts`.
+const INPUT_BYTES: usize = 1 << 16;
+
+/// What a call gives back. The last two have a text in the output.
+const NO_REPLY: u32 = 0;
+const REPLY: u32 = 1;
+const FAILURE: u32 = 2;
 
 struct Module {
-    input: Vec<u16>,
-    text: String,
-    output: Output,
-    #[cfg(feature = "parser")]
-    parsers: Handles<crate::parser::Parser>,
-    #[cfg(feature = "reader")]
+    input: Vec<u8>,
+    /// What has come before the input, if one did not hold it all.
     staged: Vec<u8>,
-    #[cfg(feature = "reader")]
-    sessions: Handles<crate::session::Session>,
+    output: Output,
+    sessions: Handles<Session>,
 }
 
 thread_local! {
     static MODULE: RefCell<Module> = const {
-        RefCell::new(Module {
-            input: Vec::new(),
-            text: String::new(),
-            output: Output::new(),
-            #[cfg(feature = "parser")]
-            parsers: Handles::new(),
-            #[cfg(feature = "reader")]
-            staged: Vec::new(),
-            #[cfg(feature = "reader")]
-            sessions: Handles::new(),
-        })
+        RefCell::new(Module { input: Vec::new(), staged: Vec::new(), output: Output::new(), sessions: Handles::new() })
     };
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn input() -> *mut u16 {
+extern "C" fn input() -> *mut u8 {
     MODULE.with_borrow_mut(|module| {
-        module.input.resize(INPUT_UNITS, 0);
+        module.input.resize(INPUT_BYTES, 0);
         module.input.as_mut_ptr()
     })
 }
@@ -52,127 +46,56 @@ extern "C" fn output() -> *const u16 {
     MODULE.with_borrow(|module| module.output.words.as_ptr())
 }
 
-#[cfg(feature = "parser")]
-mod of_parsers {
-    use jsofar::{DuplicateKeys, Options};
-
-    use super::{MODULE, Module};
-    use crate::parser::{NOTHING, Parser};
-
-    /// A limit below 0 is the default.
-    #[unsafe(no_mangle)]
-    extern "C" fn parser_new(
-        lenient: bool,
-        last_key_wins: bool,
-        max_depth: f64,
-        max_text_bytes: f64,
-    ) -> usize {
-        let mut options = Options::new().lenient(lenient);
-        options = if last_key_wins { options.duplicate_keys(DuplicateKeys::Last) } else { options };
-        options = if max_depth < 0.0 { options } else { options.max_depth(max_depth as usize) };
-        options =
-            if max_text_bytes < 0.0 { options } else { options.max_text_bytes(max_text_bytes as usize) };
-        MODULE.with_borrow_mut(|module| module.parsers.insert(Parser::new(options)))
-    }
-
-    #[unsafe(no_mangle)]
-    extern "C" fn parser_push(handle: usize, len: usize) -> u32 {
-        MODULE.with_borrow_mut(|Module { parsers, input, text, output, .. }| {
-            parsers.get(handle).map_or(NOTHING, |parser| parser.push_units(&input[..len], text, output))
-        })
-    }
-
-    #[unsafe(no_mangle)]
-    extern "C" fn parser_push_bytes(handle: usize, len: usize) -> u32 {
-        MODULE.with_borrow_mut(|Module { parsers, input, output, .. }| {
-            parsers.get(handle).map_or(NOTHING, |parser| parser.push_bytes(&input[..len], output))
-        })
-    }
-
-    #[unsafe(no_mangle)]
-    extern "C" fn parser_finish(handle: usize) -> u32 {
-        MODULE.with_borrow_mut(|module| {
-            module.parsers.get(handle).map_or(NOTHING, |parser| parser.finish(&mut module.output))
-        })
-    }
-
-    #[unsafe(no_mangle)]
-    extern "C" fn parser_is_complete(handle: usize) -> bool {
-        MODULE.with_borrow_mut(|module| {
-            module.parsers.get(handle).is_some_and(|parser| parser.core.is_complete())
-        })
-    }
-
-    #[unsafe(no_mangle)]
-    extern "C" fn parser_free(handle: usize) {
-        MODULE.with_borrow_mut(|module| module.parsers.remove(handle));
-    }
+#[unsafe(no_mangle)]
+extern "C" fn stage(len: usize) {
+    MODULE.with_borrow_mut(|Module { input, staged, .. }| staged.extend_from_slice(&input[..len]));
 }
 
-#[cfg(feature = "reader")]
-mod of_sessions {
-    use jsofar_bindings::Failure;
+fn reply(len: usize, work: impl FnOnce(&mut Handles<Session>, &[u8]) -> Result<String, Failure>) -> u32 {
+    MODULE.with_borrow_mut(|Module { input, staged, output, sessions }| {
+        let outcome = if staged.is_empty() {
+            work(sessions, &input[..len])
+        } else {
+            staged.extend_from_slice(&input[..len]);
+            work(sessions, &std::mem::take(staged))
+        };
+        let (kind, text) = match outcome {
+            Ok(text) if text.is_empty() => return NO_REPLY,
+            Ok(text) => (REPLY, text),
+            Err(failure) => (FAILURE, failure.to_json()),
+        };
+        output.words.clear();
+        output.text(&text);
+        kind
+    })
+}
 
-    use super::{MODULE, Module};
-    use crate::session::Session;
+#[unsafe(no_mangle)]
+extern "C" fn session_new(is_reader: bool, len: usize) -> u32 {
+    reply(len, |sessions, settings| {
+        Ok(sessions.insert(Session::new(is_reader, &String::from_utf8_lossy(settings))?).to_string())
+    })
+}
 
-    /// Adds the input to what the next call will take.
-    #[unsafe(no_mangle)]
-    extern "C" fn stage(len: usize, is_bytes: bool) {
-        MODULE.with_borrow_mut(|Module { input, text, staged, .. }| {
-            if is_bytes {
-                return staged.extend(input[..len].iter().map(|&byte| byte as u8));
-            }
-            text.clear();
-            crate::input::decode(&input[..len], text);
-            staged.extend(text.as_bytes());
-        });
-    }
+/// A call is named by an `index` that is not negative, or else by the first `id_len` bytes of the input.
+#[unsafe(no_mangle)]
+extern "C" fn session_run(handle: usize, command: u8, index: f64, id_len: usize, len: usize) -> u32 {
+    reply(len, |sessions, bytes| {
+        let (id, payload) = bytes.split_at(id_len);
+        let request = Request { command, index: (index >= 0.0).then_some(index as usize), id, payload };
+        sessions.get(handle).map_or(Ok(String::new()), |session| session.run(request))
+    })
+}
 
-    /// Writes the reply or the failure, and says which.
-    fn reply(work: impl FnOnce(&mut Module, &[u8]) -> Result<String, Failure>) -> bool {
-        MODULE.with_borrow_mut(|module| {
-            let staged = std::mem::take(&mut module.staged);
-            let outcome = work(module, &staged).map_err(|failure| failure.to_json());
-            let (Ok(text) | Err(text)) = &outcome;
-            module.output.words.clear();
-            module.output.text(text);
-            outcome.is_ok()
-        })
-    }
+#[unsafe(no_mangle)]
+extern "C" fn session_tell_state(handle: usize) -> usize {
+    MODULE.with_borrow_mut(|module| {
+        module.output.words.clear();
+        module.sessions.get(handle).map_or(0, |session| session.tell_state(&mut module.output))
+    })
+}
 
-    #[unsafe(no_mangle)]
-    extern "C" fn session_new(is_reader: bool) -> bool {
-        reply(|module, settings| {
-            Ok(module
-                .sessions
-                .insert(Session::new(is_reader, &String::from_utf8_lossy(settings))?)
-                .to_string())
-        })
-    }
-
-    #[unsafe(no_mangle)]
-    extern "C" fn session_run(handle: usize) -> bool {
-        reply(|module, staged| {
-            let mut parts = staged.splitn(2, |&byte| byte == b'\n');
-            let command = serde_json::from_slice(parts.next().unwrap_or_default())?;
-            module
-                .sessions
-                .get(handle)
-                .map_or(Ok(String::new()), |session| session.run(&command, parts.next().unwrap_or_default()))
-        })
-    }
-
-    #[unsafe(no_mangle)]
-    extern "C" fn session_tell_state(handle: usize) -> usize {
-        MODULE.with_borrow_mut(|module| {
-            module.output.words.clear();
-            module.sessions.get(handle).map_or(0, |session| session.tell_state(&mut module.output))
-        })
-    }
-
-    #[unsafe(no_mangle)]
-    extern "C" fn session_free(handle: usize) {
-        MODULE.with_borrow_mut(|module| module.sessions.remove(handle));
-    }
+#[unsafe(no_mangle)]
+extern "C" fn session_free(handle: usize) {
+    MODULE.with_borrow_mut(|module| module.sessions.remove(handle));
 }

@@ -1,4 +1,4 @@
-//! A value's changes as 16-bit words, which `src/tree.ts` applies.
+//! A value's changes as 16-bit words, which `src/reader/operations.ts` applies.
 //!
 //! A word has an operation in its low four bits. A text follows as its length in two words and its units,
 //! and a number as its four words.
@@ -56,7 +56,7 @@ impl Output {
     }
 
     /// Slot 0 is for keys that are not worth keeping.
-    fn key(&mut self, key: &str) {
+    pub fn key(&mut self, key: &str) {
         self.keys.resize_with(KEY_SLOTS, String::new);
         let hash = || key.bytes().fold(0_usize, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
         let slot = if (1..=LONGEST_KEY_KEPT).contains(&key.len()) { 1 + hash() % (KEY_SLOTS - 1) } else { 0 };
@@ -123,7 +123,7 @@ impl Output {
 /// How much of one value JavaScript has been told.
 #[derive(Default)]
 pub struct Told {
-    pub mark: Mark,
+    mark: Mark,
     open: usize,
 }
 
