@@ -254,7 +254,7 @@ impl<'a> Changes<'a> {
 impl<'a> Iterator for Changes<'a> {
     type Item = Change<'a>;
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn next(&mut self) -> Option<Change<'a>> {
         if std::mem::take(&mut self.restarted) {
             return Some(Change::Restarted);

@@ -39,10 +39,14 @@ impl RawObject {
         self.get(key).unwrap_or_default()
     }
 
-    pub fn with(mut self, key: &str, value: impl Serialize) -> Self {
+    pub fn with(self, key: &str, value: impl Serialize) -> Self {
+        self.with_raw(key, raw(value))
+    }
+
+    fn with_raw(mut self, key: &str, value: Raw) -> Self {
         match self.0.iter_mut().find(|(name, _)| name == key) {
-            Some((_, held)) => *held = raw(value),
-            None => self.0.push((key.to_owned(), raw(value))),
+            Some((_, held)) => *held = value,
+            None => self.0.push((key.to_owned(), value)),
         }
         self
     }

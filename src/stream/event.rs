@@ -73,7 +73,7 @@ pub(super) enum Start {
     Yes,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Prose {
     Text,
     Thinking,

@@ -3,7 +3,6 @@
 //! A long call or answer is thousands of such payloads. Once one has been decoded in full, and was
 //! nothing but a delta, the next is compared with it instead. Any surprise falls back to decoding.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use smallvec::SmallVec;
@@ -40,9 +39,9 @@ struct Template {
 /// One template for each call, and one each for text and thinking.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Templates {
-    /// Those beyond `places.len()` only keep their buffers.
+    /// Those beyond `known` only keep their buffers.
     templates: Vec<Template>,
-    places: BTreeMap<(Channel, Option<Label>), usize>,
+    known: usize,
     last_used: usize,
 }
 
@@ -56,18 +55,19 @@ impl Templates {
     /// Any payload but a delta may change what the dialect makes of the next.
     #[inline]
     pub fn forget(&mut self) {
-        self.places.clear();
-        self.last_used = 0;
+        (self.known, self.last_used) = (0, 0);
     }
 
     /// `delta` must come from `frame`.
     pub fn learn(&mut self, frame: Frame<'_>, delta: &Repeatable<'_>) {
         let payload = without_last_brace(frame.data).unwrap_or_default();
-        if payload.len() + frame.name.len() > LONGEST_PAYLOAD || self.places.len() == MOST_TEMPLATES {
+        if payload.len() + frame.name.len() > LONGEST_PAYLOAD || self.known == MOST_TEMPLATES {
             return self.forget();
         }
-        let vacant = self.places.len();
-        self.last_used = *self.places.entry((delta.channel, delta.index)).or_insert(vacant);
+        let is_its_own =
+            |template: &Template| (template.channel, template.index) == (delta.channel, delta.index);
+        self.last_used = self.templates[..self.known].iter().position(is_its_own).unwrap_or(self.known);
+        self.known = self.known.max(self.last_used + 1);
         if self.last_used == self.templates.len() {
             self.templates.push(Template::default());
         }
@@ -80,10 +80,10 @@ impl Templates {
             (second, Hole::Noise),
         ];
         template.holes.clear();
-        template
-            .holes
-            .extend(holes.iter().filter(|hole| hole.0.is_some()).map(|hole| (hole.0.span(), hole.1)));
-        template.holes.sort_unstable_by_key(|(span, _)| span.start);
+        for (field, hole) in holes.into_iter().filter(|(field, _)| field.is_some()) {
+            let place = template.holes.partition_point(|(span, _)| span.start < field.span().start);
+            template.holes.insert(place, (field.span(), hole));
+        }
         frame.name.clone_into(&mut template.name);
         payload.clone_into(&mut template.payload);
         (template.channel, template.index) = (delta.channel, delta.index);
@@ -97,7 +97,7 @@ impl Templates {
 
     #[inline]
     pub fn apply<'a>(&'a mut self, frame: Frame<'a>) -> Option<Delta<'a>> {
-        let (payload, known) = (without_last_brace(frame.data)?, self.places.len());
+        let (payload, known) = (without_last_brace(frame.data)?, self.known);
         let mut place = self.last_used;
         for _ in 0..known.min(TRIES) {
             if let Some(delta) = self.templates[place].apply(frame.name, payload) {

@@ -2,6 +2,8 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { createServer } from "node:http";
 import { after, test } from "node:test";
 import { chromium } from "playwright-core";
 import { callDelta, gateway, upstream } from "./servers.js";
@@ -145,4 +147,65 @@ test("right-to-left text runs from the right", async (context) => {
   await page.fill("#prompt", "שלום!");
   await outcomeOf(page, (route) => route.fulfill(events({ type: "STATE_SNAPSHOT", snapshot: { plan: { title: "مرحبا!" } } }, { type: "RUN_FINISHED" })));
   for (const text of [page.locator("#prompt"), page.getByText("مرحبا!")]) assert.equal(await text.evaluate((node) => getComputedStyle(node).direction), "rtl");
+});
+
+test("a wrong token is named as wrong", async (context) => {
+  for (const token of ["barley", "sésame 🔑"]) {
+    const page = await visit(context);
+    await page.fill("#token", token);
+    await page.click("#send");
+    await page.getByText("That token is wrong.").waitFor();
+  }
+});
+
+test("each status of the upstream has its cause", async (context) => {
+  const refusing = createServer((request, response) => response.writeHead(refusing.status ?? 500).end('{"error": {"message": "no"}}')).listen(0, "127.0.0.1");
+  await once(refusing, "listening");
+  const [other, page] = [await gateway(["--upstream", `http://127.0.0.1:${refusing.address().port}/v1`, "--model", "m"]), await browser.newPage()];
+  context.after(() => (other.child.kill(), refusing.close()));
+  await page.goto(other.url);
+  for (const [status, cause] of [[400, /invalid/], [401, /key/], [429, /too many requests/]]) {
+    refusing.status = status;
+    assert.match(await outcomeOf(page, (route) => route.continue()), cause);
+  }
+});
+
+for (const width of [390, 320]) {
+  test(`at ${width} px the plan is in view while it fills, and nothing is clipped`, async (context) => {
+    const page = await open(context, width);
+    await page.click("#send");
+    await page.waitForFunction(() => document.querySelectorAll(".predicted tr").length > 4);
+    const facts = await page.evaluate(() => [
+      document.querySelectorAll(".predicted tr")[4].getBoundingClientRect().top < innerHeight,
+      [...document.querySelectorAll("html, .value, #prompt")].every((node) => node.scrollWidth <= node.clientWidth),
+    ]);
+    if (process.env.SCREENSHOT) await page.screenshot({ path: `${process.env.SCREENSHOT}.${width}.png` });
+    assert.deepEqual(facts, [true, true]);
+  });
+}
+
+test("a sample is off during a run, and Stop works while the models load", async (context) => {
+  const page = await open(context);
+  await page.click("#send");
+  await page.click("#ask-cut", { force: true });
+  assert.equal(await page.inputValue("#prompt"), "Plan how to paint my shed.");
+  await page.route("**/v1/models", () => {});
+  await page.reload();
+  await page.click("#send");
+  await page.click("#stop");
+  await page.getByText("Stopped").waitFor();
+});
+
+test("a long echo keeps few nodes, and a long integer its digits", async (context) => {
+  const page = await open(context);
+  const text = "word ".repeat(40_000);
+  await page.selectOption("#model", "fixture/echo");
+  await page.fill("#prompt", text);
+  await page.click("#send");
+  await page.waitForSelector("#outcome.finished");
+  assert.ok((await page.textContent("#raw")).includes(text.trim()));
+  assert.ok((await page.locator("#raw *").count()) < 1000);
+  const body = 'data: {"type": "STATE_SNAPSHOT", "snapshot": {"a": [9007199254740993]}}\n\ndata: {"type": "RUN_FINISHED"}\n\n';
+  await outcomeOf(page, (route) => route.fulfill({ contentType: "text/event-stream", body }));
+  assert.equal(await page.textContent(".chip"), "9007199254740993");
 });

@@ -34,31 +34,36 @@ function Board({ plan, openPaths = [] }: { plan?: PlanSoFar; openPaths?: readonl
 
 function Dashboard() {
   const [reader, setReader] = useState<Reader<typeof tools>>();
-  const [outcome, setOutcome] = useState<{ text: string; withdrawn?: PlanSoFar; isRunning?: boolean }>({ text: "" });
+  const [outcome, setOutcome] = useState<{ text: string; withdrawn?: PlanSoFar; running?: AbortController }>({ text: "" });
   const { value: state, openPaths } = useSoFar(reader);
 
   async function ask(content: string): Promise<void> {
-    if (outcome.isRunning) return;
-    const reader = new Reader({ tools });
+    if (outcome.running) return;
+    const [reader, running] = [new Reader({ tools }), new AbortController()];
     setReader(reader);
-    setOutcome({ text: "Streaming…", isRunning: true });
+    setOutcome({ text: "Streaming…", running });
     let shown: PlanSoFar | undefined;
+    let failure: string | undefined;
     try {
       const body = JSON.stringify({ model: "fixture/plan", stream: true, messages: [{ role: "user", content }] });
-      const response = await fetch("/v1/chat/completions", { method: "POST", headers: { "content-type": "application/json" }, body });
+      const response = await fetch("/v1/chat/completions", { method: "POST", headers: { "content-type": "application/json" }, body, signal: running.signal });
+      if (response.status === 502) throw new Error("the proxy has no gateway");
       for await (const state of reader.follow(response)) shown = state.set_plan ?? shown;
     } catch {
-      reader.fail("the gateway could not be reached");
+      failure = running.signal.aborted ? "you stopped it" : "the gateway is not answering. Is `jsofar serve` running?";
+      reader.fail(failure);
     }
-    const [issue] = reader.turn.issues;
-    setOutcome(issue ? { text: `Rolled back: ${issue.detail}.`, withdrawn: shown } : { text: "The plan is whole and valid." });
+    failure ??= reader.turn.issues[0]?.detail;
+    setOutcome(failure ? { text: `Rolled back: ${failure}`, withdrawn: shown } : { text: "The plan is whole and valid." });
   }
 
+  const isRunning = outcome.running !== undefined;
   return (
     <>
       <h1>A streamed dashboard</h1>
-      <button onClick={() => ask("Plan it.")}>Stream a plan</button>
-      <button onClick={() => ask("Plan it, but get cut off.")}>Stream one that is cut off</button>
+      <button aria-disabled={isRunning} onClick={() => ask("Plan it.")}>Stream a plan</button>
+      <button aria-disabled={isRunning} onClick={() => ask("Plan it, but get cut off.")}>Stream one that is cut off</button>
+      <button aria-disabled={!isRunning} onClick={() => outcome.running?.abort()}>Stop</button>
       <p role="status">{outcome.text}</p>
       {outcome.withdrawn ? <div className="rolled-back"><Board plan={outcome.withdrawn} /></div> : <Board plan={state?.set_plan} openPaths={openPaths} />}
     </>

@@ -13,7 +13,9 @@ process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 const BUILD = "../../target/wasm";
 // Panic messages name source files. Keep those names short, and free of the builder's folders.
 const remaps = [`${homedir()}=~`, "bindings/js/wasm/="].map((remap) => `--remap-path-prefix=${remap}`);
-const env = { ...toolchain(), CARGO_ENCODED_RUSTFLAGS: remaps.join("\x1f") };
+// Constants lie after the stack, and an address below 1 MiB is shorter.
+const SMALL_STACK = "-Clink-arg=-zstack-size=786432";
+const env = { ...toolchain(), CARGO_ENCODED_RUSTFLAGS: [...remaps, SMALL_STACK].join("\x1f") };
 rmSync("dist", { recursive: true, force: true });
 mkdirSync("dist/wasm", { recursive: true });
 for (const licence of ["LICENSE-APACHE", "LICENSE-MIT"]) copyFileSync(`../../${licence}`, `dist/${licence}`);
@@ -28,7 +30,7 @@ const flags = ["--locked", "--target", TARGET, "--target-dir", BUILD, "--profile
 execFileSync("cargo", ["build", "--package", "jsofar-wasm", ...flags], { env, stdio: "inherit" });
 const [built, shipped] = [`${BUILD}/${TARGET}/wasm/jsofar_wasm.wasm`, "dist/wasm/reader.wasm"];
 const features = ["bulk-memory", "nontrapping-float-to-int", "sign-ext"].map((feature) => `--enable-${feature}`);
-const passes = ["-Oz", SORT, "--strip-producers", "--converge"];
+const passes = ["-Oz", "--one-caller-inline-max-function-size=100", "--zero-filled-memory", SORT, "--strip-producers", "--converge"];
 if (hasBinaryen) execFileSync("wasm-opt", [...passes, ...features, built, "-o", shipped], { env, stdio: "inherit" });
 else copyFileSync(built, shipped);
 

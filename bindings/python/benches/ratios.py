@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import jiter
-import jsonriver
 import jsofar
 import jsofar.partialjson
+import jsonriver
 import partialjson
 import pydantic_core
 

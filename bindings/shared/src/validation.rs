@@ -1,7 +1,5 @@
 //! Holding ready calls and answers to a validator of the host language.
 
-use std::collections::BTreeSet;
-
 use jsofar::{CallStatus, Code, Reader};
 use serde_json::json;
 
@@ -10,7 +8,7 @@ use crate::Failure;
 /// Remembers what has been handed over. A call is known by its step, and the answer by `None`.
 #[derive(Default)]
 pub struct Validation {
-    handed_over: BTreeSet<Option<usize>>,
+    handed_over: Vec<Option<usize>>,
 }
 
 impl Validation {
@@ -21,9 +19,14 @@ impl Validation {
             .calls()
             .map(|call| (Some(call.step()), call.name(), call.status(), call.arguments_text()));
         let answer = reader.turn().answer().map(|answer| (None, "", answer.status(), answer.text()));
-        let ready = calls
-            .chain(answer)
-            .filter(|(step, _, status, _)| *status == CallStatus::Ready && self.handed_over.insert(*step));
+        let mut is_new = |step: &Option<usize>| {
+            self.handed_over
+                .binary_search(step)
+                .map_err(|place| self.handed_over.insert(place, *step))
+                .is_err()
+        };
+        let ready =
+            calls.chain(answer).filter(|(step, _, status, _)| *status == CallStatus::Ready && is_new(step));
         let ready: Vec<_> = ready.map(|(step, tool, _, text)| json!([step, tool, text])).collect();
         (!ready.is_empty()).then(|| json!(ready).to_string())
     }

@@ -43,14 +43,27 @@ const SENTENCES = {
   LIMIT_EXCEEDED: "The response was too large.",
 };
 
+/** What each status of the model's server means. @type {Record<string, string>} */
+const UPSTREAM_SENTENCES = {
+  400: "The model's server rejected the request as invalid.",
+  401: "The model's server did not accept the gateway's key.",
+  403: "The gateway's key may not use this model.",
+  404: "The model's server has no such model.",
+  429: "The model's server has had too many requests, or the quota is used up. Try again later.",
+};
+/** Deltas are laid out in blocks of this many, so that a new one does not move them all. */
+const DELTAS_PER_BLOCK = 500;
+
 /** Has a sentence that is fit to show. */
 class Failure extends Error {}
 
 /** @param {any} error @returns {string} */
 const sentenceFor = (error) => (error instanceof Failure ? error.message : "The gateway's answer could not be read to its end.");
 
-/** @param {{code: string, cause?: string, path?: string}} issue @returns {string} */
-function explain({ code, cause, path }) {
+/** @param {{code: string, cause?: string, path?: string, message?: string}} issue @returns {string} */
+function explain({ code, cause, path, message = "" }) {
+  const status = /^PROVIDER_ERROR: the upstream answered (\d+)/.exec(message)?.[1] ?? "";
+  if (Object.hasOwn(UPSTREAM_SENTENCES, status)) return UPSTREAM_SENTENCES[status];
   if (cause === "token_limit") return "The model reached its token limit before the call was whole.";
   if (Object.hasOwn(SENTENCES, code)) return SENTENCES[code];
   return typeof path === "string" ? `A call did not fit its tool's schema${path && ` at ${path}`}.` : "The response could not be trusted.";
@@ -58,8 +71,18 @@ function explain({ code, cause, path }) {
 /** The run's first refused call's. @type {Json} */
 let firstIssue;
 
+/** Not every browser has these yet. @type {Json} */
+const { rawJSON, isRawJSON } = JSON;
+
+/** A long number keeps its digits, on the screen and in the next request. @param {string} text @returns {Json} */
+function parse(text) {
+  /** @param {string} _ @param {Json} value @param {Json} [context] */
+  const keepDigits = (_, value, context) => (typeof value === "number" && String(value) !== context.source ? rawJSON(context.source) : value);
+  return JSON.parse(text, rawJSON && /\d{16}/.test(text) ? keepDigits : undefined);
+}
+
 /** @param {Json} value @returns {value is Record<string, Json>} */
-const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
+const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value) && !isRawJSON?.(value);
 
 /** @param {Json} value @returns {Node | string} */
 function render(value) {
@@ -67,14 +90,32 @@ function render(value) {
     const rows = Object.entries(value).map(([key, member]) => [element("dt", "", key.replaceAll("_", " ")), element("dd", "", render(member))]);
     return element("dl", "", ...rows.flat());
   }
-  if (!Array.isArray(value)) return String(value);
+  if (!Array.isArray(value)) return isRawJSON?.(value) ? value.rawJSON : String(value);
   if (!value.every(isObject)) return element("div", "", ...value.map((item) => element("span", "chip", render(item))));
   const columns = [...new Set(value.flatMap(Object.keys))];
-  const cells = value.map((row) => columns.map((column) => element("td", "", Object.hasOwn(row, column) ? render(row[column]) : "")));
+  /** @param {Json} row @param {string} column */
+  function cell(row, column) {
+    const node = element("td", "", Object.hasOwn(row, column) ? render(row[column]) : "");
+    node.dataset.label = column;
+    return node;
+  }
+  const cells = value.map((row) => columns.map((column) => cell(row, column)));
   return element("table", "", ...[columns.map((column) => element("th", "", column)), ...cells].map((row) => element("tr", "", ...row)));
 }
 
+/** @type {ReturnType<typeof setTimeout> | undefined} */
+let nextDrawing;
+let pauseMs = 0;
+
+/** Drawing takes a fifth of the time at most, however large the state has grown. */
+function drawSoon() {
+  nextDrawing ??= setTimeout(draw, pauseMs);
+}
+
 function draw() {
+  const [start, wasEmpty] = [performance.now(), byId("state").childElementCount === 0];
+  clearTimeout(nextDrawing);
+  nextDrawing = undefined;
   /** @param {string} key @param {Json} value @param {string} status */
   const card = (key, value, status) =>
     element("article", `card ${status}`, element("h3", "", key, element("span", "badge", status.replace("_", " "))), element("div", "value", render(value)));
@@ -82,6 +123,9 @@ function draw() {
     ...[...withdrawn].map(([key, value]) => card(key, value, "rolled_back")),
     ...Object.entries(state).map(([key, value]) => card(key, value, statuses.get(key) ?? "committed")),
   );
+  byId("raw").scrollTop = byId("raw").scrollHeight;
+  if (wasEmpty && byId("state").getBoundingClientRect().top > innerHeight / 2) byId("outcome").scrollIntoView();
+  pauseMs = Math.max(16, 4 * (performance.now() - start));
 }
 
 /**
@@ -102,6 +146,16 @@ function startRawLine(id, kind, label) {
   line.dataset.label = label;
   rawLines.set(id, line);
   byId("raw").append(line);
+}
+
+/** @param {HTMLElement | undefined} line @param {string} delta */
+function addDelta(line, delta) {
+  let block = line?.lastElementChild;
+  if (!block || block.childNodes.length >= DELTAS_PER_BLOCK) {
+    block?.replaceChildren(block.textContent ?? "");
+    line?.append((block = element("span", "block")));
+  }
+  block?.append(element("span", "", delta));
 }
 
 /** @param {string} text @param {string} kind @param {string} [details] */
@@ -125,7 +179,7 @@ function receive(event) {
     case "REASONING_MESSAGE_CONTENT":
     case "TEXT_MESSAGE_CONTENT":
     case "TOOL_CALL_ARGS":
-      return rawLines.get(event.messageId ?? event.toolCallId)?.append(element("span", "", event.delta));
+      return addDelta(rawLines.get(event.messageId ?? event.toolCallId), event.delta);
     case "STATE_SNAPSHOT":
       state = event.snapshot;
       return;
@@ -156,14 +210,16 @@ function noteStatus(key, status) {
 
 /** @param {string} route @param {RequestInit} [init] */
 async function request(route, init) {
-  const headers = { "content-type": "application/json", authorization: `Bearer ${byId("token").value}` };
+  const token = byId("token").value.trim();
+  // A header cannot hold other characters, so no gateway takes a token that has them.
+  const headers = { "content-type": "application/json", authorization: `Bearer ${/^[ -~]*$/.test(token) ? token : ""}` };
   const response = await fetch(route, { ...init, headers }).catch(() => {
     throw new Failure("The gateway could not be reached.");
   });
   if (response.ok) return response;
   if (response.status === 401) {
     byId("token").hidden = false;
-    throw new Failure("Enter this gateway's token.");
+    throw new Failure(token === "" ? "Enter this gateway's token." : "That token is wrong.");
   }
   const reason = await response.json().then((body) => `: ${body.error.message}`).catch(() => "");
   throw new Failure(`The gateway answered with status ${response.status}${reason}.`);
@@ -171,8 +227,8 @@ async function request(route, init) {
 
 /** @param {AbortSignal} signal */
 async function run(signal) {
-  await listing;
-  if (byId("model").value === "") await listModels();
+  const stopped = new Promise((_, reject) => signal.addEventListener("abort", reject));
+  await Promise.race([stopped, listing.then(() => (byId("model").value === "" ? listModels() : undefined))]);
   const id = String(Date.now());
   const body = JSON.stringify({
     threadId: "page",
@@ -186,11 +242,11 @@ async function run(signal) {
   const reader = /** @type {ReadableStream} */ (response.body).pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
   for (let read = await reader.read(); !read.done; read = await reader.read()) {
-    const lines = (rest + read.value).split(/\r?\n/);
+    const lines = read.value.split("\n");
+    lines[0] = rest + lines[0];
     rest = lines.pop() ?? "";
-    for (const line of lines) if (line.startsWith("data:")) receive(JSON.parse(line.slice("data:".length)));
-    byId("raw").scrollTop = byId("raw").scrollHeight;
-    draw();
+    for (const line of lines) if (line.startsWith("data:")) receive(parse(line.slice("data:".length)));
+    drawSoon();
   }
   if (byId("outcome").className === "running") throw new Failure("The connection closed before the run ended.");
 }
@@ -198,7 +254,9 @@ async function run(signal) {
 /** A disabled button would lose the focus, so these only say that they are. @param {AbortController} [run] */
 function setRunning(run) {
   running = run;
-  [byId("send").ariaDisabled, byId("stop").ariaDisabled] = [String(run !== undefined), String(run === undefined)];
+  for (const id of ["send", "ask-cut", "ask-invalid"]) byId(id).ariaDisabled = String(run !== undefined);
+  byId("stop").ariaDisabled = String(run === undefined);
+  byId("model").disabled = run !== undefined;
 }
 
 async function send() {
@@ -207,7 +265,10 @@ async function send() {
   setRunning(controller);
   [calls, firstIssue] = [0, undefined];
   withdrawn.clear();
+  rawLines.clear();
   byId("raw").replaceChildren();
+  byId("state").replaceChildren();
+  drawSoon();
   report("Streaming…", "running");
   try {
     await run(controller.signal);
@@ -247,6 +308,7 @@ byId("form").addEventListener("submit", (event) => {
 });
 for (const wish of [byId("ask-cut"), byId("ask-invalid")]) {
   wish.addEventListener("click", () => {
+    if (running) return;
     byId("prompt").value = wish.dataset.prompt ?? "";
     void send();
   });

@@ -3,8 +3,6 @@
 //! The call's record goes on as ever, so its last verdict is the one that it would have had anyway, or
 //! else that it was released too early.
 
-use std::collections::BTreeSet;
-
 use super::ambiguity::{ambiguous_calls, digest};
 use super::builder::{CallMut, TurnBuilder};
 use super::joining::Joining;
@@ -17,7 +15,7 @@ pub(in crate::stream) struct EarlyRelease {
     /// The calls that the current payload has spoken of, or has moved on from.
     due: Vec<usize>,
     /// Calls without members, for which only a later call can vouch.
-    empty: BTreeSet<usize>,
+    empty: Vec<usize>,
     /// The newest call, and whether it may still be a placeholder.
     last_call: Option<(usize, bool)>,
     focus: usize,
@@ -73,7 +71,12 @@ impl EarlyRelease {
             return;
         }
         if builder.may_release(step, self.last_call, &Ending::Interrupted(None)).is_err() {
-            self.empty.extend((text != Text::Whole && !builder.reply.order.is_interleaved).then_some(step));
+            if let Err(place) = self.empty.binary_search(&step)
+                && text != Text::Whole
+                && !builder.reply.order.is_interleaved
+            {
+                self.empty.insert(place, step);
+            }
         } else if ambiguous_calls(builder).iter().any(|(ambiguous, _)| *ambiguous == step)
             || call.release().is_none()
         {

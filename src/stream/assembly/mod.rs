@@ -52,7 +52,7 @@ pub(super) struct Assembly {
     pub early: Option<EarlyRelease>,
     router: Router,
     /// The other replies that are not settled, by their numbers.
-    waiting: BTreeMap<usize, (Reply, Router)>,
+    waiting: Vec<(Reply, Router)>,
     replies: usize,
     restart: RestartWatch,
     stop: Option<Stop>,
@@ -83,7 +83,7 @@ impl Sink for Assembly {
         if self.stop.is_some_and(|stop| stop != Stop::MidEvent) || self.builder.exceeded.is_some() {
             self.end();
         } else if let Some(early) = &mut self.early {
-            let may_be_a_retry = self.waiting.values().any(|(reply, _)| reply.may_have_been_retried);
+            let may_be_a_retry = self.waiting.iter().any(|(reply, _)| reply.may_have_been_retried);
             early.end_payload(&mut self.builder, may_be_a_retry || self.restart.is_suspected());
         }
     }
@@ -137,27 +137,23 @@ impl Assembly {
         self.prose.begin_a_text(&mut self.builder);
         let left = (take(&mut self.builder.reply), take(&mut self.router));
         if left.0.content > 0 || left.0.has_ended() {
-            self.waiting.insert(left.0.number, left);
+            let place = self.waiting.partition_point(|(reply, _)| reply.number < left.0.number);
+            self.waiting.insert(place, left);
         }
-        let number = self
-            .waiting
-            .values()
-            .map(|(reply, _)| reply)
-            .find(|reply| reply.label == label)
-            .map(|reply| reply.number);
-        let (mut next, router) = number.and_then(|number| self.waiting.remove(&number)).unwrap_or_default();
+        let known = self.waiting.iter().position(|(reply, _)| reply.label == label);
+        let (mut next, router) = known.map(|place| self.waiting.remove(place)).unwrap_or_default();
         let mut is_in_doubt = false;
-        for (place, (mut reply, router)) in take(&mut self.waiting) {
+        for (mut reply, router) in take(&mut self.waiting) {
             if reply.has_ended() && !is_in_doubt {
                 self.settle(reply, None);
                 continue;
             }
             reply.may_have_been_retried |=
-                may_be_a_retry && number.is_none() && !reply.has_ended() && !reply.calls.is_empty();
+                may_be_a_retry && known.is_none() && !reply.has_ended() && !reply.calls.is_empty();
             is_in_doubt |= reply.may_have_been_retried;
-            self.waiting.insert(place, (reply, router));
+            self.waiting.push((reply, router));
         }
-        if number.is_none() {
+        if known.is_none() {
             self.replies += 1;
             (next.label, next.number) = (label, self.replies);
         }
@@ -190,13 +186,13 @@ impl Assembly {
         }
         self.stop = self.stop.max(self.builder.exceeded.as_ref().map(|_| Stop::OverLimit));
         self.prose.end(&mut self.builder);
-        self.restart.is_certain |= self.waiting.values().any(|(reply, _)| reply.may_have_been_retried);
+        self.restart.is_certain |= self.waiting.iter().any(|(reply, _)| reply.may_have_been_retried);
         let restart = self.restart.issue(&self.builder);
         if let Some(issue) = &restart {
             self.builder.turn.issues.push(issue.clone());
         }
         let last = take(&mut self.builder.reply);
-        for (reply, _) in take(&mut self.waiting).into_values() {
+        for (reply, _) in take(&mut self.waiting) {
             let stop = self.stop.filter(|&stop| stop != Stop::LastEvent && !reply.has_ended());
             self.settle(reply, stop);
         }

@@ -1,6 +1,6 @@
 //! Anthropic's Messages.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 
 use super::common::{
     Beginning, BlockCount, CurrentPart, read_common_usage, read_error, read_finish, read_first_arguments,
@@ -19,7 +19,7 @@ pub(super) struct Anthropic {
     beginning: Beginning,
     blocks: BlockCount,
     /// Blocks of unknown types, whose deltas are their own.
-    unknown_blocks: BTreeSet<Label>,
+    unknown_blocks: HashSet<Label>,
     part: CurrentPart,
 }
 

@@ -236,7 +236,7 @@ impl Beginning {
 /// Numbers the calls of a dialect that knows them only by their ids, and keeps a note on each.
 #[derive(Clone, Debug, Default)]
 pub(super) struct CallsById<T> {
-    known: std::collections::BTreeMap<Label, (Label, T)>,
+    known: std::collections::HashMap<Label, (Label, T)>,
     count: Label,
 }
 

@@ -2,7 +2,7 @@
 //!
 //! `tool_calls` holds repaired guesses, so it is read only from a message that has no text for them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::common::{RunningUsage, finish_word, note_object, read_error, read_id, read_name};
 use super::{Channel, Decode, Format, Repeatable};
@@ -15,7 +15,7 @@ use crate::stream::turn::StepKind;
 pub(super) struct LangChain {
     message: Option<Label>,
     /// The calls of each message, by their indexes, which may be those of its content blocks.
-    numbers: BTreeMap<Option<Label>, BTreeMap<Label, Label>>,
+    numbers: HashMap<Option<Label>, BTreeMap<Label, Label>>,
     usage: RunningUsage,
 }
 
@@ -183,7 +183,7 @@ fn read_whole_calls(
     originals: Field<'_>,
     out: &mut dyn Sink,
 ) -> Shape {
-    let mut originals: BTreeMap<Label, Field<'_>> = originals
+    let mut originals: HashMap<Label, Field<'_>> = originals
         .optional_items()
         .filter_map(|entry| Some((entry.get("id").label()?, entry.get("function").get("arguments"))))
         .collect();

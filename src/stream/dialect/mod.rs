@@ -205,7 +205,7 @@ pub(super) trait Decode {
 }
 
 /// What a delta adds to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Channel {
     #[default]
     Arguments,

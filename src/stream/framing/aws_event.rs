@@ -1,13 +1,12 @@
 //! The events of an AWS stream that belong to no dialect: a wrapped event, and a failure.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use super::{Condition, Frame};
+use crate::json::RawObject;
 
 #[derive(Deserialize)]
 struct Wrapper<'a> {
@@ -40,8 +39,12 @@ pub(super) fn unwrap<'a>(frame: Frame<'a>, buffer: &'a mut Vec<u8>) -> Frame<'a>
             }
         }
         Some(kind) if kind.ends_with(b"Exception") => {
-            let members = serde_json::from_slice::<BTreeMap<&str, &RawValue>>(frame.data).unwrap_or_default();
-            failure(kind, members.values().next().map_or(frame.data, |body| body.get().as_bytes()), buffer)
+            let event = RawObject::parse(&String::from_utf8_lossy(frame.data));
+            failure(
+                kind,
+                event.json(&String::from_utf8_lossy(kind)).map_or(frame.data, str::as_bytes),
+                buffer,
+            )
         }
         _ => frame,
     }

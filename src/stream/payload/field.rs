@@ -1,5 +1,7 @@
 //! A value in a payload. Imitators give fields all sorts of types, and one that we do not need must
 //! not cost the event.
+//!
+//! Forced inlining is left out of WebAssembly, where each dialect would pay for it in size.
 
 use std::borrow::Cow;
 
@@ -23,37 +25,37 @@ pub(in crate::stream) struct Field<'a> {
 }
 
 impl<'a> Field<'a> {
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn token(self) -> &'a Token {
         &self.payload.tokens[self.at]
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub fn absent(self) -> Self {
         Self { at: 0, ..self }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn first_byte(self) -> u8 {
         if self.at == 0 { b'n' } else { self.payload.text.as_bytes()[self.token().start as usize] }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub fn is_some(self) -> bool {
         self.first_byte() != b'n'
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub fn is_object(self) -> bool {
         self.first_byte() == b'{'
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub fn is_array(self) -> bool {
         self.first_byte() == b'['
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub fn is_string(self) -> bool {
         self.first_byte() == b'"'
     }
@@ -67,7 +69,7 @@ impl<'a> Field<'a> {
         self.is_object() && self.children().next().is_none()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub fn or(self, other: Self) -> Self {
         if self.is_some() { self } else { other }
     }
@@ -149,12 +151,12 @@ impl<'a> Field<'a> {
         Items { next: self, end: self.token().next as usize }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn children(self) -> Items<'a> {
         Items { next: Self { at: self.at + 1, ..self }, end: self.token().next as usize }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn key(self) -> Cow<'a, [u8]> {
         let span = self.token().key_start as usize..self.token().key_end as usize;
         match self.token().key_has_escapes {
@@ -170,7 +172,7 @@ impl<'a> Field<'a> {
     }
 
     /// An array's elements; none if it is absent.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub fn items(self) -> Shape<Items<'a>> {
         let is_wrong = self.is_some() && !self.is_array();
         if is_wrong { Err(WrongShape("a list is no array")) } else { Ok(self.children()) }
@@ -183,34 +185,40 @@ impl<'a> Field<'a> {
     }
 
     /// An object's members by name; all absent if it is.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub fn fields<const N: usize>(self, names: [&str; N]) -> Shape<[Self; N]> {
-        self.fields_by(|key| names.iter().position(|name| name.as_bytes() == key))
+        self.fields_by(names, false)
     }
 
     /// As [`fields`](Self::fields) for names in camel case, which protobuf also spells in snake case.
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     pub fn proto_fields<const N: usize>(self, names: [&str; N]) -> Shape<[Self; N]> {
-        self.fields_by(|key| {
-            let exact = names.iter().position(|name| name.as_bytes() == key);
-            exact.or_else(|| key.contains(&b'_').then(|| position_of_snake_case(&names, key))?)
-        })
+        self.fields_by(names, true)
     }
 
-    #[inline(always)]
-    fn fields_by<const N: usize>(self, position: impl Fn(&[u8]) -> Option<usize>) -> Shape<[Self; N]> {
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
+    fn fields_by<const N: usize>(self, names: [&str; N], in_either_case: bool) -> Shape<[Self; N]> {
+        let mut found = [0; N];
+        self.find(&names, in_either_case, &mut found)?;
+        Ok(found.map(|at| Self { at, ..self }))
+    }
+
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
+    fn find(self, names: &[&str], in_either_case: bool, found: &mut [usize]) -> Shape {
         if self.is_some() && !self.is_object() {
             return Err(WrongShape("a structure is no object"));
         }
-        let mut found = [0; N];
         for member in self.children() {
-            if let Some(slot) = position(&member.key())
-                && std::mem::replace(&mut found[slot], member.at) != 0
-            {
+            let key = &*member.key();
+            let exact = names.iter().position(|name| name.as_bytes() == key);
+            let slot = exact.or_else(|| {
+                (in_either_case && key.contains(&b'_')).then(|| position_of_snake_case(names, key))?
+            });
+            if slot.is_some_and(|slot| std::mem::replace(&mut found[slot], member.at) != 0) {
                 return Err(WrongShape("a field is there twice"));
             }
         }
-        Ok(found.map(|at| Self { at, ..self }))
+        Ok(())
     }
 
     /// The members of a structure that is only nice to have.
@@ -234,7 +242,7 @@ pub(in crate::stream) struct Items<'a> {
 impl<'a> Iterator for Items<'a> {
     type Item = Field<'a>;
 
-    #[inline(always)]
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
     fn next(&mut self) -> Option<Field<'a>> {
         let item = (self.next.at < self.end).then_some(self.next)?;
         self.next.at = item.token().next as usize;

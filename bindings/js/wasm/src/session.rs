@@ -1,6 +1,6 @@
 //! The native half of `Reader` and `Predictor`: replies as JSON, and state as operations.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use jsofar::{
     CallKey, Issue, KeyStatus, Mapping, PredictError, Predictor, Reader, State, StateMark, TurnEvents, Update,
@@ -48,7 +48,7 @@ enum Core {
 pub struct Session {
     core: Core,
     mark: StateMark,
-    keys: BTreeMap<String, Told>,
+    keys: HashMap<String, Told>,
 }
 
 impl Core {
@@ -67,7 +67,7 @@ impl Session {
             true => Core::Reader(settings.reader()?.into(), TurnEvents::new(), Validation::default()),
             false => Core::Predictor(settings.predictor()?.into()),
         };
-        Ok(Self { mark: core.state().mark(), core, keys: BTreeMap::new() })
+        Ok(Self { mark: core.state().mark(), core, keys: HashMap::new() })
     }
 
     /// Writes each changed key, and its place in `STATUSES`, and then its operations. Gives their number.

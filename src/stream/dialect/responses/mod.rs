@@ -4,7 +4,7 @@ mod items;
 mod repeats;
 mod request;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::common::{
     CurrentPart, error_message, note_object, read_common_usage, read_error, read_id, read_name,
@@ -23,18 +23,18 @@ pub(super) struct Responses {
     items: Vec<Item>,
     by_index: BTreeMap<Label, usize>,
     /// `None` where several items share an id.
-    by_id: BTreeMap<Label, Option<usize>>,
+    by_id: HashMap<Label, Option<usize>>,
     by_call_id: BTreeMap<Label, usize>,
     /// The parts that have had text, by their item.
-    parts: BTreeSet<(usize, Prose, bool, u64)>,
+    parts: HashSet<(usize, Prose, bool, u64)>,
     /// The text of each message that is done, by its id.
-    said: BTreeMap<Label, String>,
+    said: HashMap<Label, String>,
     last_sequence: u64,
     highest_stated: Option<u64>,
     last_item: Option<usize>,
     part: CurrentPart,
     /// Once events have gone missing: where no final text has made up for it, by item or between items.
-    gaps: Option<BTreeSet<Option<usize>>>,
+    gaps: Option<HashSet<Option<usize>>>,
 }
 
 impl Format for Responses {
