@@ -2,10 +2,13 @@
 
 import { readFileSync } from "node:fs";
 
+import { JSONParser } from "@streamparser/json";
 import { parsePartialJson } from "ai";
 import { Parser } from "jsofar";
 import { parse as river } from "jsonriver";
 import { parse as partialJson } from "partial-json";
+
+import { fastest, report } from "./timing.js";
 
 /** Seeded pieces of 1 to 8 UTF-16 units. @param {string} text @returns {string[]} */
 function cut(text) {
@@ -29,7 +32,7 @@ const linear = {
       parser.push(delta);
       shown = parser.value;
     }
-    return shown;
+    return [shown, parser.finish()];
   },
   "snapshot()"(deltas) {
     const parser = new Parser();
@@ -38,12 +41,19 @@ const linear = {
       parser.push(delta);
       shown = parser.snapshot();
     }
-    return shown;
+    return [shown, parser.finish()];
   },
   "one push and finish()"(deltas) {
     const parser = new Parser();
     parser.push(deltas.join(""));
     return parser.finish();
+  },
+  "@streamparser/json"(deltas) {
+    const parser = new JSONParser({ emitPartialTokens: true, emitPartialValues: true });
+    let shown;
+    parser.onValue = ({ value }) => (shown = value);
+    for (const delta of deltas) parser.write(delta);
+    return shown;
   },
   async jsonriver(deltas) {
     let shown;
@@ -61,25 +71,8 @@ const parseAgain = (parse) => async (/** @type {string[]} */ deltas) => {
 /** @type {Contenders} */
 const quadratic = { "partial-json": parseAgain(partialJson), "AI SDK": parseAgain(parsePartialJson) };
 
-/** Each one's best time, from rounds in which they take turns. @param {Contenders} contenders @param {string[]} deltas @param {number} rounds */
-async function fastest(contenders, deltas, rounds) {
-  const best = Object.fromEntries(Object.keys(contenders).map((name) => [name, Infinity]));
-  for (let round = 0; round < rounds; round++) {
-    for (const [name, run] of Object.entries(contenders)) {
-      const start = performance.now();
-      await run(deltas);
-      best[name] = Math.min(best[name], performance.now() - start);
-    }
-    // Parsers that were never finished are freed between tasks.
-    await new Promise(setImmediate);
-  }
-  return best;
-}
-
 for (const workload of ["document", "records"]) {
   const deltas = cut(readFileSync(new URL(`../../../benches/workloads/${workload}.json`, import.meta.url), "utf8"));
   const times = { ...(await fastest(linear, deltas, 150)), ...(process.argv.includes("--quick") ? {} : await fastest(quadratic, deltas, 1)) };
-  for (const [name, time] of Object.entries(times)) {
-    console.log(workload.padEnd(9), name.padEnd(22), `${time.toFixed(2).padStart(10)} ms`, (time / times.floor).toFixed(2).padStart(10));
-  }
+  report(workload, times);
 }

@@ -37,7 +37,7 @@ test("the hook renders at most once a frame, and memo skips what has ended", asy
   await page.waitForFunction(() => document.body.textContent.includes("x."));
   const { frames, pushes, lists, firstRow } = await page.evaluate(() => globalThis.counts);
   assert.ok(lists > 1 && lists <= frames + 1 && lists < pushes, `${lists} renders in ${frames} frames`);
-  assert.equal(firstRow, 1);
+  assert.deepEqual([firstRow, await page.textContent("#hydrated")], [1, "2"]);
 });
 
 test("the dashboard has a skeleton for the open card, and a visible rollback", async (context) => {
@@ -52,4 +52,18 @@ test("the dashboard has a skeleton for the open card, and a visible rollback", a
   await page.getByText("Rolled back: cut off by the token limit").waitFor();
   assert.match(await page.textContent(".rolled-back"), /Scrape and sand/);
   await picture("rolled-back");
+});
+
+test("the dashboard can be stopped, and says when the gateway has", async (context) => {
+  const page = await open(context, "../example");
+  for (const [end, words] of [[() => page.getByText("Stop").click(), "you stopped it"], [() => served.child.kill("SIGKILL"), "is not answering"]]) {
+    await page.getByText("Stream a plan").click();
+    await page.waitForSelector(":not(.rolled-back) > .cards > .card");
+    await end();
+    await page.getByText(words).waitFor();
+    await page.waitForSelector(".rolled-back");
+  }
+  await page.getByText("Stream a plan").click();
+  await page.waitForSelector(".rolled-back", { state: "detached" });
+  await page.getByText("is not answering").waitFor();
 });

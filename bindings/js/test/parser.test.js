@@ -3,6 +3,7 @@ import { test } from "node:test";
 
 import fc from "fast-check";
 import { ParseError, Parser } from "jsofar";
+import { Predictor } from "jsofar/reader";
 import { z } from "zod";
 
 fc.configureGlobal({ seed: 1, numRuns: 500 });
@@ -146,4 +147,33 @@ test("changes keep their order when the callback pushes", () => {
   const parser = new Parser({ onChange: ({ op, path }) => op === "add" && paths.push(path) === 1 && parser.push("2]") });
   parser.push("[1,");
   assert.deepEqual(paths, ["", "/0", "/1"]);
+});
+
+test("a member under a whole key shows only once it has ended, in a parser and in a reader", () => {
+  const text = '{"blocks": [{"type": "text", "body": "hi"}, {"type": {"type": ["x", true]}, "n": 1}], "type": null}';
+  const [changes, whole] = [[], JSON.parse(text)];
+  const parser = new Parser({ wholeKeys: ["type"], onChange: ({ op, path }) => path.includes("type") && changes.push(`${op} ${path}`) });
+  const predictor = new Predictor({ wholeKeys: ["type"] });
+  predictor.start(0, "f");
+  let earlier;
+  for (const delta of text) {
+    parser.push(delta);
+    predictor.push(0, delta);
+    const now = parser.snapshot();
+    assert.deepEqual([parser.value, predictor.snapshot().f], [now, now]);
+    assertPrefix(earlier, now);
+    assertShared(earlier, (earlier = now));
+    now.blocks?.forEach((block, index) => assert.deepEqual(block.type ?? whole.blocks[index].type, whole.blocks[index].type));
+    assert.ok(parser.openPaths.every((path) => !path.includes("type")));
+  }
+  assert.deepEqual([earlier, changes], [whole, ["/blocks/0/type", "/blocks/1/type", "/type"].flatMap((path) => [`add ${path}`, `complete ${path}`])]);
+});
+
+test("finish gives what the text says, whatever was done to the value", () => {
+  for (const lenient of [false, true]) {
+    const parser = new Parser({ lenient });
+    parser.push('{"a": [1]}');
+    parser.value.a.push(2);
+    assert.deepEqual(parser.finish(), { a: [1] });
+  }
 });

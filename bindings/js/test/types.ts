@@ -1,7 +1,11 @@
 // The types that validators lend. It is checked, not run.
 
+import { useChat } from "@ai-sdk/react";
+import { type ChatTransport, DefaultChatTransport, type UIMessage } from "ai";
+import { DefaultChatTransport as Transport7 } from "ai7";
 import { Parser } from "jsofar";
 import { AiSdkPredictor } from "jsofar/ai-sdk";
+import { useToolInput, withToolInputs } from "jsofar/chat";
 import type { Source } from "jsofar/react";
 import { type Predictor, Reader } from "jsofar/reader";
 import * as v from "valibot";
@@ -29,3 +33,23 @@ const tools = { wait: z.object({ days: z.number() }) };
 const predictor = new AiSdkPredictor({ tools });
 predictor satisfies Predictor<typeof tools>;
 for (const call of [...predictor.receive({ type: "finish" }), ...predictor.end(null)]) call.arguments?.days satisfies number | undefined;
+
+const Block = z.discriminatedUnion("type", [z.object({ type: z.literal("text"), body: z.string() }), z.object({ type: z.literal("stat"), value: z.number() })]);
+const Page = z.object({ blocks: z.array(Block) });
+const pages = [
+  new Parser({ schema: Page, wholeKeys: ["type"] }).value,
+  new Reader({ tools: { page: Page }, wholeKeys: ["type"] }).state.page,
+  useToolInput<z.infer<typeof Page>, "type">(withToolInputs(new DefaultChatTransport(), { wholeKeys: ["type"] }), "a").value,
+];
+for (const block of pages.flatMap((page) => page?.blocks ?? [])) {
+  switch (block.type) {
+    case "text":
+      block.body satisfies string | undefined;
+      break;
+    case "stat":
+      // @ts-expect-error Only a text has a body.
+      void block.body;
+  }
+}
+withToolInputs(new DefaultChatTransport()) satisfies ChatTransport<UIMessage>;
+useChat({ transport: withToolInputs(new Transport7()) });

@@ -97,7 +97,7 @@ impl Assembly {
             expected_calls: None,
             early: None,
             router: Router::default(),
-            waiting: BTreeMap::new(),
+            waiting: Vec::new(),
             replies: 0,
             restart: RestartWatch::default(),
             stop: None,

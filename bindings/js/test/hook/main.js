@@ -3,7 +3,7 @@
 import { Parser } from "jsofar";
 import { useSoFar } from "jsofar/react";
 import { createElement, memo } from "react";
-import { createRoot } from "react-dom/client";
+import { createRoot, hydrateRoot } from "react-dom/client";
 
 const counts = { frames: 0, pushes: 0, lists: 0, firstRow: 0 };
 const parser = new Parser();
@@ -19,6 +19,8 @@ function List() {
   return useSoFar(parser).value.map((row, key) => createElement(Row, { key, row }));
 }
 
+const Count = () => createElement("b", null, useSoFar(parser).value?.length ?? "nothing");
+hydrateRoot(document.getElementById("hydrated"), createElement(Count));
 createRoot(document.getElementById("root")).render(createElement(List));
 const countFrames = () => requestAnimationFrame(() => countFrames(counts.frames++));
 countFrames();

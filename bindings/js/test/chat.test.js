@@ -1,0 +1,78 @@
+import assert from "node:assert/strict";
+import { after, test } from "node:test";
+
+import * as ai6 from "ai";
+import * as ai7 from "ai7";
+import { Parser } from "jsofar";
+import { withToolInputs } from "jsofar/chat";
+import { useSoFar } from "jsofar/react";
+import { createElement } from "react";
+import { renderToString } from "react-dom/server";
+
+import { available, chatPages, deltasOf, OPENING } from "./chat/page.js";
+import { collect } from "./streams.js";
+
+const START = [...OPENING, ...deltasOf('{"n": 12, "document": "Hello', 3)];
+const REST = [...deltasOf(' there"}', 3), available({ n: 12, document: "Hello there" })];
+const CLOSING = [{ type: "finish-step" }, { type: "finish" }];
+/** How a response goes on, and what is left on the screen. */
+const ENDINGS = {
+  whole: [[...REST, ...CLOSING], "Hello there"],
+  invalid: [[{ type: "tool-input-error", toolCallId: "a", toolName: "write", input: "x", errorText: "no" }, ...CLOSING], ""],
+  "tool failed": [[...REST, { type: "tool-output-error", toolCallId: "a", errorText: "no" }, ...CLOSING], ""],
+  reset: [[...REST, { type: "reset-step" }, ...CLOSING], ""],
+  error: [[{ type: "error", errorText: "no" }], ""],
+  abort: [[{ type: "abort" }], ""],
+  cut: [CLOSING, ""],
+  closed: [[], ""],
+  dropped: [null, ""],
+};
+
+const pages = await chatPages();
+after(pages.close);
+
+for (const [name, [chunks, left]] of Object.entries(ENDINGS)) {
+  test(`useChat, ${name}: the input shows while it streams, and the messages end as without us`, async () => {
+    const messages = [];
+    for (const query of ["plain", ""]) {
+      const { page, response, send, ended } = await pages.ask(query);
+      await send(START);
+      await page.getByText("Hello").waitFor();
+      if (!query) assert.deepEqual(await page.evaluate(() => [globalThis.shown.at(-1), globalThis.chat.messages[1].parts[1].input]), ["/document", undefined]);
+      if (chunks) await send(chunks).then(() => response.end());
+      else response.destroy();
+      await ended();
+      if (!query) await page.waitForFunction((left) => document.body.innerText.trim() === left, left);
+      messages.push(await page.evaluate(() => [globalThis.chat.status, globalThis.chat.messages[1]]));
+      await page.close();
+    }
+    assert.deepEqual(messages[1], messages[0]);
+  });
+}
+
+test("useChat: Stop takes the input off the screen", async () => {
+  const { page, send, response } = await pages.ask();
+  await send(START);
+  await page.getByText("Hello").waitFor();
+  await page.evaluate(() => globalThis.chat.stop());
+  await page.waitForFunction(() => document.body.innerText.trim() === "");
+  response.end();
+});
+
+for (const [version, { readUIMessageStream }] of [[6, ai6], [7, ai7]]) {
+  test(`the SDK ${version} gets one delta for each call, however they interleave`, async () => {
+    const other = [{ type: "tool-input-start", toolCallId: "b", toolName: "x" }, ...deltasOf('{"a": ]', 2, "b")];
+    const chunks = [...START, ...other, ...REST, ...CLOSING];
+    const transport = withToolInputs({ reconnectToStream: async () => ReadableStream.from(chunks) });
+    const passed = await collect(await transport.reconnectToStream({}));
+    const [ours, theirs] = await Promise.all([passed, chunks].map((each) => collect(readUIMessageStream({ stream: ReadableStream.from(each) }))));
+    assert.deepEqual([passed.filter(({ type }) => type === "tool-input-delta").length, ours.at(-1)], [2, theirs.at(-1)]);
+    assert.deepEqual(["a", "b"].map((id) => transport.inputOf(id).snapshot()), [{ n: 12, document: "Hello there" }, undefined]);
+  });
+}
+
+test("on a server the hook has no value, whatever its source has", () => {
+  const parser = new Parser();
+  parser.push('"live');
+  assert.equal(renderToString(createElement(() => useSoFar(parser).value ?? "nothing")), "nothing");
+});

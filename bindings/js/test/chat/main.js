@@ -1,0 +1,27 @@
+// The real `useChat`, with or without our transport, on the stream that `/api/chat` gives.
+
+import { useChat } from "@ai-sdk/react";
+import { DefaultChatTransport } from "ai7";
+import { useToolInput, withToolInputs } from "jsofar/chat";
+import { createElement } from "react";
+import { createRoot } from "react-dom/client";
+
+const isLive = !globalThis.location.search.includes("plain");
+const transport = isLive ? withToolInputs(new DefaultChatTransport()) : new DefaultChatTransport();
+globalThis.shown = [];
+
+function Live({ part }) {
+  const { value, openPaths } = useToolInput(transport, part);
+  globalThis.shown.push(openPaths.at(-1));
+  return createElement("output", null, value?.document?.slice(-40));
+}
+
+const Plain = ({ part }) => createElement("output", null, part.input?.document?.slice(-40));
+
+function Chat() {
+  const { messages } = (globalThis.chat = useChat({ transport, generateId: () => String(globalThis.chat?.messages.length) }));
+  const calls = messages.flatMap(({ parts }) => parts.filter((part) => part.toolCallId));
+  return calls.map((part) => createElement(isLive ? Live : Plain, { key: part.toolCallId, part }));
+}
+
+createRoot(document.getElementById("root")).render(createElement(Chat));

@@ -1,0 +1,39 @@
+// Builds the page beside this file, and serves it with a scripted `/api/chat`.
+
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { fileURLToPath } from "node:url";
+
+import { chromium } from "playwright-core";
+import { build, preview } from "vite";
+
+export const deltasOf = (text, size, toolCallId = "a") =>
+  Array.from({ length: Math.ceil(text.length / size) }, (_, at) => ({ type: "tool-input-delta", toolCallId, inputTextDelta: text.slice(at * size, (at + 1) * size) }));
+export const OPENING = [{ type: "start", messageId: "m" }, { type: "start-step" }, { type: "tool-input-start", toolCallId: "a", toolName: "write" }];
+export const available = (input) => ({ type: "tool-input-available", toolCallId: "a", toolName: "write", input });
+
+export async function chatPages() {
+  const outDir = mkdtempSync(`${tmpdir()}/jsofar-`);
+  let answer;
+  const api = { name: "api", configurePreviewServer: (server) => void server.middlewares.use("/api/chat", (_, response) => answer(response)) };
+  const config = { root: fileURLToPath(new URL(".", import.meta.url)), logLevel: "error", plugins: [api], build: { outDir }, preview: { host: "127.0.0.1" } };
+  await build(config);
+  const server = await preview(config);
+  const executablePath = process.env.CHROMIUM ?? execFileSync("sh", ["-c", "command -v chromium"]).toString().trim();
+  const browser = await chromium.launch({ executablePath, args: ["--disable-quic", "--disable-background-networking"] });
+  return {
+    /** Sends a message, and gives the page and the response that it waits on. */
+    async ask(query = "") {
+      const [page, asked] = [await browser.newPage(), new Promise((resolve) => (answer = resolve))];
+      await page.goto(`${server.resolvedUrls.local[0]}?${query}`);
+      await page.waitForFunction(() => globalThis.chat);
+      await page.evaluate(() => void globalThis.chat.sendMessage({ text: "Write." }));
+      const response = (await asked).writeHead(200, { "content-type": "text/event-stream" });
+      const send = (chunks) => new Promise((resolve) => response.write(chunks.map((chunk) => `data: ${JSON.stringify(chunk)}\n\n`).join(""), resolve));
+      const ended = () => page.waitForFunction(() => ["ready", "error"].includes(globalThis.chat.status), null, { timeout: 0 });
+      return { page, response, send, ended };
+    },
+    close: () => Promise.all([browser.close(), server.close()]).then(() => rmSync(outDir, { recursive: true })),
+  };
+}
