@@ -23,9 +23,10 @@ export function addMember(object: Container, key: Key, value: unknown): void {
   else object[key] = value;
 }
 
+/** Assigning is faster than spreading where shapes vary, but would take an own `__proto__` for the prototype. */
+const copyOf = (object: Container): Container => (object.__proto__ === Object.prototype ? Object.assign({}, object) : { ...object });
+
 const NOWHERE = 1 << 29;
-/** An array copies this many elements in the time that an object takes for one member. */
-const ELEMENTS_PER_MEMBER = 16;
 
 export class Tree {
   value: unknown = undefined;
@@ -96,17 +97,12 @@ export class Tree {
     if (count === 0) return this.#frozen ?? this.value;
     for (let depth = count - 1, child; this.#isDirty && depth >= 0; depth--) {
       const frame = frames[depth];
-      const copy = frame.isArray ? ((frame.live as unknown as unknown[]).slice() as unknown as Container) : { ...frame.live };
+      const copy = frame.isArray ? ((frame.live as unknown as unknown[]).slice() as unknown as Container) : copyOf(frame.live);
       if (child !== undefined) copy[frame.key] = child;
       child = frame.frozen = copy;
     }
     this.#isDirty = false;
     return frames[0].frozen;
-  }
-
-  /** What a snapshot costs, in members of an object. */
-  get width(): number {
-    return this.frames.reduce((sum, { isArray, size }) => sum + (isArray ? size / ELEMENTS_PER_MEMBER : size), 0);
   }
 
   openPaths(prefix = ""): string[] {

@@ -122,7 +122,7 @@ export class Machine {
       }
       this.extraBytes += unit < 0x800 ? 1 : 2;
     }
-    this.text += delta.slice(start, at);
+    this.text += at - start === delta.length ? delta : delta.slice(start, at);
     if (at === delta.length) return at;
     if (unit === Unit.Backslash) this.state = State.Backslash;
     else if (unit === Unit.Quote) this.#endString(at);

@@ -22,8 +22,6 @@ interface Exports {
   session_free(handle: number): void;
 }
 
-const float = new Float64Array(1);
-const floatWords = new Uint16Array(float.buffer);
 const { fromCharCode } = String;
 let compiled: WebAssembly.Module | undefined;
 let current: Module | undefined;
@@ -100,11 +98,6 @@ export class Module {
 
   word(): number {
     return this.#words[this.#at++];
-  }
-
-  number(): number {
-    for (let index = 0; index < 4; index++) floatWords[index] = this.word();
-    return float[0];
   }
 
   text(): string {

@@ -18,7 +18,7 @@ export function apply(from: Module, tree: Tree): void {
       case Op.Null: tree.addLeaf(key, null, isOpen); break;
       case Op.False: tree.addLeaf(key, false, isOpen); break;
       case Op.True: tree.addLeaf(key, true, isOpen); break;
-      case Op.Number: tree.addLeaf(key, from.number(), false); break;
+      case Op.Number: tree.addLeaf(key, Number(from.text()), false); break;
       case Op.String: tree.addLeaf(key, from.text(), isOpen); break;
       case Op.Array: tree.addContainer(key, true); break;
       case Op.Object: tree.addContainer(key, false); break;

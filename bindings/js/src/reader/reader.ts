@@ -8,7 +8,7 @@ import { itemsOf, type Met, payloadOf } from "./streams.js";
 import type { Call, NextRequest, ReaderOptions, ResumePoint, StateOf, Stream, Tools, Turn, TurnEvent } from "./types.js";
 
 /** How many members `follow` may copy for each item of a stream, and how long it may keep a change to itself. */
-const MEMBERS_PER_ITEM = 32;
+const MEMBERS_PER_ITEM = 16;
 const LONGEST_WAIT_MS = 100;
 
 /** Reads one response of any provider or framework into predicted state and a `Turn`. It does no I/O. */

@@ -14,6 +14,8 @@ declare global {
 }
 
 type KeyStatus = "base" | "predicted" | "committed";
+/** An array copies this many elements in the time that an object takes for one member. */
+const ELEMENTS_PER_MEMBER = 16;
 const STATUSES = [undefined, "base", "predicted", "committed"] as const;
 
 /** What a predictor and a reader have in common. */
@@ -93,7 +95,9 @@ export abstract class PredictedState<T, A = undefined, W extends string = never>
   /** What a snapshot costs, in members of an object. @internal */
   protected get width(): number {
     let width = this.#keys.size;
-    for (const { tree } of this.#keys.values()) width += tree.width;
+    for (const { tree } of this.#keys.values()) {
+      for (const { isArray, size } of tree.frames) width += isArray ? size / ELEMENTS_PER_MEMBER : size;
+    }
     return width;
   }
 

@@ -1,7 +1,7 @@
 //! A value's changes as 16-bit words, which `src/reader/operations.ts` applies.
 //!
-//! A word has an operation in its low four bits. A text follows as its length in two words and its units,
-//! and a number as its four words.
+//! A word has an operation in its low four bits. A text follows as its length in two words and its units.
+//! So does a number, since JavaScript can read one without a table of powers that adds 12 KB here.
 
 use jsofar::{Change, Kind, Mark, Partial, Segment};
 
@@ -76,10 +76,8 @@ impl Output {
         match value.kind() {
             Kind::Bool => self.op(if value.as_bool() == Some(true) { Op::True } else { Op::False }, open),
             Kind::Number => {
-                let bits =
-                    value.as_number_str().and_then(|literal| literal.parse().ok()).map_or(0, f64::to_bits);
                 self.op(Op::Number, 0);
-                self.words.extend([0, 16, 32, 48].map(|shift| (bits >> shift) as u16));
+                self.text(value.as_number_str().unwrap_or_default());
             }
             Kind::String => {
                 self.op(Op::String, open);
