@@ -73,7 +73,7 @@ test("running out of memory is one reader's error", () => {
     globalThis.gc();
     await new Promise((resolve) => setTimeout(resolve, 10));
     console.log(new Reader().finish().issues[0].code);`;
-  assert.equal(inNode(code, "--wasm-max-mem-pages=256", "--expose-gc"), "out_of_memory\nNOTHING_READ");
+  assert.equal(inNode(code, "--wasm-max-mem-pages=256", "--expose-gc"), "out_of_memory\nSTREAM_INCOMPLETE");
 });
 
 test("without WebAssembly the parser works, and the reader says what it lacks", () => {

@@ -41,14 +41,16 @@ const DEEPEST_PLAIN = 16;
 
 /** Whether `JSON.stringify` writes it as we would. */
 function isPlain(value: unknown, depth: number): boolean {
-  if (typeof value !== "object" || value === null) return typeof value !== "bigint";
-  if (depth > DEEPEST_PLAIN) return false;
+  return typeof value === "object" && value !== null ? depth <= DEEPEST_PLAIN && holdsOnlyPlain(value, depth + 1) : typeof value !== "bigint";
+}
+
+function holdsOnlyPlain(value: object, depth: number): boolean {
   if (Array.isArray(value)) {
-    for (let index = 0; index < value.length; index++) if (!isPlain(value[index], depth + 1)) return false;
+    for (let index = 0; index < value.length; index++) if (!isPlain(value[index], depth)) return false;
     return true;
   }
-  if (Object.getPrototypeOf(value) !== Object.prototype) return false;
-  for (const key in value) if (!isPlain((value as Record<string, unknown>)[key], depth + 1)) return false;
+  if (value.constructor !== Object) return false;
+  for (const key in value) if (!isPlain((value as Record<string, unknown>)[key], depth)) return false;
   return true;
 }
 
