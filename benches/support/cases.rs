@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use super::workloads::{
-    DOCUMENT, RECORDS, SMALL, anthropic_payloads, aws_frame, bedrock_payloads, calls_in_turns, chat_payloads,
-    cohere_payloads, cut, gemini_payloads, numbered, ollama_payloads, resized, responses_payloads,
-    text_payloads,
+    DOCUMENT, RECORDS, SMALL, ag_ui_payloads, ai_sdk_payloads, anthropic_payloads, aws_frame,
+    bedrock_payloads, calls_in_turns, chat_payloads, cohere_payloads, cut, gemini_payloads, numbered,
+    ollama_payloads, resized, responses_payloads, text_payloads,
 };
 use super::{awkward, contenders};
 
@@ -40,8 +40,8 @@ fn on(pieces: &Rc<Vec<&'static str>>, name: &'static str, target: Option<f64>, c
 pub fn groups() -> Vec<Group> {
     let mut groups = Vec::new();
     for (name, text, [parser, mirror, predictor, one_push]) in [
-        ("document", DOCUMENT, [1.0, 4.0, 1.8, 1.0].map(Some)),
-        ("records", RECORDS, [0.7, 3.0, 1.5, 0.5].map(Some)),
+        ("document", DOCUMENT, [1.0, 4.0, 1.6, 1.0].map(Some)),
+        ("records", RECORDS, [0.7, 3.0, 1.1, 0.5].map(Some)),
         ("small", SMALL, [Some(1.0), None, Some(2.5), None]),
     ] {
         let (pieces, whole) = (Rc::new(cut(text)), Rc::new(vec![text]));
@@ -70,16 +70,21 @@ pub fn groups() -> Vec<Group> {
             ],
         });
     }
-    for (name, text, to_sse) in [("document", DOCUMENT, 0.45), ("records", RECORDS, 0.6)] {
+    for (name, text, [to_sse, padded, framework]) in
+        [("document", DOCUMENT, [0.35, 0.27, 0.4]), ("records", RECORDS, [0.45, 0.36, 0.5])]
+    {
         groups.push(growth(name, text));
         let mut chat = stream(format!("{name} as a chat stream"), 0.2, text, chat_payloads);
         let frames = framed(&chat_payloads(&cut(text)));
         let same_frames = frames.clone();
         chat.cases.push(case("AG-UI as SSE", Some(to_sse), move || contenders::reader_to_sse(&frames)));
-        chat.cases.push(case("AG-UI as events", None, move || contenders::reader_to_events(&same_frames)));
+        chat.cases
+            .push(case("AG-UI as events", Some(to_sse), move || contenders::reader_to_events(&same_frames)));
         groups.push(chat);
-        groups.push(stream(format!("{name} as an Anthropic stream"), 0.7, text, anthropic_payloads));
-        groups.push(stream(format!("{name} as a Responses stream"), 0.7, text, responses_payloads));
+        groups.push(stream(format!("{name} as an Anthropic stream"), padded, text, anthropic_payloads));
+        groups.push(stream(format!("{name} as a Responses stream"), padded, text, responses_payloads));
+        groups.push(stream(format!("{name} as the AI SDK's stream"), framework, text, ai_sdk_payloads));
+        groups.push(stream(format!("{name} as an AG-UI run"), framework, text, ag_ui_payloads));
         groups.push(stream(format!("{name} as a Cohere stream"), 0.7, text, cohere_payloads));
         groups.push(framed_stream(
             format!("{name} as a Bedrock stream"),

@@ -61,13 +61,14 @@ fn chat_chunks(deltas: impl Iterator<Item = serde_json::Value>, reason: &str) ->
     deltas.map(|delta| chunk(delta, None)).chain([chunk(json!({}), Some(reason))]).collect()
 }
 
-/// The payloads of an Anthropic stream that sends the pieces.
+/// The payloads of an Anthropic stream that sends the pieces, with its padding.
 pub fn anthropic_payloads(pieces: &[&str]) -> Vec<String> {
     let start = r#"{"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"a","name":"write","input":{}}}"#;
     let delta = |piece: &&str| {
         format!(
-            r#"{{"type":"content_block_delta","index":0,"delta":{{"type":"input_json_delta","partial_json":{}}}}}"#,
-            json!(piece)
+            r#"{{"type":"content_block_delta","index":0,"delta":{{"type":"input_json_delta","partial_json":{}}}{}}}"#,
+            json!(piece),
+            " ".repeat(piece.bytes().map(usize::from).sum::<usize>() % 16)
         )
     };
     let end = r#"{"type":"message_delta","delta":{"stop_reason":"tool_use"}}"#;
@@ -160,6 +161,31 @@ pub fn ollama_payloads(pieces: &[&str]) -> Vec<String> {
         .map(line)
         .chain([r#"{"message":{},"done":true,"done_reason":"stop"}"#.to_owned()])
         .collect()
+}
+
+/// The payloads of the AI SDK's UI message stream that sends the pieces, and then the parsed input.
+pub fn ai_sdk_payloads(pieces: &[&str]) -> Vec<String> {
+    let call = r#""toolCallId":"call_rPYZ32jTPUEPuXfUL6HTLQXr""#;
+    let start = format!(r#"{{"type":"tool-input-start",{call},"toolName":"write"}}"#);
+    let delta =
+        |piece: &&str| format!(r#"{{"type":"tool-input-delta",{call},"inputTextDelta":{}}}"#, json!(piece));
+    let input = pieces.concat().parse::<jsofar::Document>().unwrap();
+    let available = format!(r#"{{"type":"tool-input-available",{call},"toolName":"write","input":{input}}}"#);
+    let end =
+        [r#"{"type":"finish-step"}"#, r#"{"type":"finish","finishReason":"tool-calls"}"#].map(str::to_owned);
+    let head = [r#"{"type":"start"}"#, r#"{"type":"start-step"}"#, &start].map(str::to_owned);
+    head.into_iter().chain(pieces.iter().map(delta)).chain([available]).chain(end).collect()
+}
+
+/// The payloads of an AG-UI run that sends the pieces.
+pub fn ag_ui_payloads(pieces: &[&str]) -> Vec<String> {
+    let event = |kind: &str, rest: &str| {
+        format!(r#"{{"type":"TOOL_CALL_{kind}","toolCallId":"call_rPYZ32jTPUEPuXfUL6HTLQXr"{rest}}}"#)
+    };
+    let run = |kind: &str| format!(r#"{{"type":"RUN_{kind}","threadId":"t","runId":"r"}}"#);
+    let deltas = pieces.iter().map(|piece| event("ARGS", &format!(r#","delta":{}"#, json!(piece))));
+    let head = [run("STARTED"), event("START", r#","toolCallName":"write""#)];
+    head.into_iter().chain(deltas).chain([event("END", ""), run("FINISHED")]).collect()
 }
 
 /// Gives each payload a field that no other has, so that all are decoded in full.

@@ -10,6 +10,8 @@ pub mod promises;
 pub mod schemas;
 #[path = "../../tests/support/stream_promises.rs"]
 pub mod stream_promises;
+#[path = "../../tests/support/typed_promises.rs"]
+pub mod typed_promises;
 
 /// Options and piece sizes come from a hash of the input, so that any JSON file or recorded stream
 /// is a good seed as it stands.

@@ -126,3 +126,9 @@ proptest! {
         prop_assert_eq!(Value::deserialize(document.value()).unwrap(), serde_json::from_str::<Value>(spelled.text()).unwrap());
     }
 }
+
+#[test]
+fn what_is_shown_is_a_prefix_of_what_serde_gives() {
+    let text = include_bytes!("../../fuzz/seeds/typed.json");
+    assert!(crate::support::typed_promises::what_is_shown_is_a_prefix_of_what_serde_gives(text, &[1]));
+}

@@ -7,4 +7,5 @@ pub mod promises;
 #[cfg(feature = "schema")]
 pub mod schemas;
 pub mod stream_promises;
+pub mod typed_promises;
 pub mod wire;

@@ -21,7 +21,9 @@ pub fn any_bytes_give_a_sound_turn(body: &[u8], sizes: &[u8], bits: u8) {
     };
     let (is_early, wants_an_answer) = (sizes.first().is_some_and(|size| size % 2 == 1), bits & 0x30 == 0x30);
     let make = || {
-        let reader = Reader::with_options(options).with_early_release(is_early);
+        let reader =
+            Reader::with_options(options).with_early_release(is_early).with_think_tags(bits & 0x10 != 0);
+        let reader = reader.with_prefill(if bits & 0xc0 == 0xc0 { "{" } else { "" });
         if wants_an_answer { reader.with_answer(ANSWER) } else { reader }
     };
     let mut whole = make();

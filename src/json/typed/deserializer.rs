@@ -58,7 +58,7 @@ impl<'de, 'c> Source<'de, 'c> {
     fn visit_string<V: Visitor<'de>>(self, text: &'de str, visitor: V) -> Result<V::Value, TypeError> {
         match if self.value.is_complete() { OpenString::AsItIs } else { self.reading.open_string } {
             OpenString::Probe => {
-                witness::note(|signs| signs.was_probed = true);
+                witness::note(|reaction| reaction.was_probed = true);
                 visitor.visit_borrowed_bytes(PROBE)
             }
             OpenString::NoName => visitor.visit_borrowed_str("\u{ffff}"),

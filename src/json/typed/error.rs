@@ -57,7 +57,7 @@ impl serde::de::Error for TypeError {
     }
 
     fn unknown_variant(name: &str, expected: &'static [&'static str]) -> Self {
-        witness::note(|signs| signs.wanted_a_name |= name == String::from_utf8_lossy(witness::PROBE));
+        witness::note(|reaction| reaction.wanted_a_name |= name == String::from_utf8_lossy(witness::PROBE));
         Self::custom(value::Error::unknown_variant(name, expected))
     }
 }

@@ -14,7 +14,7 @@ pub use wrappers::{Complete, SoFar};
 use super::partial::Partial;
 use super::tape::NodeId;
 use deserializer::{OpenString, Reading, Source};
-use witness::Signs;
+use witness::Reaction;
 
 impl<'a> Partial<'a> {
     /// Reads what has arrived into a type whose fields are optional or have defaults.
@@ -56,15 +56,15 @@ impl<'a> Partial<'a> {
         let (mut view, mut labelled) = (self, None);
         loop {
             let read = |open_string| view.read::<T>(open_string, labelled.as_deref().unwrap_or_default());
-            let (probed, signs) = read(OpenString::Probe);
-            if signs.has_buffered_wrappers && labelled.is_none() {
+            let (probed, reaction) = read(OpenString::Probe);
+            if reaction.has_buffered_wrappers && labelled.is_none() {
                 labelled = Some(view.open_values_in_wrappers::<T>());
                 continue;
             }
             let outcome = match probed {
-                outcome if !signs.was_probed => Some(outcome),
+                outcome if !reaction.was_probed => Some(outcome),
                 Err(error) if error.is_in_finished_value() => Some(Err(error)),
-                _ if signs.wanted_a_name || !signs.wanted_text => None,
+                _ if reaction.wanted_a_name || !reaction.wanted_text => None,
                 // A type may take text, and only then look it up among names.
                 _ => read(OpenString::NoName).0.is_ok().then(|| read(OpenString::AsItIs).0),
             };
@@ -83,7 +83,7 @@ impl<'a> Partial<'a> {
         self,
         open_string: OpenString,
         labelled: &[NodeId],
-    ) -> (Result<T, TypeError>, Signs) {
+    ) -> (Result<T, TypeError>, Reaction) {
         witness::observe(|| T::deserialize(Source::new(self, &Reading { open_string, labelled })))
     }
 

@@ -12,7 +12,7 @@ use serde::de::{Expected, Unexpected};
 pub(super) const PROBE: &[u8] = b"\xff";
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Signs {
+pub(super) struct Reaction {
     pub was_probed: bool,
     pub wanted_text: bool,
     pub wanted_a_name: bool,
@@ -23,27 +23,52 @@ pub(super) struct Signs {
 }
 
 thread_local! {
-    static SIGNS: Cell<Option<Signs>> = const { Cell::new(None) };
+    static REACTION: Cell<Option<Reaction>> = const { Cell::new(None) };
 }
 
-pub(super) fn observe<T>(read: impl FnOnce() -> T) -> (T, Signs) {
-    let outer = SIGNS.replace(Some(Signs::default()));
-    (read(), SIGNS.replace(outer).unwrap_or_default())
+pub(super) fn observe<T>(read: impl FnOnce() -> T) -> (T, Reaction) {
+    let outer = REACTION.replace(Some(Reaction::default()));
+    (read(), REACTION.replace(outer).unwrap_or_default())
 }
 
 /// Says whether anyone is observing.
-pub(super) fn note(sign: impl FnOnce(&mut Signs)) -> bool {
-    let Some(mut signs) = SIGNS.get() else { return false };
-    sign(&mut signs);
-    SIGNS.set(Some(signs));
+pub(super) fn note(change: impl FnOnce(&mut Reaction)) -> bool {
+    let Some(mut reaction) = REACTION.get() else { return false };
+    change(&mut reaction);
+    REACTION.set(Some(reaction));
     true
 }
 
+/// What serde's buffers say that they expect for an enum. A test below fails if serde rewords it.
+const AN_ENUM: &str = "string or map";
+
 pub(super) fn note_refusal(unexpected: Unexpected<'_>, expected: &dyn Expected) {
-    /// What serde's buffers expect for an enum.
-    const AN_ENUM: &str = "string or map";
     if unexpected == Unexpected::Bytes(PROBE) {
         let is_enum = expected.to_string() == AN_ENUM;
-        note(|signs| *(if is_enum { &mut signs.wanted_a_name } else { &mut signs.wanted_text }) = true);
+        note(|reaction| {
+            *(if is_enum { &mut reaction.wanted_a_name } else { &mut reaction.wanted_text }) = true
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[derive(Debug, serde::Deserialize)]
+    enum Name {}
+
+    #[derive(Debug, serde::Deserialize)]
+    #[serde(tag = "type")]
+    enum Buffered {
+        Card {
+            #[serde(rename = "name")]
+            _name: Name,
+        },
+    }
+
+    #[test]
+    fn serde_still_expects_a_string_or_map_for_a_buffered_enum() {
+        let error =
+            serde_json::from_str::<Buffered>(r#"{"type": "Card", "name": 1}"#).unwrap_err().to_string();
+        assert!(error.contains(&format!("expected {}", super::AN_ENUM)), "update AN_ENUM from: {error}");
     }
 }

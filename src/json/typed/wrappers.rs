@@ -125,7 +125,7 @@ struct Label;
 impl<'de> Deserialize<'de> for Label {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let node = u32::deserialize(deserializer)?;
-        witness::note(|signs| signs.label_read = Some(node));
+        witness::note(|reaction| reaction.label_read = Some(node));
         Ok(Self)
     }
 }
@@ -156,7 +156,7 @@ impl<'de, O: Deserialize<'de>, F: Deserialize<'de>> Visitor<'de> for EitherVisit
     }
 
     fn visit_newtype_struct<D: Deserializer<'de>>(self, other: D) -> Result<Self::Value, D::Error> {
-        if !witness::note(|signs| signs.has_buffered_wrappers = true) {
+        if !witness::note(|reaction| reaction.has_buffered_wrappers = true) {
             return self.visit_some(other);
         }
         Ok(match Buffered::deserialize(other)? {
