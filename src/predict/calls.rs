@@ -105,20 +105,28 @@ pub(super) struct Calls {
 }
 
 impl Calls {
-    #[inline]
+    /// Inlined, so that the key stays in registers: storing it and reading it back stalls the CPU.
+    #[inline(always)]
     pub fn peek(&self, key: &CallKey<'_>) -> Option<usize> {
-        let by_key: &HashMap<CallKey<'_>, usize> = &self.by_key;
-        match self.places.get(self.last_used) {
-            Some((last, _)) if last == key => Some(self.last_used),
-            _ => by_key.get(key).copied(),
+        match (self.places.get(self.last_used), &key.0) {
+            (Some((CallKey(Key::Index(last)), _)), Key::Index(index)) if last == index => {
+                Some(self.last_used)
+            }
+            (_, &Key::Index(index)) => self.look_up(&CallKey(Key::Index(index))),
+            (Some((last, _)), _) if last == key => Some(self.last_used),
+            _ => self.look_up(key),
         }
     }
 
-    #[inline]
+    #[inline(never)]
+    fn look_up(&self, key: &CallKey<'_>) -> Option<usize> {
+        let by_key: &HashMap<CallKey<'_>, usize> = &self.by_key;
+        by_key.get(key).copied()
+    }
+
+    #[inline(always)]
     pub fn find(&mut self, key: &CallKey<'_>) -> Option<usize> {
-        if self.places.get(self.last_used).is_none_or(|(last, _)| last != key) {
-            self.last_used = self.peek(key)?;
-        }
+        self.last_used = self.peek(key)?;
         Some(self.last_used)
     }
 

@@ -1,12 +1,9 @@
 //! Finding the bytes that end a plain run in a string: a quote, a backslash or a control character.
 
+use super::word::Word;
+
 pub(super) const ONES: u64 = u64::MAX / 0xff;
 pub(super) const TOP_BITS: u64 = ONES * 0x80;
-
-#[inline]
-fn is_special(byte: u8) -> bool {
-    byte < 0x20 || byte == b'"' || byte == b'\\'
-}
 
 /// Sets the top bit of the first special byte. Later bytes may be flagged wrongly, earlier ones never.
 #[inline]
@@ -27,5 +24,6 @@ pub(crate) fn plain_run(bytes: &[u8]) -> usize {
             return index * 8 + bits.trailing_zeros() as usize / 8;
         }
     }
-    words.len() * 8 + tail.iter().position(|&byte| is_special(byte)).unwrap_or(tail.len())
+    // The zeros after the tail are special too.
+    words.len() * 8 + Word::load(tail).map_or(0, |word| special_bits(word.0).trailing_zeros() as usize / 8)
 }

@@ -150,6 +150,7 @@ impl Predictor {
     }
 
     /// A call by its key, open or ended.
+    #[inline]
     pub fn call<'k>(&self, key: impl Into<CallKey<'k>>) -> Option<&Call> {
         self.calls.peek(&key.into()).map(|place| &self.calls[place])
     }

@@ -27,8 +27,17 @@ struct Exception {
 }
 
 /// The model's own event if `frame` wraps one, an error if it is an exception, and otherwise itself.
-#[inline]
+#[inline(always)]
 pub(super) fn unwrap<'a>(frame: Frame<'a>, buffer: &'a mut Vec<u8>) -> Frame<'a> {
+    // No wrapper starts as most events do.
+    if frame.data.starts_with(br#"{"type""#) || frame.data.starts_with(br#"{"id""#) {
+        frame
+    } else {
+        unwrap_by_key(frame, buffer)
+    }
+}
+
+fn unwrap_by_key<'a>(frame: Frame<'a>, buffer: &'a mut Vec<u8>) -> Frame<'a> {
     match first_key(frame.data).filter(|_| frame.condition == Condition::Whole) {
         Some(b"chunk") => {
             buffer.clear();

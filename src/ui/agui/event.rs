@@ -17,35 +17,39 @@ const EVENT_START: &str = r#"{"type":""#;
 /// One AG-UI event. It displays as the protocol's JSON, and serializes as that through serde_json.
 #[derive(Clone, Debug)]
 pub struct AgUiEvent {
-    json: String,
+    frame: String,
 }
 
 impl AgUiEvent {
     /// Its `type`, such as `STATE_DELTA`.
     pub fn kind(&self) -> &str {
-        self.json[EVENT_START.len()..].split('"').next().unwrap_or_default()
+        self.json()[EVENT_START.len()..].split('"').next().unwrap_or_default()
     }
 
     /// The event as an SSE frame, with its blank line.
     pub fn to_sse(&self) -> String {
-        [FRAME_START, &self.json, FRAME_END].concat()
+        self.frame.clone()
     }
 
     /// Adds that frame to a buffer of the caller's.
     pub fn write_sse(&self, out: &mut String) {
-        out.extend([FRAME_START, &self.json, FRAME_END]);
+        out.push_str(&self.frame);
+    }
+
+    fn json(&self) -> &str {
+        &self.frame[FRAME_START.len()..self.frame.len() - FRAME_END.len()]
     }
 }
 
 impl Display for AgUiEvent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.json)
+        f.write_str(self.json())
     }
 }
 
 impl Serialize for AgUiEvent {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let RawObject(fields) = RawObject::parse(&self.json);
+        let RawObject(fields) = RawObject::parse(self.json());
         let mut event = serializer.serialize_map(Some(fields.len()))?;
         for (name, json) in &fields {
             match json.get().starts_with('"').then(|| serde_json::from_str::<String>(json.get())) {
@@ -81,8 +85,13 @@ impl Events<'_> {
     pub fn collect(write: impl FnOnce(&mut Events<'_>)) -> Vec<AgUiEvent> {
         let mut frames = String::with_capacity(512);
         write(&mut Events(&mut frames));
-        let events = frames.lines().filter_map(|line| line.strip_prefix(FRAME_START));
-        events.map(|json| AgUiEvent { json: json.to_owned() }).collect()
+        let (mut events, mut rest) = (Vec::new(), &*frames);
+        while let Some(line_len) = memchr::memchr(b'\n', rest.as_bytes()) {
+            let (frame, after) = rest.split_at(line_len + FRAME_END.len());
+            events.push(AgUiEvent { frame: frame.to_owned() });
+            rest = after;
+        }
+        events
     }
 
     /// An event whose fields are all strings. One that is too long is cut.
