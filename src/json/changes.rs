@@ -184,10 +184,13 @@ impl<'a> Partial<'a> {
             Some(hidden) => hidden.parent(),
             None => self.tape.open,
         };
-        let string_len = match self.tape.nodes.get(open as usize) {
-            Some(node) if node.kind() == Kind::String => self.tape.text_len() - node.start,
-            _ => 0,
-        };
+        let string_len = self.tape.nodes.get(open as usize).map_or(0, |node| {
+            std::hint::select_unpredictable(
+                node.kind() == Kind::String,
+                self.tape.text_len().wrapping_sub(node.start),
+                0,
+            )
+        });
         Mark { tape: self.tape.identity.0, root: self.id, nodes: self.end(), open, string_len }
     }
 
