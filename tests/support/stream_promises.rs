@@ -2,8 +2,8 @@
 
 use jsofar::testing::ProviderStream;
 use jsofar::{
-    AgUi, AgUiEvent, CallStatus, Code, Dialect, Document, KeyStatus, Reader, StepEvent, StepLog, TurnEvent,
-    TurnEvents,
+    AgUi, AgUiEvent, CallStatus, Code, Dialect, Document, KeyStatus, Reader, StepEvent, StepLog, ToolResult,
+    TurnEvent, TurnEvents,
 };
 use serde_json::{Value, json};
 
@@ -167,6 +167,15 @@ fn the_turn_can_be_sent_back(reader: &Reader) {
     );
     if turn.dialect().is_some_and(Dialect::has_history) {
         assert!(turn.calls().all(|call| call.arguments().is_none()) || !turn.history().is_empty());
+        let ids: Vec<_> =
+            turn.calls().filter(|call| call.arguments().is_some()).map(|call| call.id()).collect();
+        assert_eq!(
+            ids.iter().collect::<std::collections::BTreeSet<_>>().len(),
+            ids.len(),
+            "ready calls share an id"
+        );
+        let results = turn.tool_results(ids.iter().map(|id| ToolResult::new(*id, "done"))).unwrap();
+        assert!(ids.is_empty() || !results.is_empty());
     } else {
         assert!(turn.history().is_empty());
     }
