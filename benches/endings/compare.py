@@ -41,10 +41,32 @@ class Provider(BaseHTTPRequestHandler):
         pass
 
 
+def with_what_sdks_demand(body: str) -> str:
+    """The kit leaves out the names of Anthropic's events, and fields that say nothing about a call."""
+    usage = {"usage": {"input_tokens": 1, "output_tokens": 1}}
+    frames = []
+    for frame in body.split("\n\n"):
+        try:
+            event = json.loads(frame.removeprefix("data: "))
+        except ValueError:
+            frames.append(frame and f"event: content_block_delta\n{frame}")
+            continue
+        if event["type"] == "message_start":
+            event["message"] = (
+                {"id": "r1", "role": "assistant", "model": "m", "content": []} | usage | event["message"]
+            )
+        elif event["type"] == "message_delta":
+            event = usage | event
+        frames.append(f"event: {event['type']}\ndata: {json.dumps(event)}")
+    return "\n\n".join(frames)
+
+
 def langchain(middleware: list[Any], case: Case, url: str) -> Ran:
     def declare(name: str) -> StructuredTool:
         schema = {"type": "object", "properties": {}}
-        return StructuredTool(name=name, description=name, args_schema=schema, func=lambda **given: ran.append([name, given]))
+        return StructuredTool(
+            name=name, description=name, args_schema=schema, func=lambda **given: ran.append([name, given])
+        )
 
     ran: Ran = []
     kind = ChatAnthropic if case["dialect"] == "anthropic" else ChatOpenAI
@@ -88,10 +110,14 @@ def main() -> None:
     for name, judge in judges.items():
         let_through = []
         for case in cases:
-            Provider.body = case["body"]
+            Provider.body = (
+                with_what_sdks_demand(case["body"]) if case["dialect"] == "anthropic" else case["body"]
+            )
             ran = judge(case, f"http://127.0.0.1:{server.server_port}")
             if not case["fault"] and len(ran) != len(case["may_run"]):
-                sys.exit(f"{name} did not run the calls of a sound response, so it cannot be compared: {case}")
+                sys.exit(
+                    f"{name} did not run the calls of a sound response, so it cannot be compared: {case}"
+                )
             if not all(any(is_near(call, allowed) for allowed in case["may_run"]) for call in ran):
                 let_through.append(f"{case['fault']} ({case['dialect']})")
         bad = sum(bool(case["fault"]) for case in cases)

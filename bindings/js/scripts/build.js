@@ -16,6 +16,11 @@ const remaps = [`${homedir()}=~`, "bindings/js/wasm/="].map((remap) => `--remap-
 // Constants lie after the stack, and an address below 1 MiB is shorter.
 const SMALL_STACK = "-Clink-arg=-zstack-size=786432";
 const env = { ...toolchain(), CARGO_ENCODED_RUSTFLAGS: [...remaps, SMALL_STACK].join("\x1f") };
+// npm wants a version in its own file, so that is copied from the one in Cargo.toml.
+const version = /^version = (".*")$/m.exec(readFileSync("../../Cargo.toml", "utf8"))?.[1];
+const manifest = readFileSync("package.json", "utf8");
+if (!manifest.includes(`"version": ${version}`)) execFileSync("npm", ["version", "--no-git-tag-version", JSON.parse(String(version))]);
+
 rmSync("dist", { recursive: true, force: true });
 mkdirSync("dist/wasm", { recursive: true });
 for (const licence of ["LICENSE-APACHE", "LICENSE-MIT"]) copyFileSync(`../../${licence}`, `dist/${licence}`);
@@ -24,7 +29,7 @@ for (const licence of ["LICENSE-APACHE", "LICENSE-MIT"]) copyFileSync(`../../${l
 const SORT = "--reorder-functions-by-name";
 const hasBinaryen = spawnSync("wasm-opt", ["--help"], { env }).stdout?.includes(SORT);
 if (hasBinaryen) env.CARGO_PROFILE_WASM_STRIP = "debuginfo";
-else console.log("A recent wasm-opt, from binaryen, would make the module smaller.");
+else console.error("A recent wasm-opt, from binaryen, would make the module smaller.");
 
 const flags = ["--locked", "--target", TARGET, "--target-dir", BUILD, "--profile", "wasm"];
 execFileSync("cargo", ["build", "--package", "jsofar-wasm", ...flags], { env, stdio: "inherit" });
@@ -41,4 +46,4 @@ writeFileSync("dist/wasm/inline.js", inline);
 for (const [runtime, query] of [["workerd", ""], ["edge-light", "?module"]]) {
   writeFileSync(`dist/wasm/${runtime}.js`, `import module from "./reader.wasm${query}";\nexport default () => module;\n`);
 }
-console.log(`reader.wasm: ${Math.round(gzipSync(binary).length / 1000)} KB gzipped, and ${Math.round(gzipSync(inline).length / 1000)} KB inline`);
+console.error(`reader.wasm: ${Math.round(gzipSync(binary).length / 1000)} KB gzipped, and ${Math.round(gzipSync(inline).length / 1000)} KB inline`);
