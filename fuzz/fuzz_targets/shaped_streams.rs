@@ -4,7 +4,7 @@
 #![no_main]
 
 use jsofar::Reader;
-use jsofar::testing::ProviderStream;
+use jsofar::testing::{Fault, ProviderStream};
 use jsofar_fuzz::{settings, stream_promises};
 
 type Edit<'a> = (u8, u8, u16, &'a str);
@@ -37,7 +37,8 @@ libfuzzer_sys::fuzz_target!(|input: (Vec<Edit<'_>>, ProviderStream)| {
     let (mut whole, mut resumed) = (Reader::new(), Reader::new());
     let _ = (whole.push(&body), resumed.push(&body[..body.len() * usize::from(bits) / 256]));
     let has_only_losses = edits.iter().all(|(kind, ..)| kind % 4 == 0) && whole.turn().dialect().is_some();
-    if has_only_losses && resumed.resume().is_some() {
+    // A new connection that holds a second response is a conflict.
+    if has_only_losses && stream.fault() != Some(Fault::Restarted) && resumed.resume().is_some() {
         let _ = resumed.push(&body);
         assert_eq!(serde_json::json!(whole.finish()), serde_json::json!(resumed.finish()));
     }

@@ -199,11 +199,16 @@ impl StepLog {
         let fields = &mut self.entries[link.entry].0;
         let urgent = match step.call() {
             Some(call) => copy_call(call, &mut link, fields)?,
-            None if link.copied == step.content().len() => return None,
             None => {
+                // A lone closing tag turns text into thinking.
+                let was_text = step.kind() == StepKind::Thinking
+                    && std::mem::replace(&mut fields.kind, "thinking") != "thinking";
+                if !was_text && link.copied == step.content().len() {
+                    return None;
+                }
                 fields.content.get_or_insert_default().push_str(&step.content()[link.copied..]);
                 link.copied = step.content().len();
-                false
+                was_text
             }
         };
         self.links[step.index()] = Some(link);

@@ -275,3 +275,16 @@ proptest! {
         prop_assert_eq!((reader.state().to_value(), reader.state().status("plan")), (last, Some(KeyStatus::Committed)));
     }
 }
+
+#[test]
+fn a_step_that_turns_out_to_be_thinking_is_sent_again() {
+    let (mut reader, mut log) = (jsofar::Reader::new().with_think_tags(true), jsofar::StepLog::new());
+    let mut kinds = Vec::new();
+    for text in ["A draft", "</think>"] {
+        reader
+            .push_event(&serde_json::json!({"choices": [{"delta": {"content": text}}]}).to_string())
+            .unwrap();
+        kinds.extend(log.update(&reader).iter().map(|step| (step.index(), step.kind().to_owned())));
+    }
+    assert_eq!(kinds, [(0, "text".to_owned()), (0, "thinking".to_owned())]);
+}

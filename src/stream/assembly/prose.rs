@@ -104,6 +104,7 @@ impl ProseWriter {
                 for step in builder.turn.steps[first..].iter_mut().filter(|step| step.kind == StepKind::Text)
                 {
                     step.kind = StepKind::Thinking;
+                    builder.turn.journal.touch(step.index);
                 }
             }
         }

@@ -54,6 +54,9 @@ impl RestartWatch {
         let is_part_of_the_reply = has_content || builder.reply.has_ended();
         self.ids_rotate |= has_new_id && (continues_a_call || (is_second_in_a_row && is_part_of_the_reply));
         let may_open = start != Start::No;
+        // Only an opening after a call of this reply can show that its calls are counted anew.
+        self.bare_opening
+            .take_if(|place| builder.reply.calls.first().is_none_or(|&first| first >= place.steps));
         for (mark, is_here) in [
             (&mut self.new_id, has_new_id),
             (&mut self.opening_with_a_new_id, has_new_id && may_open),

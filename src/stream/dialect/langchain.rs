@@ -71,6 +71,10 @@ impl Decode for LangChain {
             return Ok(None);
         }
         self.usage.add(usage, out);
+        // The chunk that opens a response is known only by being empty.
+        if !is_whole && !has_calls && reasons.is_empty() && matches!(content.tag(), "" | "[]") {
+            out.emit(Event::Response(None, Start::Perhaps));
+        }
         // A node's own words, or what trails a reply.
         let is_no_reply = is_whole || (position.or(usage).is_some() && matches!(content.tag(), "" | "[]"));
         if is_no_reply && !has_calls && reasons.is_empty() {
