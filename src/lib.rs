@@ -92,5 +92,4 @@ pub use ui::{AgUi, AgUiEvent, Encoder, PatchOp, Patcher, StepEvent, StepLog, Tur
 #[doc = include_str!("../docs/guides/testing.md")]
 #[doc = include_str!("../docs/reference/parser.md")]
 #[doc = include_str!("../docs/reference/state.md")]
-#[doc = include_str!("../docs/reference/gateway.md")]
 mod manual {}

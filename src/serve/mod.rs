@@ -1,6 +1,7 @@
 //! The gateway behind `jsofar serve`, to run from your own binary with your own hooks.
 //!
-//! It keeps no state between requests, and uses only this crate's public API.
+//! It keeps no state between requests, and uses only this crate's public API. It reads no environment
+//! variable, so give [`Config`] the upstream's key and any token.
 //!
 //! ```no_run
 //! use jsofar::serve::{Config, Gateway, Hook, HookError, Hooks, RequestContext};

@@ -310,7 +310,8 @@ impl Reader {
     /// The torn event is dropped, and from now on so is any event that has come before.
     ///
     /// `None` says that the response is over, or that its events have no ids or numbers to resume from.
-    /// The reader is then unchanged: [`finish`](Self::finish) it.
+    /// The reader is then unchanged: [`finish`](Self::finish) it. SSE ids must not repeat, and other content
+    /// under a known id is a [`Code::ProviderError`].
     ///
     /// ```
     /// let event = |id, text| format!("id: {id}\ndata: {{\"choices\": [{{\"delta\": {{\"content\": \"{text}\"}}}}]}}\n\n");

@@ -9,7 +9,7 @@ import ts from "typescript";
 
 import { recording } from "./streams.js";
 
-const PAGES = ["README.md", "docs/guides/json-answer.md", "bindings/js/README.md"];
+const PAGES = ["README.md", ...["json-answer", "agent-loop", "show-a-call", "frameworks"].map((name) => `docs/guides/${name}.md`), "bindings/js/README.md"];
 const folder = fileURLToPath(new URL("extracted/", import.meta.url));
 
 test("the manual's code", async (context) => {
@@ -17,7 +17,7 @@ test("the manual's code", async (context) => {
   mkdirSync(folder, { recursive: true });
   context.after(() => rmSync(folder, { recursive: true }));
   const blocks = PAGES.flatMap((page) => [...readFileSync(page, "utf8").matchAll(/^```tsx?\n(.*?)^```/gms)]);
-  const files = blocks.map(([, code], index) => (writeFileSync(`${folder}${index}.tsx`, code), `${folder}${index}.tsx`));
+  const files = blocks.map(([, code], index) => (writeFileSync(`${folder}${index}.tsx`, code.replace('"ai"', '"ai7"')), `${folder}${index}.tsx`));
   const options = { strict: true, skipLibCheck: true, module: ts.ModuleKind.NodeNext, target: ts.ScriptTarget.ES2022, jsx: ts.JsxEmit.ReactJSX };
   const program = ts.createProgram(files, { ...options, types: ["node"], typeRoots: ["bindings/js/node_modules/@types"] });
   assert.deepEqual(ts.getPreEmitDiagnostics(program).map(({ messageText }) => messageText), []);

@@ -1,6 +1,8 @@
 import asyncio
 import contextlib
 import json
+import subprocess
+import sys
 from typing import Annotated
 
 import jsofar
@@ -85,6 +87,11 @@ def test_only_a_ready_call_of_anthropics_runs(provider, pay, paid, text, reason,
         model="m", base_url=provider.url, api_key="none", streaming=True, output_version=version
     )
     assert_judged(lambda: create_agent(model, [pay], middleware=[Gate()]).invoke(ASK), paid, may_run, reason)
+
+
+def test_the_gate_needs_no_import_of_its_own():
+    code = "import sys, jsofar; assert 'langchain' not in sys.modules; jsofar.langchain.Gate()"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
 def test_without_the_gate_a_cut_call_runs(provider, pay, paid):

@@ -4,7 +4,11 @@ import pytest
 from conftest import EXAMPLES, recording
 
 ROOT = EXAMPLES.parent
-PAGES = ["README.md", "docs/guides/agent-loop.md", "bindings/python/README.md"]
+PAGES = [
+    "README.md",
+    *(f"docs/guides/{name}.md" for name in ("agent-loop", "show-a-call", "json-answer")),
+    "bindings/python/README.md",
+]
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -16,4 +20,5 @@ def test_the_manuals_code_runs(page, provider, monkeypatch):
     names = {}
     for code in re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE):
         exec(code, names)  # noqa: S102
-    assert names["reader"].turn.calls[0].status == "ready"
+    turn = names["reader"].turn
+    assert (turn.answer or turn.calls[0]).status == "ready"

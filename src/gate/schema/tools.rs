@@ -28,6 +28,19 @@ use crate::options::Options;
 /// );
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+///
+/// A call may name a Responses `namespace` or an Anthropic `toolset_name`. One that fits no row here is
+/// [`Code::UnknownFunction`].
+///
+/// | the call has | it is checked against |
+/// | --- | --- |
+/// | a namespace | the tool of that name in it |
+/// | its own name as its namespace, as after a tool search | failing that, the tool of that name outside any namespace |
+/// | no namespace | the tool of that name outside any namespace, or else the only tool of that name |
+///
+/// The enabled members of Anthropic's `computer` and `browser` toolsets are declared and unchecked. So are
+/// the predefined functions of Gemini's `computerUse`, less the excluded ones; they differ by model, and those
+/// of every model count. A function of your own takes the place of a predefined one of its name.
 #[derive(Clone, Debug, Default)]
 pub struct Tools(Arc<Catalog>);
 

@@ -24,10 +24,11 @@ impl<'a> Partial<'a> {
     /// strict reading of a finished value, `Partial` is itself a serde `Deserializer`.
     ///
     /// An untagged enum picks its variant by what fits so far, so an unfinished object may get another
-    /// one later. Read such a type as a [`Complete`].
+    /// one later. A type that parses a string, such as `Ipv4Addr`, may accept an unfinished one. Read such types
+    /// as a [`Complete`].
     ///
     /// It costs the size of the value, and that again for each open level that does not fit, since
-    /// serde cannot backtrack. On a large value, call it once for each frame that you draw and not
+    /// serde cannot backtrack; a few times that where serde buffers its input, as for a tagged enum. On a large value, call it once for each frame that you draw and not
     /// for each delta, or call it on one field.
     ///
     /// ```

@@ -46,7 +46,7 @@ pub trait Hook: Send + Sync + 'static {
         Ok(())
     }
 
-    /// May replace a successful response, and may call the model again. Write it as an `async fn`.
+    /// May replace a successful response, and may call the model again; usage adds up. Write it as an `async fn`.
     fn on_response(&self, _turn: &mut ResponseContext) -> impl Future<Output = Result<(), HookError>> + Send {
         async { Ok(()) }
     }

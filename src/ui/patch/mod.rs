@@ -41,6 +41,15 @@ pub(super) enum Strings {
 /// assert_eq!(patch, r#"[{"op":"replace","path":"/note/text","value":"Hello"}]"#);
 /// # Ok::<(), jsofar::PredictError>(())
 /// ```
+///
+/// - A string of up to 128 bytes is replaced at each change.
+/// - Past the first 64 KiB, patches may cost only 24 bytes for each byte of growth, and unfinished strings give
+///   way first. That bounds many short strings in tiny deltas too.
+/// - Other values appear at once, unless even they would pass that budget, as in an array of thousands of single
+///   digits. Then the key's whole value is replaced at each 5% of growth, and when the container that makes up
+///   most of it ends.
+/// - JavaScript's patch libraries refuse a path through `__proto__` or `constructor/prototype`. The object with
+///   such a key is replaced whole, paced by its own growth.
 #[derive(Clone, Debug, Default)]
 pub struct Patcher {
     pace: Pace,

@@ -4,6 +4,9 @@
 provider's whole response.
 """
 
+import importlib
+from typing import TYPE_CHECKING
+
 from ._encoders import AgUi, Patcher, to_sse
 from ._errors import Error, Issue, ParseError, Refused
 from ._missing import MISSING, Missing, SoFar
@@ -40,3 +43,11 @@ __all__ = [
     "Usage",
     "to_sse",
 ]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """`jsofar.langchain` needs LangChain, so it is imported only when it is asked for."""
+        if name == "langchain":
+            return importlib.import_module("jsofar.langchain")
+        raise AttributeError(f"module 'jsofar' has no attribute {name!r}")

@@ -20,6 +20,24 @@ use walk::{Position, Walk};
 /// It never raises a false alarm: where it is unsure it says nothing, so a final
 /// [`check`](crate::Schema::check) is still needed. It is silent under
 /// [`DuplicateKeys::Last`](crate::DuplicateKeys::Last), and starts over if given another parser.
+///
+/// | violation | certain at |
+/// | --- | --- |
+/// | a wrong type | the value's first byte |
+/// | `enum`, `const` | the first character that no member continues |
+/// | `maxLength` | the first character too many |
+/// | `maxItems` | the comma before one element too many |
+/// | a forbidden key, `maxProperties` | the key's closing quote |
+/// | `required`, `minLength`, `minItems`, `minProperties` | the value's end |
+/// | numeric bounds, a fraction for `integer` | the number's end |
+///
+/// It follows `properties`, `additionalProperties`, `items`, `prefixItems`, local `$ref`, `allOf`, `anyOf` and
+/// `oneOf`. These wait for the final check:
+///
+/// - other keywords, such as `pattern` and `not`;
+/// - references by anchor, and anything under a nested `$id`;
+/// - a value with more than 64 live alternatives;
+/// - in a call, an empty root object, a root string or a root `null`, since each may be a provider's quirk.
 #[derive(Clone, Debug)]
 pub struct SchemaWatch {
     rules: Arc<Rules>,
