@@ -57,6 +57,7 @@ pub fn groups() -> Vec<Group> {
                 on(&pieces, "Mirror", mirror, contenders::mirror),
                 on(&pieces, "Predictor", predictor, contenders::predictor),
                 on(&pieces, "actson", None, contenders::actson),
+                on(&pieces, "jsonmodem", None, contenders::jsonmodem),
                 quadratic("jiter", contenders::jiter),
                 quadratic("partial-json-fixer", contenders::partial_json_fixer),
             ],

@@ -113,6 +113,16 @@ pub fn partial_json_fixer(pieces: &[&str]) {
     });
 }
 
+/// Events only, with the pieces of each string: it builds no value.
+pub fn jsonmodem(pieces: &[&str]) {
+    let mut parser = jsonmodem::StreamingParser::default();
+    for piece in pieces {
+        parser.feed(piece);
+        parser.by_ref().for_each(|event| drop(black_box(event.unwrap())));
+    }
+    parser.finish().for_each(|event| drop(black_box(event.unwrap())));
+}
+
 /// Events only: it builds no value and shows no partial string.
 pub fn actson(pieces: &[&str]) {
     use actson::{JsonEvent, JsonParser, feeder::PushJsonFeeder};
