@@ -119,12 +119,11 @@ fn a_delta_under_an_unknown_id_joins_no_other_call() {
 
 #[test]
 fn a_response_that_restarts_within_one_of_langchains_messages_is_refused() {
-    let chunk =
-        |calls: Value| json!({"type": "AIMessageChunk", "id": "m", "content": "", "tool_call_chunks": calls});
+    let chunk = |calls: Value| langchain(json!({"content": "", "tool_call_chunks": calls}));
     let call = |index: u8, id: &str| {
         chunk(json!([{"index": index, "id": id, "name": "pay", "args": format!(r#"{{"to":"{id}"}}"#)}]))
     };
-    let text = json!({"type": "AIMessageChunk", "id": "m", "content": "Hi"});
+    let text = langchain(json!({"content": "Hi"}));
     for (index, expected) in [(0, "pay RESPONSE_RESTARTED"), (1, r#"pay {"to":"a"}"#)] {
         let events = vec![text.clone(), chunk(json!([])), call(0, "a"), chunk(json!([])), call(index, "b")];
         assert_eq!(outcomes(&read_ended(Dialect::LangChain, events, End::Clean))[0], expected);
