@@ -84,7 +84,7 @@ impl Clone for Predictor {
             schemas: self.schemas.clone(),
             tool_names: self.tool_names.clone(),
             judge: self.judge.clone(),
-            order: self.order.clone(),
+            order: self.order,
             notices: self.notices.clone(),
             calls,
             keys,
