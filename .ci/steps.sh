@@ -12,6 +12,15 @@ run_steps() {
   done
 }
 
+# Installs those that are missing, from Debian's packages of the same names.
+need_programs() {
+  local as_root=()
+  ! hash "$@" 2>/dev/null || return 0
+  [ "$(id -u)" = 0 ] || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
 # Runs a command as a user without Rust would.
 without_rust() {
   local folder folders=() kept=
