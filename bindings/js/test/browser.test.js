@@ -1,19 +1,17 @@
 // The hook and the example in headless Chromium. With SCREENSHOTS set to a folder, it saves pictures there.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { after, test } from "node:test";
 import { fileURLToPath } from "node:url";
 
-import { chromium } from "playwright-core";
 import { createServer } from "vite";
 
 import { gateway } from "../../../tests/clients/servers.js";
+import { launchChromium } from "./chromium.js";
 
 const served = await gateway();
 process.env.JSOFAR_GATEWAY = served.url;
-const executablePath = process.env.CHROMIUM ?? execFileSync("sh", ["-c", "command -v chromium"]).toString().trim();
-const browser = await chromium.launch({ executablePath, args: ["--disable-quic", "--disable-background-networking"] });
+const browser = await launchChromium();
 after(async () => {
   await browser.close();
   served.child.kill();

@@ -1,12 +1,12 @@
 // Builds the page beside this file, and serves it with a scripted `/api/chat`.
 
-import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { fileURLToPath } from "node:url";
 
-import { chromium } from "playwright-core";
 import { build, preview } from "vite";
+
+import { launchChromium } from "../chromium.js";
 
 export const deltasOf = (text, size, toolCallId = "a") =>
   Array.from({ length: Math.ceil(text.length / size) }, (_, at) => ({ type: "tool-input-delta", toolCallId, inputTextDelta: text.slice(at * size, (at + 1) * size) }));
@@ -20,8 +20,7 @@ export async function chatPages() {
   const config = { root: fileURLToPath(new URL(".", import.meta.url)), logLevel: "error", plugins: [api], build: { outDir }, preview: { host: "127.0.0.1" } };
   await build(config);
   const server = await preview(config);
-  const executablePath = process.env.CHROMIUM ?? execFileSync("sh", ["-c", "command -v chromium"]).toString().trim();
-  const browser = await chromium.launch({ executablePath, args: ["--disable-quic", "--disable-background-networking"] });
+  const browser = await launchChromium();
   return {
     /** Sends a message, and gives the page and the response that it waits on. */
     async ask(query = "") {

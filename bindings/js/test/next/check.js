@@ -1,16 +1,15 @@
 // Serves the app that has been built in the current folder, and looks at it in Chromium.
 
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 
-import { chromium } from "playwright-core";
+import { launchChromium } from "../chromium.js";
 
 const server = spawn(process.execPath, ["node_modules/next/dist/bin/next", "start", "--hostname", "127.0.0.1", "--port", "0"], { stdio: ["ignore", "pipe", "inherit"] });
 process.on("exit", () => server.kill());
 const url = await new Promise((resolve) => createInterface(server.stdout).on("line", (line) => /http:\S+/.test(line) && resolve(line.match(/http:\S+/)[0])));
-const executablePath = process.env.CHROMIUM ?? execFileSync("sh", ["-c", "command -v chromium"]).toString().trim();
-const browser = await chromium.launch({ executablePath, args: ["--disable-quic", "--disable-background-networking"] });
+const browser = await launchChromium();
 const [page, faults] = [await browser.newPage(), []];
 page.on("pageerror", (error) => faults.push(error.message));
 await page.goto(url);
