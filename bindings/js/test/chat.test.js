@@ -55,8 +55,39 @@ test("useChat: Stop takes the input off the screen", async () => {
   await send(START);
   await page.getByText("Hello").waitFor();
   await page.evaluate(() => globalThis.chat.stop());
-  await page.waitForFunction(() => document.body.innerText.trim() === "");
+  await page.waitForFunction(() => document.body.innerText.trim() === "" && document.querySelector(".failed"));
   response.end();
+});
+
+for (const name of ["whole", "abort"]) {
+  test(`useChat, ${name}: a later call with the same id leaves an earlier one as it was`, async () => {
+    const [chunks, left] = ENDINGS[name];
+    const first = await pages.ask();
+    const { page } = first;
+    await first.send([...START, ...chunks]).then(() => first.response.end());
+    await first.ended();
+    const { send, response, ended } = await pages.askIn(page);
+    const shown = () => page.locator("output").evaluateAll((all) => all.map((each) => [each.textContent, each.className]));
+    const expected = [[left, left ? "" : "failed"], ["Bye", ""]];
+    await send([{ type: "start", messageId: "next" }, ...OPENING.slice(1), ...deltasOf('{"document": "Bye', 3)]);
+    await page.getByText("Bye").waitFor();
+    assert.deepEqual(await shown(), expected);
+    await send([...deltasOf('"}', 3), available({ document: "Bye" }), ...CLOSING]).then(() => response.end());
+    await ended();
+    assert.deepEqual(await shown(), expected);
+  });
+}
+
+test("a call that comes again after a reset, or on a renewed connection, is the same call", async () => {
+  const streamOf = (...chunks) => async () => ReadableStream.from(chunks);
+  const transport = withToolInputs({ sendMessages: streamOf(...START), reconnectToStream: streamOf(...START, { type: "reset-step" }, ...START, ...REST) });
+  const input = transport.inputOf("a");
+  const seen = [[input.hasFailed, input.snapshot()]];
+  for (const connect of [transport.sendMessages, transport.reconnectToStream]) {
+    await collect(await connect({}));
+    seen.push([input.hasFailed, input.snapshot()]);
+  }
+  assert.deepEqual(seen, [[false, undefined], [true, undefined], [false, { n: 12, document: "Hello there" }]]);
 });
 
 for (const [version, { readUIMessageStream }] of [[6, ai6], [7, ai7]]) {

@@ -1,6 +1,6 @@
 "use client";
 
-import { useMemo } from "react";
+import { useMemo, useSyncExternalStore } from "react";
 
 import { type Shown, useSoFar } from "../react.js";
 import type { SoFar } from "../types.js";
@@ -16,21 +16,29 @@ export interface ToolPart {
   input?: unknown;
 }
 
-const NOT_SHOWN = ["input-streaming", "output-error", "output-denied"];
+export interface ToolInput<Value> extends Shown<Value> {
+  /** The call or its tool failed, or it was denied, reset, cut off or stopped. It then has no value. */
+  hasFailed: boolean;
+}
+
+const FAILED_STATES = ["output-error", "output-denied"];
+const FAILED: ToolInput<never> = { value: undefined, openPaths: [], hasFailed: true };
+const subscribeToNothing = () => (): void => {};
 
 /**
- * A call's input so far, to show but never to run. It renders at most once a frame. There is no value for a
- * call that has failed, or whose step was reset or aborted.
+ * A call's input so far, to show but never to run. It renders at most once a frame.
  *
- * Given the call's part, and not only its id, it also has the input of a call that came by another way, as in
- * a stored message. `Whole` repeats the transport's `wholeKeys` for the types.
+ * Give it the call's part, and not only its id: once the input has ended it is the part's own, so stored messages
+ * show too. `Whole` repeats the transport's `wholeKeys` for the types.
  */
 export function useToolInput<Input = unknown, Whole extends string = never>(
   transport: LiveTransport,
   call: ToolPart | string,
-): Shown<SoFar<Input, Whole>> {
+): ToolInput<SoFar<Input, Whole>> {
   const { toolCallId, state = "input-streaming", input } = typeof call === "string" ? ({ toolCallId: call } as ToolPart) : call;
-  const live = useSoFar(useMemo(() => transport.inputOf(toolCallId), [transport, toolCallId]));
-  const stored = live.value === undefined && !NOT_SHOWN.includes(state) ? input : undefined;
-  return useMemo(() => (stored === undefined ? live : { value: stored, openPaths: [] }), [live, stored]) as Shown<SoFar<Input, Whole>>;
+  const source = useMemo(() => (state === "input-streaming" ? transport.inputOf(toolCallId) : undefined), [transport, toolCallId, state]);
+  const live = useSoFar(source);
+  const hasFailed = useSyncExternalStore(source?.subscribe ?? subscribeToNothing, () => !!source?.hasFailed, () => false) || FAILED_STATES.includes(state);
+  const shown = useMemo(() => ({ ...live, value: source ? live.value : input, hasFailed: false }), [live, source, input]);
+  return (hasFailed ? FAILED : shown) as ToolInput<SoFar<Input, Whole>>;
 }

@@ -22,23 +22,36 @@ type Options = Pick<ParserOptions<undefined, string>, "wholeKeys" | "maxDepth" |
 type Input = Pick<Source<unknown>, "snapshot" | "openPaths">;
 
 export interface LiveTransport {
-  /** One call's input so far, for `useSoFar` or for a UI without React. The call need not have begun. */
-  inputOf(toolCallId: string): Source<unknown>;
+  /**
+   * One call's input so far, for `useSoFar` or for a UI without React. It is the latest call with this id, or
+   * else the next to begin.
+   */
+  inputOf(toolCallId: string): Source<unknown> & { readonly hasFailed: boolean };
+}
+
+/** What shows of one call. Its id is not enough to tell it by, since some providers give one to many calls. */
+interface Slot {
+  input?: Input;
+  isTaken?: boolean;
+  /** The next call with its id is another try at it. */
+  wasReset?: boolean;
 }
 
 /** A call that is still open at one of these will never end. */
 const ENDS_OF_A_STEP = ["start-step", "finish-step", "reset-step", "finish", "error", "abort"];
 const FAILURES = ["tool-input-error", "tool-output-error", "tool-output-denied"];
 
-/** One response. It keeps `shown` current, and says what the SDK is to get. */
+/** One response. It keeps `slots` current, and says what the SDK is to get. */
 class Run {
   /** The calls that are being written, with the text that the SDK has not had. */
-  readonly #open = new Map<string, { parser: Parser<undefined, string>; text: string; lastDelta?: Chunk }>();
-  #callsOfStep: string[] = [];
+  readonly #open = new Map<string, { slot: Slot; parser: Parser<undefined, string>; text: string; lastDelta?: Chunk }>();
+  #slotsOfStep = new Map<string, Slot>();
 
   constructor(
-    readonly shown: Map<string, Input>,
+    readonly slots: Map<string, Slot>,
     readonly options: Options,
+    /** A renewed connection tells of the same calls again. */
+    readonly isReplay: boolean,
   ) {}
 
   read(chunk: Chunk): Chunk[] {
@@ -48,24 +61,26 @@ class Run {
       call.text += chunk.inputTextDelta;
       call.lastDelta = chunk;
       try {
-        if (this.shown.has(id)) call.parser.push(chunk.inputTextDelta as string);
+        if (call.slot.input) call.parser.push(chunk.inputTextDelta as string);
       } catch {
-        this.shown.delete(id);
+        call.slot.input = undefined;
       }
       return [];
     }
     const owed = ENDS_OF_A_STEP.includes(type) ? this.end() : this.#close(id);
     if (type === "tool-input-start" && chunk.inputEncoding !== "text") {
       const parser = new Parser(this.options);
-      this.#open.set(id, { parser, text: "" });
-      this.shown.set(id, parser);
+      this.#open.set(id, { slot: this.#show(id, parser), parser, text: "" });
     } else if (type === "tool-input-available") {
       const value = call?.parser.isComplete ? call.parser.snapshot() : chunk.input;
-      this.shown.set(id, { snapshot: () => value, openPaths: [] });
+      this.#show(id, { snapshot: () => value, openPaths: [] });
+    } else if (FAILURES.includes(type)) {
+      this.#show(id, undefined);
+    } else if (type === "reset-step") {
+      for (const slot of this.#slotsOfStep.values()) Object.assign(slot, { input: undefined, wasReset: true });
+    } else if (type === "start-step") {
+      this.#slotsOfStep = new Map();
     }
-    if (type === "tool-input-start" || type === "tool-input-available") this.#callsOfStep.push(id);
-    for (const gone of type === "reset-step" ? this.#callsOfStep : FAILURES.includes(type) ? [id] : []) this.shown.delete(gone);
-    if (type === "start-step") this.#callsOfStep = [];
     return [...owed, chunk];
   }
 
@@ -73,10 +88,20 @@ class Run {
     return [...this.#open.keys()].flatMap((id) => this.#close(id));
   }
 
+  #show(id: string, input: Input | undefined): Slot {
+    const latest = this.slots.get(id);
+    const isAnotherCall = latest?.isTaken && input && !latest.wasReset && !this.isReplay && !this.#slotsOfStep.has(id);
+    const slot = Object.assign(latest && !isAnotherCall ? latest : {}, { input, isTaken: true, wasReset: false });
+    this.slots.set(id, slot);
+    this.#slotsOfStep.set(id, slot);
+    return slot;
+  }
+
   /** The SDK gets all of the text in one delta, so that its message ends as it would have. */
   #close(id: string): Chunk[] {
     const call = this.#open.get(id);
-    if (this.#open.delete(id)) this.shown.delete(id);
+    if (call) call.slot.input = undefined;
+    this.#open.delete(id);
     return call?.lastDelta ? [{ ...call.lastDelta, inputTextDelta: call.text }] : [];
   }
 }
@@ -113,19 +138,26 @@ function passedOn(stream: ReadableStream<Chunk>, response: Run, notify: () => vo
  * it only once, at its end. Until then, the call's part has no `input`.
  */
 export function withToolInputs<T extends Transport>(transport: T, options: Options = {}): Pick<T, keyof Transport> & LiveTransport {
-  const [shown, listeners] = [new Map<string, Input>(), new Listeners()];
+  const [slots, listeners] = [new Map<string, Slot>(), new Listeners()];
   const wrapped = (method: keyof Transport) => async (request: { abortSignal?: AbortSignal }) => {
     const stream = await transport[method](request as never);
-    return stream && passedOn(stream, new Run(shown, options), () => listeners.notify(), request.abortSignal);
+    return stream && passedOn(stream, new Run(slots, options, method === "reconnectToStream"), () => listeners.notify(), request.abortSignal);
   };
   const live: LiveTransport = {
-    inputOf: (id) => ({
-      snapshot: () => shown.get(id)?.snapshot(),
-      get openPaths() {
-        return shown.get(id)?.openPaths ?? [];
-      },
-      subscribe: (listener) => listeners.add(listener),
-    }),
+    inputOf(id) {
+      const slot = slots.get(id) ?? {};
+      slots.set(id, slot);
+      return {
+        snapshot: () => slot.input?.snapshot(),
+        get openPaths() {
+          return slot.input?.openPaths ?? [];
+        },
+        get hasFailed() {
+          return !!slot.isTaken && !slot.input;
+        },
+        subscribe: (listener) => listeners.add(listener),
+      };
+    },
   };
   return { sendMessages: wrapped("sendMessages"), reconnectToStream: wrapped("reconnectToStream"), ...live } as unknown as T & typeof live;
 }

@@ -11,9 +11,9 @@ const transport = isLive ? withToolInputs(new DefaultChatTransport()) : new Defa
 globalThis.shown = [];
 
 function Live({ part }) {
-  const { value, openPaths } = useToolInput(transport, part);
+  const { value, openPaths, hasFailed } = useToolInput(transport, part);
   globalThis.shown.push(openPaths.at(-1));
-  return createElement("output", null, value?.document?.slice(-40));
+  return createElement("output", { className: hasFailed ? "failed" : "" }, value?.document?.slice(-40));
 }
 
 const Plain = ({ part }) => createElement("output", null, part.input?.document?.slice(-40));
@@ -21,7 +21,7 @@ const Plain = ({ part }) => createElement("output", null, part.input?.document?.
 function Chat() {
   const { messages } = (globalThis.chat = useChat({ transport, generateId: () => String(globalThis.chat?.messages.length) }));
   const calls = messages.flatMap(({ parts }) => parts.filter((part) => part.toolCallId));
-  return calls.map((part) => createElement(isLive ? Live : Plain, { key: part.toolCallId, part }));
+  return calls.map((part, key) => createElement(isLive ? Live : Plain, { key, part }));
 }
 
 createRoot(document.getElementById("root")).render(createElement(Chat));

@@ -21,17 +21,22 @@ export async function chatPages() {
   await build(config);
   const server = await preview(config);
   const browser = await launchChromium();
+  /** Sends a message, and gives the page and the response that it waits on. */
+  async function askIn(page) {
+    const asked = new Promise((resolve) => (answer = resolve));
+    await page.evaluate(() => void globalThis.chat.sendMessage({ text: "Write." }));
+    const response = (await asked).writeHead(200, { "content-type": "text/event-stream" });
+    const send = (chunks) => new Promise((resolve) => response.write(chunks.map((chunk) => `data: ${JSON.stringify(chunk)}\n\n`).join(""), resolve));
+    const ended = () => page.waitForFunction(() => ["ready", "error"].includes(globalThis.chat.status), null, { timeout: 0 });
+    return { page, response, send, ended };
+  }
   return {
-    /** Sends a message, and gives the page and the response that it waits on. */
+    askIn,
     async ask(query = "") {
-      const [page, asked] = [await browser.newPage(), new Promise((resolve) => (answer = resolve))];
+      const page = await browser.newPage();
       await page.goto(`${server.resolvedUrls.local[0]}?${query}`);
       await page.waitForFunction(() => globalThis.chat);
-      await page.evaluate(() => void globalThis.chat.sendMessage({ text: "Write." }));
-      const response = (await asked).writeHead(200, { "content-type": "text/event-stream" });
-      const send = (chunks) => new Promise((resolve) => response.write(chunks.map((chunk) => `data: ${JSON.stringify(chunk)}\n\n`).join(""), resolve));
-      const ended = () => page.waitForFunction(() => ["ready", "error"].includes(globalThis.chat.status), null, { timeout: 0 });
-      return { page, response, send, ended };
+      return askIn(page);
     },
     close: () => Promise.all([browser.close(), server.close()]).then(() => rmSync(outDir, { recursive: true })),
   };
