@@ -12,7 +12,7 @@ cd "$work"
 [ $# -gt 0 ] || { npm pack --silent "$package" && set -- ./jsofar-*.tgz; }
 echo '{"type": "module"}' >package.json
 if [[ $1 = git+* ]]; then
-  npx --yes pnpm@10 add --allow-build=jsofar "$1"
+  npx --yes pnpm@10 add --allow-build="jsofar@$1" "$1"
 else
   without_rust npm install --silent "$1"
 fi

@@ -144,6 +144,37 @@ def test_a_reviewer_cannot_run_a_refused_call_or_answer_it_twice(provider, pay, 
     assert (paid, [each["role"] for each in requests[-1]["messages"]]) == ([], ["user", "assistant", "tool"])
 
 
+def test_a_reviewer_of_each_call_is_not_asked_about_a_refused_one(provider, pay):
+    provider.body = scripted.chat(CUT, "tool_calls")
+    middleware = [HumanInTheLoopMiddleware({"pay": True}, interrupt_mode="per_call"), Gate()]
+    agent = create_agent(
+        openai(provider, streaming=True), [pay], middleware=middleware, checkpointer=InMemorySaver()
+    )
+    result = agent.invoke(ASK, THREAD)
+    assert ("__interrupt__" in result, result["messages"][2].status) == (False, "error")
+
+
+@pytest.mark.parametrize("way", ["invoke", "astream"])
+@pytest.mark.parametrize("texts", [[CUT] * 3, [CUT, CUT, WHOLE, CUT, CUT, CUT], [""] * 3])
+def test_a_model_that_is_always_refused_is_not_asked_for_ever(provider, pay, paid, way, texts):
+    left = list(texts)
+
+    def answer(request):
+        text = left.pop(0)
+        reply = scripted.chat(text, "tool_calls" if text == WHOLE else "length")
+        return reply(request | {"messages": [{"role": "user"}]})
+
+    provider.body = answer
+    with pytest.raises(jsofar.Refused, match="token limit"):
+        WAYS[way](create_agent(openai(provider), [pay], middleware=[Gate(max_retries=2)]))
+    assert (left, paid) == ([], [150] * texts.count(WHOLE))
+
+
+def test_a_plain_function_is_told_from_a_tool():
+    with pytest.raises(TypeError, match="collect is a plain function"):
+        jsofar.Reader(tools=[collect])
+
+
 @pytest.mark.parametrize("text", [WHOLE, CUT])
 def test_structured_output_is_never_a_repair(provider, text):
     class Bill(BaseModel):

@@ -1,5 +1,6 @@
 """Tools and schemas, from a provider's declarations, a framework's tools or pydantic models."""
 
+import inspect
 import json
 from collections.abc import Mapping
 from typing import Any
@@ -38,6 +39,10 @@ def _name_and_schema(tool: Any) -> tuple[str, Any] | None:
     """For a model or a framework's tool. The schema is a pydantic model, a JSON Schema or `None`."""
     if _is_model(tool):
         return tool.__name__, tool
+    if inspect.isroutine(tool):
+        raise TypeError(
+            f"{tool.__name__} is a plain function: wrap it as your framework's tool, such as with @tool"
+        )
     if hasattr(type(tool), "tool_call_schema"):
         # LangChain declares its one-string `Tool` with a parameter that this schema does not have.
         takes_one_string = not tool.args_schema and any(kind.__name__ == "Tool" for kind in type(tool).mro())

@@ -13,7 +13,7 @@ from langchain_core.messages import AIMessage, AnyMessage, ToolCall, ToolMessage
 from langchain_core.outputs import ChatGeneration, LLMResult
 from langchain_core.tracers.context import register_configure_hook
 
-from ._errors import ParseError, Refused
+from ._errors import Issue, ParseError, Refused
 from ._native import Parser
 from ._reader import Reader
 from ._records import Call, Options
@@ -35,14 +35,20 @@ class Gate(AgentMiddleware[Any, Any, Any]):
     The answer is a `ToolMessage` with the status `error`, so it is kept in checkpoints, and the model is asked
     again. List the gate after any middleware that adds tools.
 
+    A reply that is not streamed has lost the model's own text, so its calls are refused unless it ended cleanly.
+
     Args:
+        max_retries: How often in a row the model is asked again after a reply whose calls were all refused.
+            One more such reply raises `Refused`. `None` sets no limit.
         stream_state: Writes `{"predicted_state": state}` to LangGraph's `custom` stream whenever a model call's
-            predicted state changes. The other arguments are those of `Reader`.
+            predicted state changes. The model then always streams. `mapping` and `per_call` shape that state;
+            they and the other arguments are those of `Reader`.
     """
 
     def __init__(
         self,
         *,
+        max_retries: int | None = 5,
         stream_state: bool = False,
         mapping: Any = None,
         per_call: bool = False,
@@ -50,7 +56,7 @@ class Gate(AgentMiddleware[Any, Any, Any]):
         options: Options | None = None,
     ) -> None:
         super().__init__()
-        self._stream_state = stream_state
+        self._max_retries, self._stream_state = max_retries, stream_state
         self._settings: dict[str, Any] = {
             "mapping": mapping,
             "per_call": per_call,
@@ -83,6 +89,31 @@ class Gate(AgentMiddleware[Any, Any, Any]):
             yield listener
         finally:
             _listener.reset(token)
+        is_spent = self._max_retries is not None and _retries(request.messages) >= self._max_retries
+        if is_spent and listener.issues_if_all_refused:
+            raise Refused(listener.issues_if_all_refused)
+
+
+def _is_refusal(message: ToolMessage) -> bool:
+    return message.status == "error" and message.text.startswith(_REFUSED)
+
+
+def _retries(messages: list[AnyMessage]) -> int:
+    """How many of the latest replies had all their calls refused. The messages say, so runs share no count."""
+    count = 0
+    refused: set[str | None] = set()
+    for message in reversed(messages):
+        if isinstance(message, ToolMessage):
+            refused |= {message.tool_call_id} if _is_refusal(message) else set()
+        elif (
+            isinstance(message, AIMessage)
+            and refused
+            and refused >= {call["id"] for call in message.tool_calls}
+        ):
+            count, refused = count + 1, set()
+        else:
+            break
+    return count
 
 
 def _output_tools(response_format: Any) -> list[dict[str, str]]:
@@ -106,7 +137,7 @@ def _with_one_answer_each(request: ModelRequest[Any]) -> ModelRequest[Any]:
             refused.clear()
         elif message.tool_call_id in refused:
             continue
-        elif message.status == "error" and message.text.startswith(_REFUSED):
+        elif _is_refusal(message):
             refused.add(message.tool_call_id)
         messages.append(message)
     return request.override(messages=messages)
@@ -122,6 +153,7 @@ class _Listener(BaseCallbackHandler):
         self._new_reader, self._runtime = new_reader, runtime
         self._readers: dict[UUID, Reader] = {}
         self._refusals: dict[str | None, list[ToolMessage]] = {}
+        self.issues_if_all_refused: list[Issue] = []
 
     def on_llm_new_token(self, token: Any, *, chunk: Any = None, run_id: UUID, **_: Any) -> None:
         if isinstance(chunk, ChatGeneration):
@@ -186,6 +218,7 @@ class _Listener(BaseCallbackHandler):
             if call is None or call.status != "ready":
                 text = "\n".join(map(str, [_REFUSED, *(call.issues if call else turn.issues)]))
                 refusals.append(ToolMessage(text, tool_call_id=call_id, name=name, status="error"))
+        self.issues_if_all_refused = turn.issues if guesses and len(refusals) == len(guesses) else []
 
 
 def _take_match(calls: list[Call], guess: Any, ids: set[str | None]) -> Call | None:
