@@ -90,6 +90,14 @@ test("a call that comes again after a reset, or on a renewed connection, is the 
   assert.deepEqual(seen, [[false, undefined], [true, undefined], [false, { n: 12, document: "Hello there" }]]);
 });
 
+test("each step's call keeps its own input under an id that they share", async () => {
+  const step = (n) => [{ type: "start-step" }, available({ n })];
+  const transport = withToolInputs({ sendMessages: async () => ReadableStream.from([...step(1), ...step(2)]) });
+  const first = transport.inputOf("a");
+  await collect(await transport.sendMessages({}));
+  assert.deepEqual([first.snapshot(), transport.inputOf("a").snapshot()], [{ n: 1 }, { n: 2 }]);
+});
+
 for (const [version, { readUIMessageStream }] of [[6, ai6], [7, ai7]]) {
   test(`the SDK ${version} gets one delta for each call, however they interleave`, async () => {
     const other = [{ type: "tool-input-start", toolCallId: "b", toolName: "x" }, ...deltasOf('{"a": ]', 2, "b")];

@@ -32,9 +32,12 @@ export interface LiveTransport {
 /** What shows of one call. Its id is not enough to tell it by, since some providers give one to many calls. */
 interface Slot {
   input?: Input;
-  isTaken?: boolean;
-  /** The next call with its id is another try at it. */
-  wasReset?: boolean;
+  /** None until the call begins. Once it is past, its id means another call. */
+  age?: "current" | "past";
+}
+
+function retire(slots: Map<string, Slot>): void {
+  for (const slot of slots.values()) slot.age &&= "past";
 }
 
 /** A call that is still open at one of these will never end. */
@@ -45,13 +48,11 @@ const FAILURES = ["tool-input-error", "tool-output-error", "tool-output-denied"]
 class Run {
   /** The calls that are being written, with the text that the SDK has not had. */
   readonly #open = new Map<string, { slot: Slot; parser: Parser<undefined, string>; text: string; lastDelta?: Chunk }>();
-  #slotsOfStep = new Map<string, Slot>();
+  readonly #slotsOfStep = new Map<string, Slot>();
 
   constructor(
     readonly slots: Map<string, Slot>,
     readonly options: Options,
-    /** A renewed connection tells of the same calls again. */
-    readonly isReplay: boolean,
   ) {}
 
   read(chunk: Chunk): Chunk[] {
@@ -75,11 +76,13 @@ class Run {
       const value = call?.parser.isComplete ? call.parser.snapshot() : chunk.input;
       this.#show(id, { snapshot: () => value, openPaths: [] });
     } else if (FAILURES.includes(type)) {
-      this.#show(id, undefined);
+      Object.assign(this.slots.get(id) ?? this.#show(id), { input: undefined });
     } else if (type === "reset-step") {
-      for (const slot of this.#slotsOfStep.values()) Object.assign(slot, { input: undefined, wasReset: true });
+      for (const slot of this.#slotsOfStep.values()) slot.input = undefined;
+      this.#slotsOfStep.clear();
     } else if (type === "start-step") {
-      this.#slotsOfStep = new Map();
+      retire(this.#slotsOfStep);
+      this.#slotsOfStep.clear();
     }
     return [...owed, chunk];
   }
@@ -88,10 +91,10 @@ class Run {
     return [...this.#open.keys()].flatMap((id) => this.#close(id));
   }
 
-  #show(id: string, input: Input | undefined): Slot {
+  #show(id: string, input?: Input): Slot {
     const latest = this.slots.get(id);
-    const isAnotherCall = latest?.isTaken && input && !latest.wasReset && !this.isReplay && !this.#slotsOfStep.has(id);
-    const slot = Object.assign(latest && !isAnotherCall ? latest : {}, { input, isTaken: true, wasReset: false });
+    const slot = this.#slotsOfStep.get(id) ?? (latest && latest.age !== "past" ? latest : {});
+    Object.assign(slot, { input, age: "current" });
     this.slots.set(id, slot);
     this.#slotsOfStep.set(id, slot);
     return slot;
@@ -140,8 +143,10 @@ function passedOn(stream: ReadableStream<Chunk>, response: Run, notify: () => vo
 export function withToolInputs<T extends Transport>(transport: T, options: Options = {}): Pick<T, keyof Transport> & LiveTransport {
   const [slots, listeners] = [new Map<string, Slot>(), new Listeners()];
   const wrapped = (method: keyof Transport) => async (request: { abortSignal?: AbortSignal }) => {
+    // A renewed connection tells of the same calls again, and a new message does not.
+    if (method === "sendMessages") retire(slots);
     const stream = await transport[method](request as never);
-    return stream && passedOn(stream, new Run(slots, options, method === "reconnectToStream"), () => listeners.notify(), request.abortSignal);
+    return stream && passedOn(stream, new Run(slots, options), () => listeners.notify(), request.abortSignal);
   };
   const live: LiveTransport = {
     inputOf(id) {
@@ -153,7 +158,7 @@ export function withToolInputs<T extends Transport>(transport: T, options: Optio
           return slot.input?.openPaths ?? [];
         },
         get hasFailed() {
-          return !!slot.isTaken && !slot.input;
+          return !!slot.age && !slot.input;
         },
         subscribe: (listener) => listeners.add(listener),
       };
