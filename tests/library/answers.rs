@@ -288,3 +288,29 @@ fn a_step_that_turns_out_to_be_thinking_is_sent_again() {
     }
     assert_eq!(kinds, [(0, "text".to_owned()), (0, "thinking".to_owned())]);
 }
+
+#[test]
+fn only_a_leading_think_block_is_thinking_however_it_is_cut() {
+    for (whole, thinking, rest) in [
+        ("\n<think>a<b</t</think>c<think>", "a<b</t", "c<think>"),
+        ("<think>é</thi", "é</thi", ""),
+        (" <thinker>", "", " <thinker>"),
+        ("a<think>b</think>", "", "a<think>b</think>"),
+        (" <thi", "", " <thi"),
+    ] {
+        for size in 1..=whole.len() {
+            let letters: Vec<char> = whole.chars().collect();
+            let events: Vec<_> = letters
+                .chunks(size)
+                .map(|piece| text(OpenAiChat, &String::from_iter(piece), false))
+                .collect();
+            let turn = read_with(sse(&[events, vec![chat_finish("stop")]].concat()), || {
+                Reader::new().with_think_tags(true)
+            });
+            assert_eq!(
+                (turn.thinking(), turn.text(), turn.warnings().len()),
+                (thinking.to_owned(), rest.to_owned(), 0)
+            );
+        }
+    }
+}

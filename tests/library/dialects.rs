@@ -1,7 +1,7 @@
 //! What each dialect has of its own, and the record of a turn.
 
 use jsofar::Dialect::*;
-use jsofar::{Code, FinishReason, Reader, StepKind, Turn, TurnEvent, TurnEvents};
+use jsofar::{Code, FinishReason, Reader, StepKind, Turn};
 use serde_json::{Value, json};
 
 use crate::support::wire::*;
@@ -304,12 +304,8 @@ fn gemini_never_closes_a_cut_call() {
         outcomes(&read_ended(Gemini, unclosed, End::Clean)),
         ["f ARGUMENTS_NOT_JSON", r#"g {"text":"ab"}"#]
     );
-    for event in [
-        json!({"candidates": [{"finishReason": "MALFORMED_FUNCTION_CALL"}]}),
-        json!({"promptFeedback": {"blockReason": "SAFETY"}}),
-    ] {
-        assert_eq!(codes(read(&[event]).issues()), [Code::ProviderError]);
-    }
+    let blocked = json!({"promptFeedback": {"blockReason": "SAFETY"}});
+    assert_eq!(codes(read(&[blocked]).issues()), [Code::ProviderError]);
 }
 
 #[test]
@@ -327,47 +323,6 @@ fn gemini_calls_get_ids_and_keep_signatures() {
 }
 
 #[test]
-fn events_tell_each_thing_once() {
-    let events = [
-        vec![text(OpenAiChat, "Hm", true), text(OpenAiChat, "Hi", false)],
-        call(OpenAiChat, 0, "f", &["{}", "{\"a\"", "x"]),
-    ];
-    let (mut reader, mut follower, mut told) = (Reader::new(), TurnEvents::new(), Vec::new());
-    for event in events.concat() {
-        reader.push_event(&payload(&event)).unwrap();
-        told.extend(follower.update(&reader));
-    }
-    told.extend(follower.finish(&mut reader));
-    assert!(follower.update(&reader).is_empty());
-    let describe = |event: &TurnEvent| match event {
-        TurnEvent::Thinking { step, text, .. } | TurnEvent::Text { step, text, .. } => {
-            format!("{step} {text}")
-        }
-        TurnEvent::CallStarted { id, name, .. } => format!("{id} {name}"),
-        TurnEvent::Arguments { text, replaces, .. } => format!("{text} {replaces}"),
-        TurnEvent::Verdict { issue, .. } => issue.code().to_string(),
-        TurnEvent::CallEnded { call, .. } => format!("{:?}", call.status()),
-        TurnEvent::Finished { turn, .. } => turn.finish_reason().to_string(),
-        _ => unreachable!(),
-    };
-    let expected = [
-        "0 Hm",
-        "1 Hi",
-        "id_f f",
-        "{} false",
-        "{\"a\" true",
-        "x false",
-        "ARGUMENTS_NOT_JSON",
-        "Refused",
-        "none",
-    ];
-    assert_eq!(told.iter().map(describe).collect::<Vec<_>>(), expected);
-    let mut next = Reader::new();
-    next.push(sse(&[text(Gemini, "New", false)])).unwrap();
-    assert_eq!(follower.finish(&mut next).len(), 2);
-}
-
-#[test]
 fn cached_tokens_count_as_input_once() {
     let cached =
         json!({"input_tokens": 3, "cache_read_input_tokens": 1000, "cache_creation_input_tokens": 20});
@@ -379,5 +334,99 @@ fn cached_tokens_count_as_input_once() {
         vec![json!({"choices": [], "usage": {"prompt_tokens": 1023, "cache_read_input_tokens": 1000}})],
     ] {
         assert_eq!(read_with(sse(&events), Reader::new).usage().unwrap().input_tokens(), 1023);
+    }
+}
+
+#[test]
+fn items_that_the_provider_runs_are_not_the_clients() {
+    let shell = |environment: &str| json!({"type": "shell_call", "call_id": environment, "environment": {"type": environment}});
+    let output = json!([{"type": "program", "call_id": "p"}, {"type": "clock_call", "call_id": "c"}, shell("container_reference"), shell("local")]);
+    let turn = read(&[json!({"type": "response.completed", "response": {"output": output}})]);
+    assert!(turn.steps().iter().map(|step| step.content()).eq([shell("local").to_string()]));
+}
+
+#[test]
+fn bedrock_cohere_and_ollama_give_their_prose_calls_and_usage() {
+    for (dialect, call, expected) in [
+        (Bedrock, text_call(Bedrock, 0, "f"), r#"f {"text":"ab"}"#),
+        (Cohere, text_call(Cohere, 0, "f"), r#"f {"text":"ab"}"#),
+        (Cohere, call(Cohere, 0, "f", &[]), "f {}"),
+        (Bedrock, call(Bedrock, 0, "f", &[""]), "f {}"),
+        (Ollama, vec![start(Ollama, 7, "f")], r#"f {"n":7}"#),
+    ] {
+        let turn = read_ended(
+            dialect,
+            [vec![text(dialect, "Hm", true), text(dialect, "Hi", false)], call].concat(),
+            End::Clean,
+        );
+        assert_eq!((turn.dialect(), turn.thinking(), turn.text()), (Some(dialect), "Hm".into(), "Hi".into()));
+        assert_eq!(
+            (outcomes(&turn), turn.finish_reason()),
+            (vec![expected.to_owned()], FinishReason::ToolCalls)
+        );
+        assert_eq!(
+            json!([turn.usage(), turn.issues(), turn.warnings()]),
+            json!([{"input_tokens": 3, "output_tokens": 5}, [], []])
+        );
+    }
+}
+
+#[test]
+fn a_response_of_bedrock_ollama_or_cohere_that_was_not_streamed_is_detected() {
+    let function = |arguments| json!([{"id": "a", "function": {"name": "f", "arguments": arguments}}]);
+    for (dialect, body) in [
+        (
+            Bedrock,
+            json!({"stopReason": "tool_use", "output": {"message": {"content": [{"text": "Hi"},
+            {"toolUse": {"toolUseId": "a", "name": "f", "input": {"n": 1}}}]}}}),
+        ),
+        (
+            Ollama,
+            json!({"done": true, "done_reason": "stop", "message": {"content": "Hi", "tool_calls": function(json!({"n": 1}))}}),
+        ),
+        (
+            Cohere,
+            json!({"finish_reason": "TOOL_CALL", "message": {"content": [{"type": "text", "text": "Hi"}], "tool_calls": function(json!("{\"n\":1}"))}}),
+        ),
+    ] {
+        let turn = read_with(format!("{body:#}"), Reader::new);
+        assert_eq!(
+            (turn.dialect(), turn.text(), outcomes(&turn)),
+            (Some(dialect), "Hi".into(), vec![r#"f {"n":1}"#.into()])
+        );
+        assert!(turn.issues().is_empty() && turn.warnings().is_empty(), "{}", json!(turn));
+    }
+}
+
+#[test]
+fn a_cut_or_a_failure_refuses_the_open_call_and_keeps_its_text() {
+    for (end, code) in [
+        (End::TokenLimit, Code::StreamIncomplete),
+        (End::Dropped, Code::StreamIncomplete),
+        (End::Error, Code::ProviderError),
+    ] {
+        for dialect in [Bedrock, Cohere] {
+            let turn = read_ended(dialect, open_call(dialect, 0, "f", &["{\"a\":"]), end);
+            assert_eq!(
+                (outcomes(&turn), turn.calls().next().unwrap().raw_arguments()),
+                (vec!["f ARGUMENTS_NOT_JSON".into()], "{\"a\":")
+            );
+            assert!(codes(turn.issues()).contains(&code), "{dialect} {end:?}");
+        }
+        assert_eq!(codes(read_ended(Ollama, vec![text(Ollama, "Hi", false)], end).issues()), [code]);
+    }
+    let turn = read_ended(Ollama, vec![start(Ollama, 0, "f")], End::TokenLimit);
+    assert_eq!(outcomes(&turn), ["f STREAM_INCOMPLETE"]);
+}
+
+#[test]
+fn a_missing_beginning_is_an_issue() {
+    for dialect in [Bedrock, Cohere] {
+        let body: String = [vec![text(dialect, "end", false)], ending(dialect, End::Clean)]
+            .concat()
+            .iter()
+            .map(|event| format!("{event}\n"))
+            .collect();
+        assert_eq!(codes(read_with(body, Reader::new).issues()), [Code::EventUnreadable]);
     }
 }

@@ -1,5 +1,5 @@
 use jsofar::Dialect::*;
-use jsofar::{AgUi, Reader, StepLog};
+use jsofar::{AgUi, Reader, StepLog, TurnEvent, TurnEvents};
 use serde_json::{Value, json};
 
 use crate::support::client::Client;
@@ -248,7 +248,7 @@ fn long_steps_are_paced_and_sent_whole_when_they_end() {
 #[test]
 fn an_event_stream_reads_no_further_than_it_is_polled() {
     use futures_util::{FutureExt, StreamExt, stream};
-    use jsofar::{EventStream, TurnEvent, TurnEvents};
+    use jsofar::EventStream;
 
     let events = chat_events("f", "[1, 2, 3]", 1, End::Clean);
     let polled = std::cell::Cell::new(0);
@@ -272,4 +272,71 @@ fn an_event_stream_reads_no_further_than_it_is_polled() {
         (kinds.last().unwrap().as_str(), agui.finish(&mut reader)[0].kind()),
         ("TOOL_CALL_RESULT", "RUN_ERROR")
     );
+}
+
+#[test]
+fn no_event_is_too_large_for_the_stock_client() {
+    let (long, half) = ("\"".repeat(5_000_000), "x".repeat(5_000_000));
+    let arguments = json!({"a": [half, half], "b": "y".repeat(10_500_000)}).to_string();
+    let mut reader = Reader::with_options(jsofar::Options::new().max_text_bytes(30 << 20));
+    let (mut agui, mut client) = (AgUi::new("t", "r"), Client::default());
+    client.knows_append = true;
+    client.receive_all(agui.update(&reader));
+    reader
+        .push(sse(&[
+            vec![text(OpenAiChat, &long, false)],
+            call(OpenAiChat, 0, "f", &[&arguments]),
+            ending(OpenAiChat, End::Clean),
+        ]
+        .concat()))
+        .unwrap();
+    let (events, late) = (agui.finish(&mut reader), AgUi::new("t", "r").finish(&mut reader));
+    assert!(events.iter().chain(&late).all(|event| event.to_sse().len() < 10_000_000));
+    client.receive_all(events);
+    assert!(
+        client.state == reader.state().to_value()
+            && client.calls[0].1 == arguments
+            && client.messages[0].ends_with(&long)
+    );
+}
+
+#[test]
+fn events_tell_each_thing_once() {
+    let events = [
+        vec![text(OpenAiChat, "Hm", true), text(OpenAiChat, "Hi", false)],
+        call(OpenAiChat, 0, "f", &["{}", "{\"a\"", "x"]),
+    ];
+    let (mut reader, mut follower, mut told) = (Reader::new(), TurnEvents::new(), Vec::new());
+    for event in events.concat() {
+        reader.push_event(&payload(&event)).unwrap();
+        told.extend(follower.update(&reader));
+    }
+    told.extend(follower.finish(&mut reader));
+    assert!(follower.update(&reader).is_empty());
+    let describe = |event: &TurnEvent| match event {
+        TurnEvent::Thinking { step, text, .. } | TurnEvent::Text { step, text, .. } => {
+            format!("{step} {text}")
+        }
+        TurnEvent::CallStarted { id, name, .. } => format!("{id} {name}"),
+        TurnEvent::Arguments { text, replaces, .. } => format!("{text} {replaces}"),
+        TurnEvent::Verdict { issue, .. } => issue.code().to_string(),
+        TurnEvent::CallEnded { call, .. } => format!("{:?}", call.status()),
+        TurnEvent::Finished { turn, .. } => turn.finish_reason().to_string(),
+        _ => unreachable!(),
+    };
+    let expected = [
+        "0 Hm",
+        "1 Hi",
+        "id_f f",
+        "{} false",
+        "{\"a\" true",
+        "x false",
+        "ARGUMENTS_NOT_JSON",
+        "Refused",
+        "none",
+    ];
+    assert_eq!(told.iter().map(describe).collect::<Vec<_>>(), expected);
+    let mut next = Reader::new();
+    next.push(sse(&[text(Gemini, "New", false)])).unwrap();
+    assert_eq!(follower.finish(&mut next).len(), 2);
 }

@@ -1,6 +1,7 @@
-//! One table of endings and faults, over every dialect and over `Predictor::end`.
+//! How a response ends. No cut, restart, unknown outcome or visible loss passes for a success.
 
-use jsofar::{Code, Dialect, Predictor, Reader};
+use jsofar::Dialect::*;
+use jsofar::{Code, Dialect, Predictor, Reader, Turn};
 use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::{Value, json};
@@ -197,35 +198,207 @@ fn a_block_marked_incomplete_is_neither_run_nor_sent_back() {
 }
 
 #[test]
-fn realtime_gives_its_reason_and_its_error_in_status_details() {
-    let ended = |status: &str, details: Value| {
-        let done =
-            json!({"type": "response.done", "response": {"status": status, "status_details": details}});
-        read(&[text_call(Dialect::OpenAiResponses, 0, "pay"), vec![done]].concat())
-    };
-    assert_eq!(outcomes(&ended("incomplete", json!({"reason": "content_filter"}))), ["pay TURN_DISOWNED"]);
-    let failed = ended("failed", json!({"type": "failed", "error": {"message": "No quota"}}));
+fn realtime_gives_its_error_in_status_details() {
+    let details = json!({"type": "failed", "error": {"message": "No quota"}});
+    let done = json!({"type": "response.done", "response": {"status": "failed", "status_details": details}});
+    let failed = read(&[text_call(OpenAiResponses, 0, "pay"), vec![done]].concat());
     assert_eq!(failed.issues()[0].detail(), "No quota");
 }
 
-#[cfg(feature = "schema")]
+const READY: &str = r#"f {"text":"ab"}"#;
+
+fn ended_by(dialect: Dialect, events: Vec<Value>, word: &str) -> Turn {
+    let end = match dialect {
+        OpenAiChat => chat_finish(word),
+        OpenAiResponses => {
+            json!({"type": "response.completed", "response": {"incomplete_details": {"reason": word}}})
+        }
+        Anthropic => json!({"type": "message_delta", "delta": {"stop_reason": word}}),
+        _ => json!({"candidates": [{"finishReason": word}]}),
+    };
+    read(&[events, vec![end]].concat())
+}
+
 #[test]
-fn tool_names_leave_the_schemas_on_in_either_order() {
-    let tools = || r#"{"pay": {"required": ["amount"]}, "hidden": {}}"#.parse::<jsofar::Tools>().unwrap();
-    let names = ["pay", "own"];
-    let dialect = Dialect::OpenAiChat;
-    let calls = ["pay", "own", "hidden"]
-        .into_iter()
-        .zip(0..)
-        .flat_map(|(name, index)| text_call(dialect, index, name));
-    let body = sse(&[calls.collect(), ending(dialect, End::Clean)].concat());
-    for turn in [
-        read_with(&body, || Reader::new().with_tools(tools()).with_tool_names(names)),
-        read_with(&body, || Reader::new().with_tool_names(names).with_tools(tools())),
-    ] {
+fn only_a_reason_known_to_be_clean_is_one_in_any_dialect_and_case() {
+    for dialect in DIALECTS {
+        for word in ["stop", "END_TURN", "Eos", "COMPLETE", "tool_use", "pause_turn", "compaction"] {
+            let turn = ended_by(dialect, call(dialect, 0, "f", &[]), word);
+            assert_eq!(
+                (outcomes(&turn), codes(turn.issues())),
+                (vec!["f {}".to_owned()], vec![]),
+                "{dialect} {word}"
+            );
+        }
+        for word in ["network_error", "CONTINUATION", "OTHER", "steered", "stopped"] {
+            let turn =
+                ended_by(dialect, [text_call(dialect, 0, "f"), call(dialect, 1, "g", &[])].concat(), word);
+            assert_eq!(outcomes(&turn), [READY, "g ARGUMENTS_NOT_JSON"], "{dialect} {word}");
+            let last = turn.issues().last().unwrap();
+            assert!(last.code() == Code::StreamIncomplete && last.detail().contains(word), "{last}");
+        }
+    }
+    let numbered = json!({"choices": [{"finish_reason": 7}]});
+    assert_eq!(codes(read(&[numbered, json!("[DONE]")]).issues()), [Code::StreamIncomplete]);
+    assert_eq!(codes(read(&[chat_finish("abort"), chat_finish("stop")]).issues()), [Code::StreamIncomplete]);
+}
+
+#[test]
+fn no_call_of_a_disowned_turn_is_valid() {
+    for dialect in DIALECTS {
+        let two = [text_call(dialect, 0, "f"), text_call(dialect, 1, "g")].concat();
+        for word in
+            ["refusal", "SAFETY", "malformed_tool_use", "function_call_filter: MALFORMED_FUNCTION_CALL"]
+        {
+            let turn = ended_by(dialect, two.clone(), word);
+            assert_eq!(outcomes(&turn), ["f TURN_DISOWNED", "g TURN_DISOWNED"], "{dialect} {word}");
+        }
+        let prose = vec![text(dialect, "No.", false)];
+        assert!(ended_by(dialect, prose.clone(), "refusal").issues().is_empty());
+        assert_eq!(codes(ended_by(dialect, prose, "content_filter").issues()), [Code::TurnDisowned]);
+    }
+    for between in [chat(json!({"refusal": "No."})), chat_finish("content_filter")] {
+        let events = [text_call(OpenAiChat, 0, "f"), vec![between, text(OpenAiChat, "Hm", false)]].concat();
+        assert_eq!(outcomes(&read_ended(OpenAiChat, events, End::Clean)), ["f TURN_DISOWNED"]);
+    }
+}
+
+#[test]
+fn a_fallback_withdraws_the_calls_before_it_at_once() {
+    let fallback = json!({"type": "content_block_start", "index": 1, "content_block": {"type": "fallback"}});
+    let mut reader = Reader::new().with_expected_calls(1);
+    reader.push(sse(&[text_call(Anthropic, 0, "f"), vec![fallback]].concat())).unwrap();
+    assert_eq!(reader.state().to_string(), "{}");
+    reader.push(sse(&[text_call(Anthropic, 2, "f"), ending(Anthropic, End::Clean)].concat())).unwrap();
+    assert_eq!(outcomes(reader.finish()), ["f CALL_WITHDRAWN", READY]);
+    assert_eq!(codes(reader.turn().issues()), [Code::CallWithdrawn]);
+}
+
+/// A Responses stream of a message and two calls to one tool, as the real API numbers and ends it.
+fn numbered_response(lists_its_output: bool) -> Vec<Value> {
+    let mut events = vec![json!({"type": "response.created", "response": {"id": "r1"}})];
+    let mut output = Vec::new();
+    for (index, pieces) in
+        [["Two", " calls"], [r#"{"n":1"#, "0}"], [r#"{"n":2"#, "0}"]].into_iter().enumerate()
+    {
+        let item = |text: &str| match index {
+            0 => json!({"type": "message", "id": "i0", "content": [{"type": "output_text", "text": text}]}),
+            _ => {
+                json!({"type": "function_call", "id": format!("i{index}"), "call_id": format!("c{index}"), "name": "f", "arguments": text})
+            }
+        };
+        let kind =
+            if index == 0 { "response.output_text.delta" } else { "response.function_call_arguments.delta" };
+        events.push(json!({"type": "response.output_item.added", "output_index": index, "item": item("")}));
+        events.extend(pieces.map(|piece| json!({"type": kind, "output_index": index, "item_id": format!("i{index}"), "delta": piece})));
+        events.push(json!({"type": "response.output_item.done", "output_index": index, "item": item(&pieces.concat())}));
+        output.extend(lists_its_output.then(|| item(&pieces.concat())));
+    }
+    events.push(json!({"type": "response.completed", "response": {"output": output}}));
+    events.iter_mut().zip(0..).for_each(|(event, number)| event["sequence_number"] = json!(number));
+    events
+}
+
+#[test]
+fn a_responses_stream_with_any_stretch_missing_is_right_or_has_an_issue() {
+    for lists_its_output in [true, false] {
+        let events = numbered_response(lists_its_output);
+        for (from, to) in (0..events.len()).flat_map(|from| (from..events.len()).map(move |to| (from, to))) {
+            let mut reader = Reader::new();
+            reader.push(sse(&[&events[..from], &events[to..]].concat())).unwrap();
+            let turn = reader.finish().clone();
+            let ready = turn.calls().filter(|call| call.arguments().is_some());
+            let ready: Vec<_> = ready.map(|call| (call.id(), call.arguments_text())).collect();
+            let both = [("c1", r#"{"n":10}"#), ("c2", r#"{"n":20}"#)];
+            assert!(ready.iter().all(|call| both.contains(call)), "{from}..{to}: {ready:?}");
+            let is_right = ready == both && turn.text() == "Two calls";
+            assert!(is_right || !turn.issues().is_empty(), "{from}..{to}");
+            if lists_its_output {
+                assert_eq!((&ready[..], turn.issues().is_empty()), (&both[..], is_right), "{from}..{to}");
+                assert!(turn.calls().map(|call| call.index()).eq([0, 1]));
+                assert_eq!(reader.state().to_string(), r#"{"f":{"n":20}}"#);
+            }
+        }
+    }
+    let mut mended = numbered_response(false);
+    mended.remove(6);
+    assert!(read(&mended).issues().is_empty());
+}
+
+#[test]
+fn anthropic_blocks_that_are_missing_are_an_issue() {
+    let whole = started(
+        &[text_call(Anthropic, 0, "f"), text_call(Anthropic, 1, "g"), ending(Anthropic, End::Clean)].concat(),
+    );
+    for (missing, expected) in
+        [(0..1, vec![READY, r#"g {"text":"ab"}"#]), (1..7, vec![r#"g {"text":"ab"}"#]), (7..12, vec![READY])]
+    {
+        let mut events: Vec<String> = whole.iter().map(|event| format!("{event}\n")).collect();
+        events.drain(missing);
+        let turn = read_with(events.concat(), Reader::new);
         assert_eq!(
-            outcomes(&turn),
-            ["pay MISSING_REQUIRED", r#"own {"text":"ab"}"#, "hidden UNKNOWN_FUNCTION"]
+            (outcomes(&turn), codes(turn.issues())),
+            (expected.into_iter().map(String::from).collect(), vec![Code::EventUnreadable])
         );
     }
+    let skipping = [open_call(Anthropic, 0, "f", &["{}"]), text_call(Anthropic, 2, "g")].concat();
+    assert_eq!(outcomes(&read_ended(Anthropic, skipping, End::Clean))[0], "f EVENT_UNREADABLE");
+}
+
+#[test]
+fn a_gemini_string_that_is_left_while_it_promises_more_must_be_returned_to() {
+    let entry = |path: &str, more: bool| json!({"jsonPath": path, "stringValue": "x", "willContinue": more});
+    let outcome = |entries: Value| {
+        outcomes(&read_ended(
+            Gemini,
+            vec![gemini(json!({"functionCall": {"name": "f", "partialArgs": entries}}))],
+            End::Clean,
+        ))
+    };
+    assert_eq!(outcome(json!([entry("$.a", true), entry("$.b", false)])), ["f STREAM_INCOMPLETE"]);
+    assert_eq!(
+        outcome(json!([entry("$.a", true), entry("$.b", false), entry("$.a", false)])),
+        [r#"f {"a":"xx","b":"x"}"#]
+    );
+}
+
+#[test]
+fn gemini_calls_that_come_again_under_their_signature_run_once() {
+    let call = |name: &str| json!({"functionCall": {"name": name, "args": {"n": 1}}});
+    let chunk = |signature: &str| {
+        let mut first = call("f");
+        first["thoughtSignature"] = json!(signature);
+        json!({"candidates": [{"content": {"parts": [first, call("g")]}}]})
+    };
+    let (f, g) = (r#"f {"n":1}"#, r#"g {"n":1}"#);
+    assert_eq!(
+        outcomes(&read_ended(Gemini, vec![chunk("s"), chunk("s")], End::Clean)),
+        [f, g, "f CALL_AMBIGUOUS", "g CALL_AMBIGUOUS"]
+    );
+    assert_eq!(outcomes(&read_ended(Gemini, vec![chunk("s"), chunk("t")], End::Clean)), [f, g, f, g]);
+}
+
+#[test]
+fn a_closing_chat_message_loses_no_call_of_a_stream_joined_midway() {
+    let entry =
+        |id: &str, n: u8| json!({"id": id, "function": {"name": "f", "arguments": format!("{{\"n\":{n}}}")}});
+    let closing = json!({"choices": [{"finish_reason": "tool_calls", "message": {"tool_calls": [entry("a", 1), entry("b", 2)]}}]});
+    assert_eq!(outcomes(&read(&[chat_call(entry("b", 2)), closing])), ["f CALL_AMBIGUOUS"]);
+}
+
+#[test]
+fn small_quirks_of_servers_are_read_for_what_they_mean() {
+    let custom = json!({"name": "", "input": null});
+    let entry =
+        json!({"index": 0, "id": "a", "function": {"name": "f", "arguments": "{}"}, "custom": custom});
+    assert_eq!(outcomes(&read_ended(OpenAiChat, vec![chat_call(entry)], End::Clean)), ["f {}"]);
+    for dialect in DIALECTS {
+        let turn = read_ended(dialect, text_call(dialect, 0, " f\n"), End::Clean);
+        assert_eq!(
+            (outcomes(&turn), codes(turn.warnings())),
+            (vec![READY.to_owned()], vec![Code::NameIrregular])
+        );
+    }
+    let twice = r#"{"choices": [{"delta": {"content": "a", "c\u006fntent": "b"}, "finish_reason": "stop"}]}"#;
+    assert_eq!(codes(read_with(twice, Reader::new).issues())[0], Code::EventUnreadable);
 }

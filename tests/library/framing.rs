@@ -214,3 +214,90 @@ fn each_limit_refuses_promptly_and_by_name() {
     }
     assert!(Reader::with_options(Options::new().max_event_bytes(1)).push_event("{}").is_err());
 }
+
+fn converse(end: End) -> Vec<serde_json::Value> {
+    [text_call(Bedrock, 0, "f"), ending(Bedrock, end)].concat()
+}
+
+#[test]
+fn frames_and_the_sdks_events_are_read_alike_wrapped_or_not() {
+    let wrapped = [text_call(Anthropic, 0, "f"), ending(Anthropic, End::Clean)].concat();
+    for (dialect, events) in [(Bedrock, converse(End::Clean)), (Anthropic, wrapped)] {
+        let turn = read_with(aws(&events), Reader::new);
+        assert_eq!((turn.dialect(), json!(turn)), (Some(dialect), json!(read(&events))));
+        assert!(turn.is_over() && turn.issues().is_empty());
+    }
+    let mut reader = Reader::new();
+    reader
+        .push_event(r#"{"chunk": {"bytes": "eyJjaG9pY2VzIjpbeyJkZWx0YSI6eyJjb250ZW50IjoiSGkifX1dfQ=="}}"#)
+        .unwrap();
+    reader.push_event(r#"{"chunk": {"bytes": "*"}}"#).unwrap();
+    assert_eq!(reader.turn().text(), "Hi");
+    assert!(reader.turn().issues().to_string().contains("not base64"));
+}
+
+#[test]
+fn no_flipped_bit_and_no_cut_within_a_frame_goes_unnoticed() {
+    let body = aws(&converse(End::Clean));
+    for at in 0..body.len() {
+        let mut damaged = body.clone();
+        damaged[at] ^= 1 << (at % 8);
+        let turn = read_with(damaged, Reader::new);
+        assert!(at < 6 || turn.issues().to_string().contains("checksum"), "byte {at}: {}", turn.issues());
+        assert!(
+            !turn.issues().is_empty()
+                && turn
+                    .calls()
+                    .all(|call| call.arguments().is_none() || call.arguments_text() == r#"{"text":"ab"}"#)
+        );
+        let is_after_the_stop = at == aws(&converse(End::Clean)[..7]).len();
+        assert_eq!(read_with(&body[..at], Reader::new).issues().is_empty(), is_after_the_stop, "cut at {at}");
+    }
+}
+
+#[test]
+fn an_oversized_frame_is_refused_from_its_header() {
+    for len in [33 << 20, u32::MAX as usize] {
+        assert_eq!(Reader::new().push(aws_prelude(len, 0)).unwrap_err().code(), Code::LimitExceeded);
+    }
+    for prelude in [aws_prelude(3, 0), aws_prelude(20, 5)] {
+        assert!(read_with(prelude, Reader::new).issues().to_string().contains("lengths contradict"));
+    }
+}
+
+#[test]
+fn an_exception_frame_is_the_providers_error() {
+    let error =
+        aws_frame(&[(":message-type", "error"), (":error-code", "Internal"), (":error-message", "Oops")], "");
+    for (body, detail) in
+        [(aws(&converse(End::Error)), "throttlingException: Too busy"), (error, "Internal: Oops")]
+    {
+        let turn = read_with(body, Reader::new);
+        assert_eq!((codes(turn.issues()), turn.issues()[0].detail()), (vec![Code::ProviderError], detail));
+    }
+}
+
+#[test]
+fn a_body_of_another_format_says_so_and_how_it_began() {
+    for (body, began) in [
+        (&b"data: {\"token\": \"Hi\"}\n\ndata: [DONE]\n\n"[..], "token"),
+        (b"data: [DONE]\n\n", "[DONE]"),
+        (b"{\"event_type\": \"text\", \"message\": \"Hi\"}\n{\"event_type\": \"end\"}\n", "event_type"),
+        (
+            b"data: {\"choices\": [{\"text\": \"Hi\", \"finish_reason\": \"stop\"}]}\n\ndata: [DONE]\n\n",
+            "choices",
+        ),
+        (b"{\"output\": [\"Hi\"], \"status\": \"completed\"}", "output"),
+        (b"\0\x01ftyp", "ftyp"),
+    ] {
+        let turn = read_with(body, Reader::new);
+        assert_eq!(codes(turn.issues()), [Code::NothingRead], "{began}");
+        assert!(turn.issues()[0].detail().contains(began));
+    }
+}
+
+#[test]
+fn the_quote_of_a_foreign_body_does_not_depend_on_the_cuts() {
+    let body = b"data: {\"kind\":1}\n\ndata: [DONE]\n\n: and more";
+    crate::support::stream_promises::any_bytes_give_a_sound_turn(body, &[1], 0);
+}

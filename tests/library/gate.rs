@@ -203,3 +203,78 @@ fn a_call_with_no_arguments_is_empty_in_every_dialect() {
         );
     }
 }
+
+#[test]
+fn a_call_is_checked_against_its_own_namespace_which_it_keeps() {
+    let space = |name: &str, key: &str| json!({"type": "namespace", "name": name, "tools": [{"name": "f", "parameters": {"required": [key]}}]});
+    let tools = Tools::new(&json!([space("a", "x"), space("b", "y")])).unwrap();
+    let item = |namespace: &str| json!({"type": "function_call", "call_id": namespace, "name": "f", "namespace": namespace, "arguments": r#"{"x":1}"#});
+    let body = sse(&[
+        json!({"type": "response.completed", "response": {"output": [item("a"), item("b"), item("c")]}}),
+    ]);
+    let turn = read_with(body, || Reader::new().with_tools(tools.clone()));
+    assert_eq!(outcomes(&turn), [r#"f {"x":1}"#, "f MISSING_REQUIRED", "f UNKNOWN_FUNCTION"]);
+    assert_eq!(turn.calls().next().unwrap().namespace(), Some("a"));
+    assert_eq!(json!(turn)["calls"][1]["namespace"], "b");
+    assert_eq!(turn.assistant_message()["tool_calls"][2]["namespace"], "c");
+}
+
+#[test]
+fn a_call_left_in_the_text_or_the_thinking_is_only_a_warning() {
+    let tools: Tools = r#"{"dock": {}}"#.parse().unwrap();
+    for (prose, is_call) in [
+        ("So: <tool_call>{}", true),
+        ("<|channel|>commentary to=functions.dock", true),
+        ("```json\n{\"name\": \"dock\", \"parameters\": {}}\n```", true),
+        (r#"[{"type": "function", "function": {"name": "dock", "arguments": "{}"}}]"#, true),
+        (r#"{"name": "Ada", "arguments": {}}"#, false),
+        (r#"{"name": "dock", "length": 40}"#, false),
+    ] {
+        for (dialect, is_thinking) in DIALECTS.into_iter().zip([false, true, false, true]) {
+            let events =
+                prose.chars().map(|letter| text(dialect, &letter.to_string(), is_thinking)).collect();
+            let turn = read_with(sse(&[events, ending(dialect, End::Clean)].concat()), || {
+                Reader::new().with_tools(tools.clone())
+            });
+            assert_eq!(
+                (codes(turn.warnings()).contains(&CallInText), turn.calls().count()),
+                (is_call, 0),
+                "{prose}"
+            );
+        }
+    }
+}
+
+#[test]
+fn tool_names_leave_the_schemas_on_in_either_order() {
+    let tools = || r#"{"pay": {"required": ["amount"]}, "hidden": {}}"#.parse::<Tools>().unwrap();
+    let names = ["pay", "own"];
+    let dialect = Dialect::OpenAiChat;
+    let calls = ["pay", "own", "hidden"]
+        .into_iter()
+        .zip(0..)
+        .flat_map(|(name, index)| text_call(dialect, index, name));
+    let body = sse(&[calls.collect(), ending(dialect, End::Clean)].concat());
+    for turn in [
+        read_with(&body, || Reader::new().with_tools(tools()).with_tool_names(names)),
+        read_with(&body, || Reader::new().with_tool_names(names).with_tools(tools())),
+    ] {
+        assert_eq!(
+            outcomes(&turn),
+            ["pay MISSING_REQUIRED", r#"own {"text":"ab"}"#, "hidden UNKNOWN_FUNCTION"]
+        );
+    }
+}
+
+#[test]
+fn hugging_faces_and_interactions_declarations_are_read() {
+    let schema = json!({"type": "object", "required": ["n"]});
+    for tools in [
+        json!([{"type": "function", "function": {"name": "f", "arguments": schema}}]),
+        json!({"agent": "a", "input": "Hi", "tools": [{"type": "google_search"}, {"type": "function", "name": "f", "parameters": schema}]}),
+    ] {
+        let body = sse(&chat_events("f", "{\"m\": 1}", 9, End::Clean));
+        let turn = read_with(body, || Reader::new().with_tools(Tools::new(&tools).unwrap()));
+        assert_eq!(outcomes(&turn), ["f MISSING_REQUIRED"]);
+    }
+}

@@ -1,5 +1,8 @@
-use jsofar::{Document, ErrorKind, Mirror, Options, Parser, Patcher, Predictor};
-use serde_json::Value;
+use jsofar::Dialect::*;
+use jsofar::{Code, Document, ErrorKind, Mirror, Options, Parser, Patcher, Predictor, Reader};
+use serde_json::{Value, json};
+
+use crate::support::wire::*;
 
 /// A test's thread has the 2 MiB stack that the ceiling on nesting is chosen for.
 #[test]
@@ -51,4 +54,41 @@ fn public_types_cross_threads() {
     )>();
     let parser = std::thread::spawn(|| Parser::new().clone()).join().unwrap();
     assert!(parser.value().is_none());
+}
+
+#[test]
+fn values_are_limited_over_all_calls_and_in_one_event() {
+    let numbers = format!("{{\"a\":{:?}}}", [0; 20]);
+    let limited = || Reader::with_options(jsofar::Options::new().max_values(30));
+    let calls = [
+        call(OpenAiChat, 0, "f", &[&numbers]),
+        call(OpenAiChat, 1, "g", &[&numbers]),
+        ending(OpenAiChat, End::Clean),
+    ];
+    let turn = read_with(sse(&calls.concat()), limited);
+    assert!(turn.calls().map(|call| call.arguments().is_some()).eq([true, false]));
+    for turn in [turn, read_with(sse(&[chat(json!({"extra": vec![0; 30]}))]), limited)] {
+        assert!(
+            codes(turn.issues()) == [Code::LimitExceeded] && turn.issues().to_string().contains("max_values")
+        );
+    }
+    let mut predictor = jsofar::Predictor::with_options(jsofar::Options::new().max_values(30));
+    for key in 0..3 {
+        predictor.start(key, "f").unwrap();
+        assert!(predictor.finish_with(key, &numbers).is_ok(), "calls that have ended make room");
+    }
+}
+
+#[cfg(feature = "schema")]
+#[test]
+fn the_tree_for_a_schema_is_limited() {
+    let tools: jsofar::Tools = r#"{"f": {"type": "object"}}"#.parse().unwrap();
+    let body = sse(&chat_events("f", r#"{"a": {"b": {}}}"#, 99, End::Clean));
+    let within = |bytes| {
+        read_with(&body, || {
+            Reader::with_options(jsofar::Options::new().max_tree_bytes(bytes)).with_tools(tools.clone())
+        })
+    };
+    assert!(within(2000).issues().is_empty());
+    assert!(within(1000).issues().to_string().contains("LIMIT_EXCEEDED in f: as a tree for the schema"));
 }
