@@ -36,11 +36,14 @@
 //!
 //! | feature | brings |
 //! | --- | --- |
+//! | `reader`, the default | `Reader` and the encoders; without it, there are `Parser` and `Predictor` |
 //! | `schema` | `Tools` and `Schema`: JSON Schema in the gate, with early verdicts |
 //! | `futures` | `EventStream`: a `Stream` of bytes as a `Stream` of events |
 //! | `testing` | generated input and a checker, for your own tests and fuzz targets |
 //! | `cli` | the `jsofar` binary |
 //! | `serve` | `jsofar serve`, and the `serve` module with its hooks |
+
+#![cfg_attr(not(feature = "reader"), allow(dead_code, unused_imports, reason = "the reader uses them"))]
 
 // Lowest layer first. Each imports only from those above it here, which a test checks.
 mod options;
@@ -53,8 +56,10 @@ mod gate;
 
 mod predict;
 
+#[cfg(feature = "reader")]
 mod stream;
 
+#[cfg(feature = "reader")]
 mod ui;
 
 #[cfg(feature = "testing")]
@@ -72,15 +77,20 @@ pub use json::{
 };
 pub use options::{DuplicateKeys, Options};
 pub use predict::{
-    Call, CallKey, CallStatus, Committed, KeyStatus, KeyUpdate, Mapping, MappingError, PredictError,
-    Predictor, State, StateError, StateMark, Update,
+    CallKey, CallStatus, Committed, KeyStatus, KeyUpdate, Mapping, MappingError, Pending, PredictError,
+    Predictor, State, StateError, StateMark, ToolCall, Update,
 };
+#[cfg(feature = "reader")]
+#[doc(hidden)]
+pub use stream::Runs;
+#[cfg(feature = "reader")]
 pub use stream::{
-    Answer, Dialect, Reader, ResumePoint, Step, StepKind, ToolCall, ToolResult, Turn, UnknownCall,
-    UnknownDialect, Usage,
+    Answer, Dialect, Reader, ResumePoint, Step, StepKind, ToolResult, Turn, UnknownCall, UnknownDialect,
+    Usage,
 };
 #[cfg(feature = "futures")]
 pub use ui::EventStream;
+#[cfg(feature = "reader")]
 pub use ui::{AgUi, AgUiEvent, Encoder, PatchOp, Patcher, StepEvent, StepLog, TurnEvent, TurnEvents};
 
 /// Runs the manual's examples as doctests.

@@ -53,7 +53,7 @@ named! {
         CallAmbiguous = "CALL_AMBIGUOUS",
         /// The input passed one of the limits in [`Options`](crate::Options).
         LimitExceeded = "LIMIT_EXCEEDED",
-        /// The caller abandoned or rejected the call, or the provider or a framework withdrew it.
+        /// The caller rejected the call or never validated it, or the provider or a framework withdrew it.
         CallWithdrawn = "CALL_WITHDRAWN",
         /// The user declined the call. The detail is the reason that was given.
         CallDeclined = "CALL_DECLINED",

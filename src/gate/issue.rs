@@ -27,7 +27,8 @@ pub struct Issue {
 }
 
 impl Issue {
-    pub(crate) fn new(code: Code, detail: impl Into<String>) -> Self {
+    /// A finding of your own validator, such as a [`Code::SchemaViolation`]. The model reads `detail`.
+    pub fn new(code: Code, detail: impl Into<String>) -> Self {
         Self {
             code,
             call: None,
@@ -68,7 +69,9 @@ impl Issue {
         Self::new(Code::ArgumentsNotJson, "").because(Cause::CutOff, "the value is cut off")
     }
 
-    pub(crate) fn at(self, path: impl Into<String>) -> Self {
+    /// Places it at a JSON Pointer into the arguments.
+    #[must_use]
+    pub fn at(self, path: impl Into<String>) -> Self {
         Self { path: Some(path.into()), ..self }
     }
 
@@ -101,7 +104,7 @@ impl Issue {
     }
 
     /// The call's place among the turn's client-run calls, from 0.
-    pub fn call_index(&self) -> Option<usize> {
+    pub(crate) fn call_index(&self) -> Option<usize> {
         self.call_index
     }
 

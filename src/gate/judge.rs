@@ -1,4 +1,4 @@
-//! What the predictor asks of declared tools, whether or not the `schema` feature is on.
+//! What is asked of declared tools, whether or not the `schema` feature is on.
 
 use std::fmt::Debug;
 use std::sync::Arc;

@@ -1,6 +1,7 @@
 //! Whether a call may run: how its response ended, the rule of release, the checks against declared
 //! tools, and the issues that say why not.
 
+mod checks;
 mod code;
 mod ending;
 mod issue;
@@ -16,9 +17,10 @@ pub use reason::FinishReason;
 #[cfg(feature = "schema")]
 pub use schema::{Schema, SchemaError, SchemaWatch, Tools};
 
+pub(crate) use checks::{Checks, Validator};
 pub(crate) use code::named;
 pub(crate) use ending::{Ending, Stop};
-pub(crate) use judge::{Judge, ToolName, ToolNames, Watch};
+pub(crate) use judge::{Judge, ToolName, Watch};
 pub(crate) use reason::{Meaning, Reason};
 pub(crate) use release::{
     ARGUMENTS_ASTRAY, Closure, CutRisk, Evidence, Loss, NoArguments, Order, Text, release,

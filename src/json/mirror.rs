@@ -81,16 +81,6 @@ impl Mirror {
             }
         }
     }
-
-    /// The value at the last update.
-    pub fn value(&self) -> Option<&Value> {
-        self.held.as_ref().map(|(value, _)| value)
-    }
-
-    /// Gives up the value at the last update.
-    pub fn into_value(self) -> Option<Value> {
-        self.held.map(|(value, _)| value)
-    }
 }
 
 /// No value has appeared, so only the string that was open can have changed.

@@ -1,18 +1,15 @@
-//! One call's argument text, its parse, and the final check.
+//! The parse of one call's text, and the final check.
 
 use crate::gate::{Code, Issue};
 use crate::json::{
     Document, Error, Kind, Leniency, Mark, Parser, Partial, agrees_with_serde_json, first_taken_back,
-    push_piece,
 };
 use crate::options::Options;
 
-/// Most calls fit in this.
-const FIRST_CAPACITY: usize = 256;
 const SPACE: [char; 4] = [' ', '\n', '\r', '\t'];
 
 /// Whether a text stands for "no arguments".
-pub(crate) fn is_blank(text: &str) -> bool {
+pub(super) fn is_blank(text: &str) -> bool {
     matches!(text.trim_matches(SPACE), "" | "null")
 }
 
@@ -28,43 +25,42 @@ pub(super) enum Role {
 #[derive(Debug)]
 pub(super) struct Arguments {
     pub role: Role,
-    /// Empty in a turn, whose own record of the call keeps the text.
-    pub text: String,
     pub parser: Parser,
     /// How far the value had come when it was last handed out. A failed push hands out nothing.
     pub handed_out: Mark,
     /// The first path at which a new text took back what an earlier one had shown.
     revised_at: Option<String>,
     options: Options,
-    /// The whole value of a call that was refused after finishing had emptied the parser.
-    pub refused_value: Option<Document>,
 }
 
 impl Clone for Arguments {
     fn clone(&self) -> Self {
-        Self { text: self.text.clone(), refused_value: self.refused_value.clone(), ..self.spare() }
+        let parser = self.parser.clone();
+        Self { handed_out: parser.mark(), parser, revised_at: self.revised_at.clone(), ..*self }
     }
 }
 
-pub(super) struct Checked {
+#[derive(Clone, Debug)]
+pub(crate) struct Checked {
     pub document: Document,
     pub blank: bool,
     pub revised_at: Option<String>,
     pub leniencies: Vec<Leniency>,
 }
 
+impl Checked {
+    /// The value's strict JSON, where the text that it was read from is not that.
+    pub fn respelled(&self) -> Option<String> {
+        let differs =
+            self.blank || !self.leniencies.is_empty() || self.document.value().text_has_repeated_keys();
+        differs.then(|| self.document.to_string())
+    }
+}
+
 impl Arguments {
     pub fn new(role: Role, options: Options) -> Self {
         let parser = Parser::with_options(options);
-        Self {
-            role,
-            text: String::new(),
-            handed_out: parser.mark(),
-            parser,
-            revised_at: None,
-            options,
-            refused_value: None,
-        }
+        Self { role, handed_out: parser.mark(), parser, revised_at: None, options }
     }
 
     /// The arguments are known to be an object, so anything else shows as `{}` until it is judged.
@@ -76,37 +72,6 @@ impl Arguments {
     #[inline]
     pub fn value(&self) -> Option<Partial<'_>> {
         self.parser.value().filter(|root| root.kind() == Kind::Object || self.role == Role::Answer)
-    }
-
-    /// A copy that can go on while this one is finished.
-    pub fn spare(&self) -> Self {
-        let parser = self.parser.clone();
-        Self {
-            handed_out: parser.mark(),
-            parser,
-            revised_at: self.revised_at.clone(),
-            ..Self::new(self.role, self.options)
-        }
-    }
-
-    /// Keeps a delta as text alone, and says how many of its bytes.
-    #[inline(always)]
-    pub fn keep(&mut self, mut delta: &str) -> usize {
-        if self.text.len() + delta.len() > self.options.max_text_bytes {
-            delta = self.up_to_the_limit(delta);
-        }
-        if self.text.capacity() == 0 {
-            self.text.reserve(FIRST_CAPACITY);
-        }
-        push_piece(&mut self.text, delta);
-        delta.len()
-    }
-
-    /// One character past the limit is kept, so that parsing the text again fails again.
-    #[cold]
-    fn up_to_the_limit<'a>(&self, delta: &'a str) -> &'a str {
-        let end = (self.options.max_text_bytes + 1).saturating_sub(self.text.len());
-        (end..delta.len()).find_map(|end| delta.get(..end)).unwrap_or(delta)
     }
 
     #[inline(always)]

@@ -6,35 +6,33 @@ use std::collections::HashMap;
 
 use smallvec::SmallVec;
 
-use super::call::Rank;
-use super::calls::Calls;
+use super::draft::{Draft, Rank};
 use super::state::KeyStatus;
 use crate::journal::Journal;
 use crate::json::{Document, Mark, NodeId, Partial};
 
 #[derive(Clone, Debug)]
 pub(super) enum Source {
-    Base(Document, NodeId),
-    Committed(Document, NodeId),
+    /// The base, or a call that is pending or ready.
+    Whole(KeyStatus, Document, NodeId),
     /// The place of an open call, and a node of its arguments.
-    Predicted(usize, NodeId),
+    Draft(usize, NodeId),
 }
 
 impl Source {
     #[inline]
-    fn value<'a>(&'a self, calls: &'a Calls) -> Partial<'a> {
+    fn value<'a>(&'a self, drafts: &'a [Draft]) -> Partial<'a> {
         match self {
-            Self::Base(document, node) | Self::Committed(document, node) => document.value().with_id(*node),
-            Self::Predicted(place, node) => calls[*place].arguments.shown().with_id(*node),
+            Self::Whole(_, document, node) => document.value().with_id(*node),
+            Self::Draft(place, node) => drafts[*place].arguments_so_far().with_id(*node),
         }
     }
 
     #[inline]
     fn status(&self) -> KeyStatus {
         match self {
-            Self::Base(..) => KeyStatus::Base,
-            Self::Committed(..) => KeyStatus::Committed,
-            Self::Predicted(..) => KeyStatus::Predicted,
+            Self::Whole(status, ..) => *status,
+            Self::Draft(..) => KeyStatus::Predicted,
         }
     }
 }
@@ -64,8 +62,8 @@ pub(super) struct Slot {
 
 impl Slot {
     #[inline]
-    pub fn value<'a>(&'a self, calls: &'a Calls) -> Option<Partial<'a>> {
-        self.sources.last().map(|(_, source)| source.value(calls))
+    pub fn value<'a>(&'a self, drafts: &'a [Draft]) -> Option<Partial<'a>> {
+        self.sources.last().map(|(_, source)| source.value(drafts))
     }
 
     #[inline]
@@ -120,6 +118,15 @@ impl KeyTable {
         }
     }
 
+    /// Gives a source a rank above all others. [`refresh`](Self::refresh) must follow.
+    pub fn raise(&mut self, slot: usize, rank: Rank, highest: Rank) {
+        let slot = &mut self.slots[slot];
+        if let Ok(at) = slot.position(rank) {
+            let (_, source) = slot.sources.remove(at);
+            slot.sources.push((highest, source));
+        }
+    }
+
     /// Removes a source, and counts a rollback if it was the one that showed.
     pub fn roll_back(&mut self, slot: usize, rank: Rank) {
         if self.slots[slot].sources.last().is_some_and(|(top, _)| *top == rank) {
@@ -139,7 +146,7 @@ impl KeyTable {
     /// The caller's value replaces all that is settled, and lies under the open calls.
     pub fn set_base(&mut self, slot: usize, value: Option<(Document, NodeId)>) {
         self.slots[slot].sources.retain(|(_, source)| source.status() == KeyStatus::Predicted);
-        self.put(slot, BASE, value.map(|(document, node)| Source::Base(document, node)));
+        self.put(slot, BASE, value.map(|(document, node)| Source::Whole(KeyStatus::Base, document, node)));
     }
 
     /// As [`refresh`](Self::refresh), when only the string that is open at `mark` has grown.
@@ -170,9 +177,9 @@ impl KeyTable {
 
     /// Notes in the journal if the key now shows something else.
     #[inline]
-    pub fn refresh(&mut self, index: usize, calls: &Calls) {
+    pub fn refresh(&mut self, index: usize, drafts: &[Draft]) {
         let slot = &mut self.slots[index];
-        let now = slot.sources.last().map(|(_, source)| (source.value(calls), source.status()));
+        let now = slot.sources.last().map(|(_, source)| (source.value(drafts), source.status()));
         let shown = now.map(|(value, status)| (value.mark(), status));
         if shown == slot.shown {
             return;

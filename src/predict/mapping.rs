@@ -141,7 +141,7 @@ impl Mapping {
         }
     }
 
-    pub(super) fn needs_call_ids(&self) -> bool {
+    pub(crate) fn needs_call_ids(&self) -> bool {
         self.is_per_call || self.rules.iter().flatten().any(|rule| rule.is_per_call)
     }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-use super::calls::Calls;
+use super::draft::Draft;
 use super::key_table::{KeyTable, Slot};
 use crate::gate::{Issue, named};
 use crate::journal::Version;
@@ -16,7 +16,7 @@ named! {
     KeyStatus {
         /// The caller's base state.
         Base = "base",
-        /// A call that is still open. It may yet be rolled back.
+        /// A call that is streaming or pending. It may yet be rolled back.
         Predicted = "predicted",
         /// A call that finished whole and valid.
         Committed = "committed",
@@ -39,13 +39,13 @@ pub struct StateMark(Version);
 #[derive(Clone, Copy)]
 pub struct State<'a> {
     pub(super) keys: &'a KeyTable,
-    pub(super) calls: &'a Calls,
+    pub(super) drafts: &'a [Draft],
 }
 
 impl<'a> State<'a> {
     /// One key's value, at the cost of hashing the key.
     pub fn get(self, key: &str) -> Option<Partial<'a>> {
-        self.keys.find(key)?.value(self.calls)
+        self.keys.find(key)?.value(self.drafts)
     }
 
     /// Whether a key is predicted, committed or from the base; `None` if it is absent.
@@ -55,7 +55,7 @@ impl<'a> State<'a> {
 
     /// The keys and their values, in the order in which the keys were first known.
     pub fn entries(self) -> impl Iterator<Item = (&'a str, Partial<'a>)> {
-        self.keys.slots.iter().filter_map(|slot| Some((slot.key.as_str(), slot.value(self.calls)?)))
+        self.keys.slots.iter().filter_map(|slot| Some((slot.key.as_str(), slot.value(self.drafts)?)))
     }
 
     /// The JSON Pointers of the values that have not ended, such as for a client that is sent a snapshot.
@@ -101,7 +101,7 @@ impl<'a> State<'a> {
     }
 
     pub(crate) fn key_at(self, index: usize) -> KeyUpdate<'a> {
-        KeyUpdate { slot: &self.keys.slots[index], calls: self.calls }
+        KeyUpdate { slot: &self.keys.slots[index], drafts: self.drafts }
     }
 
     pub(crate) fn key_count(self) -> usize {
@@ -132,13 +132,7 @@ impl Serialize for State<'_> {
 #[derive(Clone, Copy, Debug)]
 pub struct Update<'a> {
     pub(super) state: State<'a>,
-    pub(super) notices: &'a Notices,
-}
-
-#[derive(Clone, Debug, Default)]
-pub(super) struct Notices {
-    pub verdict: Option<Issue>,
-    pub replaced: bool,
+    pub(super) verdict: &'a Option<Issue>,
 }
 
 impl<'a> Update<'a> {
@@ -162,14 +156,9 @@ impl<'a> Update<'a> {
     }
 
     /// A violation that this very operation made certain. The call stays open: cancel the request
-    /// and abandon it, or read on.
+    /// and reject it, or read on.
     pub fn verdict(self) -> Option<&'a Issue> {
-        self.notices.verdict.as_ref()
-    }
-
-    /// Whether a new text replaced the call's earlier one.
-    pub fn text_was_replaced(self) -> bool {
-        self.notices.replaced
+        self.verdict.as_ref()
     }
 }
 
@@ -177,7 +166,7 @@ impl<'a> Update<'a> {
 #[derive(Clone, Copy)]
 pub struct KeyUpdate<'a> {
     slot: &'a Slot,
-    calls: &'a Calls,
+    drafts: &'a [Draft],
 }
 
 impl<'a> KeyUpdate<'a> {
@@ -188,7 +177,7 @@ impl<'a> KeyUpdate<'a> {
 
     /// Its value now; `None` if it is gone.
     pub fn value(self) -> Option<Partial<'a>> {
-        self.slot.value(self.calls)
+        self.slot.value(self.drafts)
     }
 
     /// Its status now; `None` if it is gone.

@@ -2,7 +2,8 @@
 
 use serde::de::IgnoredAny;
 
-use super::dialect::{Dialect, Reading, bare_error, unwrapped};
+use super::dialect::{Reading, bare_error, unwrapped};
+use super::dialect_name::Dialect;
 use super::event::{Event, Opaque, Sink};
 use super::framing::{Condition, Frame};
 use super::payload::{Field, Index, Unindexed, WrongShape};

@@ -1,6 +1,6 @@
 //! What a payload says, in the same words for every dialect. Events borrow from their payload.
 
-use super::dialect::Dialect;
+use super::dialect_name::Dialect;
 use super::payload::{Field, Label, Piece};
 use super::turn::StepKind;
 use crate::gate::{Code, CutRisk, NoArguments, Stop};
@@ -55,9 +55,32 @@ pub(super) enum Event<'a> {
     /// As `Lost`, but the turn is whole after all if `Mended` follows.
     Gap(&'a str),
     Mended,
+    Run(RunEvent<&'a str>),
     Quirk(Code, &'static str),
     /// The dialect's own tables have grown by this many bytes.
     Remembered(usize),
+}
+
+/// What a framework says of a run as a whole. Only [`Runs`](super::Runs) has a use for it.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum RunEvent<Json> {
+    Began,
+    Ended,
+    /// The agent's whole state.
+    Snapshot(Json),
+    /// Which of its state keys show which arguments.
+    Mapping(Json),
+}
+
+impl RunEvent<&str> {
+    pub fn to_owned(self) -> RunEvent<String> {
+        match self {
+            Self::Began => RunEvent::Began,
+            Self::Ended => RunEvent::Ended,
+            Self::Snapshot(json) => RunEvent::Snapshot(json.to_owned()),
+            Self::Mapping(json) => RunEvent::Mapping(json.to_owned()),
+        }
+    }
 }
 
 impl Event<'_> {
@@ -84,10 +107,7 @@ pub(super) enum Prose {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Opaque<'a> {
     /// More of the signature of the current thinking, which may have had no text.
-    ThinkingSignature {
-        signature: &'a str,
-        item_id: Option<&'a str>,
-    },
+    ThinkingSignature(&'a str),
     RedactedThinking(&'a str),
     /// The signature of the newest step, whatever its kind.
     StepSignature(&'a str),
@@ -163,6 +183,8 @@ pub(super) enum CallEvent<'a> {
     Extra(&'a str),
     NoArguments(NoArguments),
     CutRisk(CutRisk),
+    /// Its index is missing, reused or out of sequence.
+    OddIndex(&'static str),
     /// A quirk, or with [`Code::CallAmbiguous`] a piece that fits nowhere.
     Remark(Code, &'static str),
     /// A framework has refused the call, in these words.

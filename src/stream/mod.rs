@@ -3,23 +3,46 @@
 //! `framing` cuts the bytes into payloads. The `decoder` gives each `payload` to a `dialect`, which
 //! says what it holds as `event`s. The `assembly` applies every rule to those.
 
-mod assembly;
+// Lowest layer first. Each imports only from those above it here, which a test checks.
 mod checksum;
-mod decoder;
-mod dialect;
-mod event;
-mod framing;
-mod payload;
-mod reader;
-mod resumption;
-mod template;
-mod turn;
+
 mod unknown_call;
 
-pub use dialect::{Dialect, UnknownDialect};
+mod payload;
+
+mod framing;
+
+mod dialect_name;
+
+mod turn;
+
+mod event;
+
+mod dialect;
+
+mod next_request;
+
+mod template;
+
+mod decoder;
+
+mod resumption;
+
+mod assembly;
+
+mod pipeline;
+
+mod reader;
+
+mod runs;
+
+pub use dialect_name::{Dialect, UnknownDialect};
+pub use next_request::ToolResult;
 pub use reader::Reader;
 pub use resumption::ResumePoint;
-pub use turn::{Answer, Step, StepKind, ToolCall, ToolResult, Turn, Usage};
+pub use runs::Runs;
+pub use turn::{Answer, Step, StepKind, Turn, Usage};
 pub use unknown_call::UnknownCall;
 
+pub(crate) use assembly::Growth;
 pub(crate) use turn::failure_json;

@@ -78,15 +78,20 @@ impl Resumption {
         Self { ids: Ids { capacity: max_bytes / EVENT_BYTES, ..Ids::default() }, ..Self::default() }
     }
 
-    pub fn renew(&mut self, decoder: &Decoder, response: Option<&str>) -> Option<ResumePoint> {
+    pub fn point(&self, decoder: &Decoder) -> Option<ResumePoint> {
         let id =
             std::str::from_utf8(&self.ids.newest).ok().filter(|id| !id.is_empty() && !self.ids.are_useless);
         let point =
             ResumePoint { last_event_id: id.map(str::to_owned), sequence_number: decoder.sequence_number() };
-        self.way = match (point.sequence_number, id) {
+        (id.is_some() || point.sequence_number.is_some() || decoder.has_read_nothing()).then_some(point)
+    }
+
+    pub fn renew(&mut self, decoder: &Decoder, response: Option<&str>) -> Option<ResumePoint> {
+        let point = self.point(decoder)?;
+        self.way = match (point.sequence_number, &point.last_event_id) {
             (Some(last), _) => Way::ByNumber { last, response: response.map(str::to_owned) },
             (None, Some(_)) => Way::ById,
-            (None, None) => return decoder.has_read_nothing().then_some(point),
+            (None, None) => return Some(point),
         };
         (self.is_active, self.ids.has_gone_on) = (true, false);
         self.ids.place = (self.ids.newest.clone(), 0);

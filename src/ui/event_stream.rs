@@ -75,7 +75,7 @@ impl<S, E: Encoder> EventStream<S, E> {
         &self.reader
     }
 
-    /// The reader and the encoder, to go on with the next response.
+    /// The reader and the encoder, to go on with the next response, or to resume one that broke off.
     pub fn into_parts(self) -> (Reader, E) {
         (self.reader, self.encoder)
     }
@@ -90,7 +90,7 @@ impl<S, E: Encoder> EventStream<S, E> {
 
     fn end(&mut self) {
         self.body = None;
-        self.reader.finish();
+        self.reader.end_of_body();
         if self.finishes_encoder {
             self.ready.extend(self.encoder.finish(&mut self.reader))
         } else {

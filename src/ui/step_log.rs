@@ -10,8 +10,8 @@ use super::step_event::{Fields, StepEvent};
 use crate::journal::Version;
 use crate::json::Document;
 use crate::options::{DuplicateKeys, Options};
-use crate::predict::CallStatus;
-use crate::stream::{Reader, Step, StepKind, ToolCall, Turn, UnknownCall, Usage};
+use crate::predict::{CallStatus, ToolCall};
+use crate::stream::{Growth, Reader, Step, StepKind, Turn, UnknownCall};
 
 /// Where a step of the current turn went in the log.
 #[derive(Clone, Copy, Debug)]
@@ -33,7 +33,6 @@ struct Answerable {
 #[derive(Clone, Debug, Default)]
 struct Response {
     first_entry: usize,
-    usage: Option<Usage>,
     is_over: bool,
     /// Present once the response is over, unless it said nothing.
     message: Option<Value>,
@@ -48,10 +47,10 @@ struct Response {
 /// let (mut reader, mut log) = (jsofar::Reader::new(), jsofar::StepLog::new());
 /// reader.push_event(r#"{"choices": [{"finish_reason": "tool_calls", "delta": {"tool_calls": [
 ///     {"index": 0, "id": "a", "function": {"name": "now", "arguments": "{}"}}]}}]}"#)?;
-/// assert_eq!(log.finish(&mut reader)[0].kind(), "tool_call");
+/// assert_eq!(serde_json::json!(log.finish(&mut reader))[0]["step"]["type"], "tool_call");
 ///
 /// let result = log.tool_result("a", "noon")?;
-/// assert_eq!((result.id(), result.id_ref()), ("step-1", Some("step-0")));
+/// assert_eq!(serde_json::json!(result)["step"]["id_ref"], "step-0");
 /// assert_eq!(log.messages()[1], serde_json::json!({"role": "tool", "tool_call_id": "a", "content": "noon"}));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
@@ -75,7 +74,7 @@ impl StepLog {
 
     /// The steps that are new or have changed. A long one is sent at each 5% of growth, and when it ends.
     pub fn update(&mut self, reader: &Reader) -> Vec<StepEvent> {
-        let mut touched = self.catch_up(reader.turn());
+        let mut touched = self.catch_up(reader);
         let is_due = |log: &Self, entry: usize| {
             log.unsent.get(&entry).is_some_and(|&urgent| {
                 urgent || log.sent[entry].is_none_or(|sent| is_due(sent, log.len_of(entry)))
@@ -88,13 +87,13 @@ impl StepLog {
 
     /// As [`update`](Self::update), with all that was held back.
     pub fn flush(&mut self, reader: &Reader) -> Vec<StepEvent> {
-        self.catch_up(reader.turn());
+        self.catch_up(reader);
         std::mem::take(&mut self.unsent).into_keys().map(|entry| self.send(entry)).collect()
     }
 
     /// Finishes the reader, and gives its last steps. The log goes on with the next reader.
     pub fn finish(&mut self, reader: &mut Reader) -> Vec<StepEvent> {
-        reader.finish();
+        reader.end_of_body();
         self.flush(reader)
     }
 
@@ -129,19 +128,6 @@ impl StepLog {
         Ok(self.send(entry))
     }
 
-    /// Every step so far, as it stands.
-    pub fn steps(&self) -> &[StepEvent] {
-        &self.entries
-    }
-
-    /// The usage of all responses together.
-    pub fn usage(&self) -> Usage {
-        self.responses
-            .iter()
-            .filter_map(|response| response.usage)
-            .fold(Usage::default(), |sum, usage| sum + usage)
-    }
-
     /// The OpenAI-style messages to add to the first request's: for each finished response, the
     /// assistant's message and one `role: "tool"` message for each result. A refused call that has
     /// no result is answered with its issues, so that the model can correct itself.
@@ -164,15 +150,15 @@ impl StepLog {
     }
 
     /// Returns the entries that may have become due, in order.
-    fn catch_up(&mut self, turn: &Turn) -> Vec<usize> {
-        let (mut touched, known) = (Vec::new(), self.entries.len());
+    fn catch_up(&mut self, reader: &Reader) -> Vec<usize> {
+        let (turn, mut touched, known) = (reader.turn(), Vec::new(), self.entries.len());
         if !turn.continues(self.seen) {
             self.responses.push(Response { first_entry: self.entries.len(), ..Response::default() });
             self.links.clear();
         }
-        self.links.resize(turn.steps().len(), None);
+        self.links.resize(turn.steps().len().max(self.links.len()), None);
         for step in turn.changed_steps(&mut self.seen) {
-            if let Some(entry) = self.copy(step) {
+            if let Some(entry) = self.copy(step, reader) {
                 touched.push(entry);
             }
             self.note_end(step);
@@ -189,16 +175,17 @@ impl StepLog {
             touched.sort_unstable();
         }
         if let Some(response) = self.responses.last_mut() {
-            response.usage = turn.usage();
+            // It may have been resumed.
+            response.is_over = turn.is_over();
         }
         touched
     }
 
-    fn copy(&mut self, step: &Step) -> Option<usize> {
+    fn copy(&mut self, step: &Step, reader: &Reader) -> Option<usize> {
         let mut link = self.links[step.index()].or_else(|| self.link(step))?;
         let fields = &mut self.entries[link.entry].0;
         let urgent = match step.call() {
-            Some(call) => copy_call(call, &mut link, fields)?,
+            Some(call) => copy_call(call, reader.growth(call), &mut link, fields)?,
             None => {
                 // A lone closing tag turns text into thinking.
                 let was_text = step.kind() == StepKind::Thinking
@@ -206,7 +193,10 @@ impl StepLog {
                 if !was_text && link.copied == step.content().len() {
                     return None;
                 }
-                fields.content.get_or_insert_default().push_str(&step.content()[link.copied..]);
+                fields
+                    .content
+                    .get_or_insert_default()
+                    .push_str(step.content().get(link.copied..).unwrap_or_default());
                 link.copied = step.content().len();
                 was_text
             }
@@ -217,9 +207,10 @@ impl StepLog {
     }
 
     fn note_end(&mut self, step: &Step) -> Option<()> {
-        let call = step
-            .call()
-            .filter(|call| step.kind() == StepKind::Call && call.status() != CallStatus::Streaming)?;
+        let call = step.call().filter(|_| step.kind() == StepKind::Call)?;
+        if !call.is_decided() {
+            return self.responses.last_mut()?.calls.remove(&step.index()).map(drop);
+        }
         let entry = self.links[step.index()]?.entry;
         let ended = Answerable { id: call.id().to_owned(), entry, result: None, failure: None };
         let ended = self.responses.last_mut()?.calls.entry(step.index()).or_insert(ended);
@@ -235,7 +226,7 @@ impl StepLog {
         };
         let in_this_response = &self.entries[self.responses.last()?.first_entry..];
         let entry = match in_this_response.last() {
-            Some(last) if last.kind() == kind && step.call().is_none() => last.index(),
+            Some(last) if last.0.kind == kind && step.call().is_none() => last.0.index,
             _ => self.add(Fields {
                 kind,
                 run_by_provider: step.kind() == StepKind::ProviderCall,
@@ -270,7 +261,8 @@ impl StepLog {
     }
 
     fn len_of(&self, entry: usize) -> usize {
-        self.entries[entry].content().or(self.entries[entry].arguments()).map_or(0, str::len)
+        let fields = &self.entries[entry].0;
+        fields.content.as_ref().or(fields.arguments.as_ref()).map_or(0, String::len)
     }
 
     fn send(&mut self, entry: usize) -> StepEvent {
@@ -281,9 +273,9 @@ impl StepLog {
 }
 
 /// Says whether the change must go at once; `None` if there is none.
-fn copy_call(call: &ToolCall, link: &mut Link, fields: &mut Fields) -> Option<bool> {
+fn copy_call(call: &ToolCall, growth: Growth, link: &mut Link, fields: &mut Fields) -> Option<bool> {
     // A declined call's text goes on, but is of no more interest.
-    if fields.error.is_some() && call.is_declined {
+    if fields.error.is_some() && call.status() == CallStatus::Refused {
         return None;
     }
     let text = call.arguments_text();
@@ -291,14 +283,14 @@ fn copy_call(call: &ToolCall, link: &mut Link, fields: &mut Fields) -> Option<bo
     let is_renamed = fields.name.as_ref().map(String::len) != Some(call.name().len())
         || fields.id_ref.as_deref() != Some(call.id());
     let arguments = fields.arguments.get_or_insert_default();
-    let is_replaced = (is_over || link.generation != call.generation) && !text.starts_with(&*arguments);
-    let just_closed = arguments.len() == call.open_len && arguments.len() < text.len();
+    let is_replaced = (is_over || link.generation != growth.generation) && !text.starts_with(&*arguments);
+    let just_closed = arguments.len() == growth.open_len && arguments.len() < text.len();
     let has_grown = text.len() > arguments.len();
     if is_replaced {
         arguments.clear();
     }
     arguments.push_str(&text[arguments.len()..]);
-    link.generation = call.generation;
+    link.generation = growth.generation;
     if is_renamed {
         (fields.id_ref, fields.name) = (Some(call.id().to_owned()), Some(call.name().to_owned()));
     }

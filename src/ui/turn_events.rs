@@ -3,12 +3,12 @@
 use super::encoder::encoder;
 use crate::gate::Issue;
 use crate::journal::Version;
-use crate::predict::CallStatus;
-use crate::stream::{Answer, Reader, Step, StepKind, ToolCall, Turn};
+use crate::predict::{CallStatus, ToolCall};
+use crate::stream::{Answer, Growth, Reader, Step, StepKind, Turn};
 
 /// Something that happened in a turn. `step` is an index into [`Turn::steps`].
 ///
-/// It serializes as its fields, with its [`kind`](Self::kind) as `type`.
+/// It serializes as its fields, with the variant's name in snake case as `type`.
 #[derive(Clone, Debug, serde::Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
@@ -36,67 +36,9 @@ pub enum TurnEvent {
     /// The JSON answer is certain to be refused for `issue`, so the request may be cancelled.
     #[non_exhaustive]
     AnswerVerdict { issue: Issue },
-    /// The body has ended, and this is the whole `turn`. Nothing follows.
+    /// The body has ended, and this is the whole `turn`. Nothing follows, unless the response is resumed.
     #[non_exhaustive]
     Finished { turn: Box<Turn> },
-}
-
-impl TurnEvent {
-    /// The variant's name in snake case, such as `call_started`.
-    pub fn kind(&self) -> &'static str {
-        match self {
-            Self::Thinking { .. } => "thinking",
-            Self::Text { .. } => "text",
-            Self::CallStarted { .. } => "call_started",
-            Self::Arguments { .. } => "arguments",
-            Self::Verdict { .. } => "verdict",
-            Self::CallEnded { .. } => "call_ended",
-            Self::AnswerVerdict { .. } => "answer_verdict",
-            Self::Finished { .. } => "finished",
-        }
-    }
-
-    /// The step that it is about, if it is about one.
-    pub fn step(&self) -> Option<usize> {
-        match self {
-            Self::Thinking { step, .. }
-            | Self::Text { step, .. }
-            | Self::CallStarted { step, .. }
-            | Self::Arguments { step, .. }
-            | Self::Verdict { step, .. }
-            | Self::CallEnded { step, .. } => Some(*step),
-            Self::AnswerVerdict { .. } | Self::Finished { .. } => None,
-        }
-    }
-
-    /// The new text of thinking, of the answer or of arguments.
-    pub fn text(&self) -> Option<&str> {
-        match self {
-            Self::Thinking { text, .. } | Self::Text { text, .. } | Self::Arguments { text, .. } => {
-                Some(text)
-            }
-            _ => None,
-        }
-    }
-
-    /// The issue of a verdict.
-    pub fn issue(&self) -> Option<&Issue> {
-        if let Self::Verdict { issue, .. } | Self::AnswerVerdict { issue } = self {
-            Some(issue)
-        } else {
-            None
-        }
-    }
-
-    /// The call that has ended.
-    pub fn call(&self) -> Option<&ToolCall> {
-        if let Self::CallEnded { call, .. } = self { Some(call) } else { None }
-    }
-
-    /// The turn that has finished.
-    pub fn turn(&self) -> Option<&Turn> {
-        if let Self::Finished { turn } = self { Some(turn) } else { None }
-    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -130,16 +72,16 @@ impl TurnEvents {
             *self = Self::new();
         }
         let mut events = Vec::new();
-        self.steps.resize(turn.steps().len(), Seen::default());
+        self.steps.resize(turn.steps().len().max(self.steps.len()), Seen::default());
         for step in turn.changed_steps(&mut self.version) {
-            self.steps[step.index()].catch_up(step, &mut events);
+            self.steps[step.index()].catch_up(step, reader, &mut events);
         }
         if let Some(issue) = turn.answer().and_then(Answer::verdict)
             && !std::mem::replace(&mut self.answer_verdict, true)
         {
             events.push(TurnEvent::AnswerVerdict { issue: issue.clone() });
         }
-        if turn.is_final() && !std::mem::replace(&mut self.finished, true) {
+        if !std::mem::replace(&mut self.finished, turn.is_final()) && self.finished {
             events.push(TurnEvent::Finished { turn: Box::new(turn.clone()) });
         }
         events
@@ -147,7 +89,7 @@ impl TurnEvents {
 
     /// Finishes the reader, and gives the last events.
     pub fn finish(&mut self, reader: &mut Reader) -> Vec<TurnEvent> {
-        reader.finish();
+        reader.end_of_body();
         self.update(reader)
     }
 }
@@ -155,7 +97,7 @@ impl TurnEvents {
 encoder!(TurnEvents, TurnEvent, flushes with update);
 
 impl Seen {
-    fn catch_up(&mut self, of: &Step, events: &mut Vec<TurnEvent>) {
+    fn catch_up(&mut self, of: &Step, reader: &Reader, events: &mut Vec<TurnEvent>) {
         let step = of.index();
         match (of.kind(), of.call()) {
             (StepKind::Thinking, _) => {
@@ -170,17 +112,21 @@ impl Seen {
             }
             // A declined call's text goes on, but is of no more interest.
             _ if self.ended == Some(CallStatus::Refused)
-                && of.call().is_some_and(|call| call.is_declined) => {}
-            (StepKind::Call, Some(call))
-                if call.name_is_settled || call.status() != CallStatus::Streaming =>
-            {
-                self.catch_up_with_call(step, call, events);
+                && of.call().is_some_and(|call| call.status() == CallStatus::Refused) => {}
+            (StepKind::Call, Some(call)) if reader.growth(call).name_is_settled || call.is_decided() => {
+                self.catch_up_with_call(step, call, reader.growth(call), events);
             }
             _ => {}
         }
     }
 
-    fn catch_up_with_call(&mut self, step: usize, call: &ToolCall, events: &mut Vec<TurnEvent>) {
+    fn catch_up_with_call(
+        &mut self,
+        step: usize,
+        call: &ToolCall,
+        growth: Growth,
+        events: &mut Vec<TurnEvent>,
+    ) {
         if !std::mem::replace(&mut self.started, true) {
             events.push(TurnEvent::CallStarted {
                 step,
@@ -188,7 +134,7 @@ impl Seen {
                 name: call.name().to_owned(),
             });
         }
-        let replaces = std::mem::replace(&mut self.generation, call.generation) != call.generation;
+        let replaces = std::mem::replace(&mut self.generation, growth.generation) != growth.generation;
         if replaces {
             (self.len, self.verdict) = (0, false);
         }
@@ -199,8 +145,8 @@ impl Seen {
             self.verdict = true;
             events.push(TurnEvent::Verdict { step, issue: issue.clone() });
         }
-        if call.status() != CallStatus::Streaming && self.ended.replace(call.status()) != Some(call.status())
-        {
+        let ended = call.is_decided().then(|| call.status());
+        if std::mem::replace(&mut self.ended, ended) != ended && ended.is_some() {
             events.push(TurnEvent::CallEnded { step, call: call.clone() });
         }
     }

@@ -14,7 +14,7 @@ pub fn issue_records(issues: &[Issue]) -> Value {
     issues.iter().map(issue_record).collect()
 }
 
-fn call_record(call: &ToolCall) -> Value {
+pub fn call_record(call: &ToolCall) -> Value {
     json!({
         "step": call.step(), "id": call.id(), "name": call.name(), "namespace": call.namespace(),
         "status": call.status(), "text": call.arguments_text(), "issues": issue_records(call.issues()),
@@ -39,10 +39,18 @@ pub fn turn_record(turn: &Turn) -> Value {
 
 /// Without the last event, whose turn a package has from finishing.
 pub fn event_records(events: &[TurnEvent]) -> Value {
-    let record = |event: &TurnEvent| match (event.call(), event.issue()) {
-        (Some(call), _) => json!({"type": event.kind(), "step": event.step(), "call": call_record(call)}),
-        (_, Some(issue)) => json!({"type": event.kind(), "step": event.step(), "issue": issue_record(issue)}),
-        _ => json!(event),
+    let record = |event: &TurnEvent| match event {
+        TurnEvent::Finished { .. } => None,
+        TurnEvent::CallEnded { step, call, .. } => {
+            Some(json!({"type": "call_ended", "step": step, "call": call_record(call)}))
+        }
+        TurnEvent::Verdict { step, issue, .. } => {
+            Some(json!({"type": "verdict", "step": step, "issue": issue_record(issue)}))
+        }
+        TurnEvent::AnswerVerdict { issue, .. } => {
+            Some(json!({"type": "answer_verdict", "step": null, "issue": issue_record(issue)}))
+        }
+        _ => Some(json!(event)),
     };
-    events.iter().filter(|event| event.turn().is_none()).map(record).collect()
+    events.iter().filter_map(record).collect()
 }

@@ -59,6 +59,8 @@ pub struct Settings {
     mapping: Option<String>,
     per_call: bool,
     tool_names: Option<Vec<String>>,
+    pending_tools: Vec<String>,
+    pending_answer: bool,
     dialect: Option<String>,
     choice: u64,
     expected_calls: Option<usize>,
@@ -80,13 +82,16 @@ impl Settings {
     }
 
     pub fn predictor(&self) -> Result<Predictor, Failure> {
-        let predictor = Predictor::with_options(self.options.options()).with_mapping(self.mapping()?);
+        let predictor = Predictor::with_options(self.options.options())
+            .with_mapping(self.mapping()?)
+            .with_pending(&self.pending_tools);
         Ok(given(predictor, self.tool_names.as_ref(), Predictor::with_tool_names))
     }
 
     pub fn reader(&self) -> Result<Reader, Failure> {
         let mut reader = Reader::with_options(self.options.options())
             .with_mapping(self.mapping()?)
+            .with_pending(&self.pending_tools)
             .with_choice(self.choice)
             .with_strict(self.strict)
             .with_prefill(&self.prefill)
@@ -95,6 +100,7 @@ impl Settings {
         reader = given(reader, self.dialect.as_deref().map(str::parse).transpose()?, Reader::with_dialect);
         reader = given(reader, self.tool_names.as_ref(), Reader::with_tool_names);
         reader = given(reader, self.expected_calls, Reader::with_expected_calls);
+        reader = if self.pending_answer { reader.with_pending_answer() } else { reader };
         Ok(given(reader, self.answer.as_deref(), Reader::with_answer))
     }
 }

@@ -1,47 +1,47 @@
-//! Holding ready calls and answers to a validator of the host language.
+//! Handing pending calls and answers to a validator of the host language.
 
-use jsofar::{CallStatus, Code, Reader};
+use std::collections::BTreeMap;
+
+use jsofar::{Code, Issue, Pending};
 use serde_json::json;
 
 use crate::Failure;
 
-/// Remembers what has been handed over. A call is known by its step, and the answer by `None`.
+/// Keeps what has been handed over, by the number of its ticket.
 #[derive(Default)]
 pub struct Validation {
-    handed_over: Vec<Option<usize>>,
+    waiting: BTreeMap<usize, Pending>,
+    tickets: usize,
 }
 
 impl Validation {
-    /// `[step, tool, JSON text]` for each that has become ready; `None` if there is none.
-    pub fn newly_ready(&mut self, reader: &Reader) -> Option<String> {
-        let calls = reader
-            .turn()
-            .calls()
-            .map(|call| (Some(call.step()), call.name(), call.status(), call.arguments_text()));
-        let answer = reader.turn().answer().map(|answer| (None, "", answer.status(), answer.text()));
-        let mut is_new = |step: &Option<usize>| {
-            self.handed_over
-                .binary_search(step)
-                .map_err(|place| self.handed_over.insert(place, *step))
-                .is_err()
-        };
-        let ready =
-            calls.chain(answer).filter(|(step, _, status, _)| *status == CallStatus::Ready && is_new(step));
-        let ready: Vec<_> = ready.map(|(step, tool, _, text)| json!([step, tool, text])).collect();
-        (!ready.is_empty()).then(|| json!(ready).to_string())
+    /// `[ticket, step, tool, JSON text]` for each that `next` gives; `None` if it gives none.
+    #[inline]
+    pub fn hand_over(&mut self, next: impl FnMut() -> Option<Pending>) -> Option<String> {
+        let records: Vec<_> = std::iter::from_fn(next)
+            .map(|pending| {
+                self.tickets += 1;
+                let record =
+                    json!([self.tickets, pending.step(), pending.name(), pending.arguments().to_string()]);
+                self.waiting.insert(self.tickets, pending);
+                record
+            })
+            .collect();
+        (!records.is_empty()).then(|| json!(records).to_string())
     }
-}
 
-/// `violations` is a list of `[code, JSON Pointer, sentence]`.
-pub fn refuse(reader: &mut Reader, step: Option<usize>, violations: &str) -> Result<(), Failure> {
-    let violations: Vec<(String, String, String)> = serde_json::from_str(violations)?;
-    let code = |name: &str| {
-        let exact = [Code::MissingRequired, Code::TypeMismatch, Code::EnumMismatch];
-        exact.into_iter().find(|code| code.as_str() == name).unwrap_or(Code::SchemaViolation)
-    };
-    reader.refuse_with(
-        step,
-        violations.iter().map(|(name, pointer, detail)| (code(name), &**pointer, &**detail)),
-    );
-    Ok(())
+    /// `findings` is a list of `[code, JSON Pointer, sentence]`.
+    pub fn take(&mut self, ticket: usize, findings: &str) -> Result<(Pending, Vec<Issue>), Failure> {
+        let findings: Vec<(String, String, String)> = serde_json::from_str(findings)?;
+        let issue = |(name, pointer, detail): (String, String, String)| {
+            let exact = [Code::MissingRequired, Code::TypeMismatch, Code::EnumMismatch];
+            let code = exact.into_iter().find(|code| code.as_str() == name).unwrap_or(Code::SchemaViolation);
+            Issue::new(code, detail).at(pointer)
+        };
+        let pending = self
+            .waiting
+            .remove(&ticket)
+            .ok_or_else(|| Failure::new("unknown_call", &"no call has this ticket"))?;
+        Ok((pending, findings.into_iter().map(issue).collect()))
+    }
 }

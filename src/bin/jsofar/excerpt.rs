@@ -23,8 +23,8 @@ pub fn diagnose_turn(turn: &Turn) {
     }
     for issue in turn.issues() {
         diagnose(format_args!("error: {issue}"));
-        if let Some((call, offset)) =
-            issue.call_index().and_then(|index| turn.calls().nth(index)).zip(issue.offset())
+        if let Some(offset) = issue.offset()
+            && let Some(call) = turn.calls().find(|call| call.issues().contains(issue))
         {
             diagnose(around(call.raw_arguments().as_bytes(), offset));
         }

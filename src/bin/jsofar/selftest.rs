@@ -56,7 +56,7 @@ fn gate(tools: &Tools, body: &str, cut: usize) -> Turn {
     let (first, second) = body.as_bytes().split_at(cut);
     // A refusal shows among the turn's issues.
     let _ = reader.push(first).and_then(|()| reader.push(second));
-    reader.into_turn()
+    reader.finish().clone()
 }
 
 fn case(name: String, turn: &Turn, wanted: Option<Code>) -> Case {

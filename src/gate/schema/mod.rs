@@ -35,11 +35,6 @@ impl SchemaError {
     fn in_tool(self, name: &str) -> Self {
         Self { tool: Some(name.to_owned()), ..self }
     }
-
-    /// The tool whose declaration is broken.
-    pub fn tool(&self) -> Option<&str> {
-        self.tool.as_deref()
-    }
 }
 
 fn read_json(text: &str) -> Result<Value, SchemaError> {

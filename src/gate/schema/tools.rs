@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::declarations::{self, Declaration, Origin};
 use super::{Schema, SchemaError, SchemaWatch, read_json};
-use crate::gate::{Code, Issue, Issues, Judge, ToolName, Watch};
-use crate::json::{Kind, Parser, Partial, clip};
+use crate::gate::{Code, Issue, Judge, ToolName, Watch};
+use crate::json::{Parser, Partial, clip};
 use crate::options::Options;
 
 /// The tools that calls are checked against. Clones share the compiled schemas, across threads too.
@@ -93,43 +93,6 @@ impl Tools {
     /// What [`skipping_broken`](Self::skipping_broken) skipped, and why.
     pub fn broken(&self) -> &[SchemaError] {
         &self.0.broken
-    }
-
-    /// The tools' names, sorted, without their namespaces.
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.by_name.keys().map(String::as_str)
-    }
-
-    /// The final verdict on one finished call that came by another way than a predictor or a reader.
-    /// It finds a tool in a namespace too, if no other has that name.
-    ///
-    /// # Errors
-    ///
-    /// With every issue.
-    pub fn check(&self, tool: &str, arguments: Partial<'_>) -> Result<(), Issues> {
-        self.check_call(ToolName { namespace: None, name: tool }, arguments)
-    }
-
-    /// As [`check`](Self::check), for a call that names a Responses namespace or an Anthropic toolset.
-    ///
-    /// # Errors
-    ///
-    /// With every issue.
-    pub fn check_in(&self, namespace: &str, tool: &str, arguments: Partial<'_>) -> Result<(), Issues> {
-        self.check_call(ToolName { namespace: Some(namespace), name: tool }, arguments)
-    }
-
-    fn check_call(&self, tool: ToolName<'_>, arguments: Partial<'_>) -> Result<(), Issues> {
-        let issues = match arguments.kind() {
-            _ if !arguments.is_complete() => vec![Issue::unfinished()],
-            Kind::Object => self.judge(tool, arguments, false, Options::new()),
-            other => vec![Issue::not_an_object(other)],
-        };
-        if issues.is_empty() {
-            Ok(())
-        } else {
-            Err(issues.into_iter().map(|issue| issue.in_call(Some(tool.name))).collect())
-        }
     }
 
     fn schema(&self, called: ToolName<'_>) -> Result<Option<&Schema>, Box<Issue>> {

@@ -75,11 +75,6 @@ impl<T> SoFar<T> {
         &self.value
     }
 
-    /// As [`value`](Self::value), by value.
-    pub fn into_value(self) -> T {
-        self.value
-    }
-
     /// Whether the value's last byte has arrived.
     pub fn is_complete(&self) -> bool {
         self.complete

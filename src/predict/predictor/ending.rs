@@ -1,14 +1,42 @@
-//! How a call ends: committed, refused, abandoned or rejected.
+//! How a predictor's call ends.
 
-use super::{PredictError, Predictor};
-use crate::gate::{ARGUMENTS_ASTRAY, Closure, Code, Ending, Evidence, Issue, Issues, Text, release};
-use crate::predict::arguments::{Arguments, Checked, Role};
-use crate::predict::call::{Call, Committed, Keys, Phase};
-use crate::predict::calls::CallKey;
-use crate::predict::state::Update;
+use super::{CallKey, PredictError, Predictor};
+use crate::gate::{ARGUMENTS_ASTRAY, Closure, Code, Ending, Evidence, Issue, Text, release};
+use crate::json::{Leniency, Partial};
+use crate::predict::{CallStatus, Checked, Pending, ToolCall, Update, Whole};
+
+/// A call that is whole and valid, and so may be run.
+#[derive(Clone, Debug)]
+pub struct Committed {
+    name: String,
+    checked: Checked,
+}
+
+impl Committed {
+    /// The tool's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The arguments: always an object, with its key order and digits.
+    pub fn arguments(&self) -> Partial<'_> {
+        self.checked.document.value()
+    }
+
+    /// The JSON Pointer at which the final value took back something that had been shown. `None`
+    /// says that every partial was a prefix of it.
+    pub fn revised_at(&self) -> Option<&str> {
+        self.checked.revised_at.as_deref()
+    }
+
+    /// Each use of [`Options::lenient`](crate::Options::lenient) in the text.
+    pub fn leniencies(&self) -> &[Leniency] {
+        &self.checked.leniencies
+    }
+}
 
 impl Predictor {
-    /// Ends the response, and judges every open call as a [`Reader`](crate::Reader) would, in the order in
+    /// Ends the response, and judges every open call as a `Reader` would, in the order in
     /// which they started. `reason` is the provider's finish reason, or `None` if the stream broke.
     ///
     /// ```
@@ -24,30 +52,30 @@ impl Predictor {
     pub fn end(&mut self, reason: Option<&str>) -> Vec<(CallKey<'static>, Result<Committed, PredictError>)> {
         let (ending, order) = (Ending::of(reason), std::mem::take(&mut self.order));
         let closure = if ending == Ending::Interrupted(None) { Closure::Open } else { Closure::ByResponse };
-        let text_of = |call: &Call| call.text(call.raw_arguments());
-        let newest = self.calls.held().max_by_key(|call| call.sequence);
-        let last_call = newest.map(|call| (call.sequence as usize, text_of(call) == Text::EmptyObject));
-        let is_stray =
-            |call: &Call| call.is_open() && call.name.is_none() && !call.raw_arguments().is_empty();
-        let has_stray_text = self.calls.held().any(is_stray);
-        self.end_each(|predictor, place| {
-            let call = &predictor.calls[place];
-            let (text, mut evidence) = (text_of(call), Evidence { closure, ..Evidence::default() });
-            if has_stray_text && text.has_no_arguments() && call.name.is_some() {
+        let text_of = |(place, call): (usize, &ToolCall)| self.drafts[place].text(&call.raw);
+        let newest = self.calls.held().max_by_key(|(_, call)| call.step);
+        let last_call = newest.map(|newest| (newest.1.step, text_of(newest) == Text::EmptyObject));
+        let has_stray_text = self.calls.held().any(|(_, call)| {
+            call.status() == CallStatus::Streaming && call.name.is_empty() && !call.raw.is_empty()
+        });
+        self.drafts.begin();
+        let open = self.calls.open().into_iter();
+        let end = |(key, place): (CallKey<'static>, usize)| {
+            let (call, cut_risk) = (&self.calls[place].call, self.calls[place].cut_risk);
+            let (text, mut evidence) =
+                (self.drafts[place].text(&call.raw), Evidence { closure, cut_risk, ..Evidence::default() });
+            if has_stray_text && text.has_no_arguments() && !call.name.is_empty() {
                 evidence.doubt(ARGUMENTS_ASTRAY);
             }
-            let after = order.after(call.sequence as usize, last_call, predictor.started as usize);
-            let issues = match release(&evidence, text, after, &ending) {
-                Err(issue) => issue.in_call(call.name()).into(),
-                Ok(()) => match predictor.settle(place) {
-                    Err(PredictError::Refused(issues)) => {
-                        issues.iter().map(|issue| ending.explain(issue)).collect()
-                    }
-                    outcome => return outcome,
-                },
-            };
-            Err(predictor.refuse(place, issues))
-        })
+            let after = order.after(call.step, last_call, self.started - 1);
+            let checked =
+                release(&evidence, text, after, &ending).map_err(|issue| vec![issue]).and_then(|()| {
+                    let checked = self.drafts.check(place, &call.raw);
+                    checked.map_err(|issues| issues.iter().map(|issue| ending.explain(issue)).collect())
+                });
+            (key, self.settle(place, checked))
+        };
+        open.map(end).collect()
     }
 
     /// Ends a call for a caller who vouches that its arguments are over: validates it strictly, proves it
@@ -63,186 +91,80 @@ impl Predictor {
     /// its text.
     pub fn finish<'k>(&mut self, key: impl Into<CallKey<'k>>) -> Result<Committed, PredictError> {
         let place = self.begin_on(key.into())?;
-        self.settle(place)
+        let checked = self.drafts.check(place, &self.calls[place].call.raw);
+        self.settle(place, checked.map_err(|issues| issues.to_vec()))
     }
 
-    /// As [`finish`](Self::finish), with the provider's own final text. If that contradicts the
-    /// deltas it wins, and [`Committed::revised_at`] names the path.
+    /// The next call that has ended [pending](Self::with_pending). Each is handed out once.
+    pub fn next_pending(&mut self) -> Option<Pending> {
+        let calls = &self.calls;
+        std::iter::from_fn(|| self.drafts.pending.pop_front())
+            .find(|next| next.is_of(&calls[next.place].call))
+    }
+
+    /// Gives a pending call its validator's findings. With none, it commits.
     ///
     /// # Errors
     ///
-    /// As [`finish`](Self::finish), judged on the final text.
-    pub fn finish_with<'k>(
+    /// If there are findings, or the call has been rejected since.
+    pub fn validate(
         &mut self,
-        key: impl Into<CallKey<'k>>,
-        text: &str,
+        pending: Pending,
+        findings: impl IntoIterator<Item = Issue>,
     ) -> Result<Committed, PredictError> {
-        let place = self.begin_on(key.into())?;
-        match self.set_text(place, text) {
-            true => self.settle(place),
-            false => Err(self.refuse(place, self.calls[place].issues().clone())),
+        let place = pending.place;
+        self.drafts.begin();
+        if !self.calls.get(place).is_some_and(|held| pending.is_of(&held.call)) {
+            return Err(PredictError::Refused(rejection().in_call(Some(pending.name())).into()));
         }
+        self.drafts.conclude(place, &mut self.calls[place].call, findings.into_iter().collect());
+        let checked = self.calls[place].checked.take();
+        self.report(place, checked.map(|checked| *checked))
     }
 
-    /// As [`finish`](Self::finish), for a caller that has kept the text.
-    pub(crate) fn finish_unkept(&mut self, key: usize, text: &str) -> Result<Committed, PredictError> {
-        let place = self.begin_on(key.into())?;
-        self.settle_on(place, text)
-    }
-
-    /// As [`finish_unkept`](Self::finish_unkept), but the call stays open to more text, and unharmed if it
-    /// does not pass. It must still be finished or rejected.
-    pub(crate) fn release(&mut self, key: usize, text: &str) -> Option<Committed> {
-        let place = self.begin_on(key.into()).ok()?;
-        // The committed value keeps the tape that has been shown, so that followers need not start over.
-        let spare = self.calls[place].arguments.spare();
-        let checked = self.check(place, text);
-        self.calls[place].arguments = spare;
-        let committed = checked.ok().map(|(name, checked)| self.commit_once(place, name, checked));
-        self.show(place);
-        committed
-    }
-
-    /// Takes a call's keys back for good, and leaves its verdict alone. Says whether they were still there.
-    pub(crate) fn roll_back(&mut self, key: usize) -> bool {
-        self.begin();
-        let place = self.calls.find(&key.into()).filter(|&place| self.calls[place].keys != Keys::RolledBack);
-        let Some(place) = place else { return false };
-        self.withdraw(place);
-        self.calls[place].keys = Keys::RolledBack;
-        true
-    }
-
-    /// Finishes every open call, in the order in which they started.
-    pub fn finish_all(&mut self) -> Vec<(CallKey<'static>, Result<Committed, PredictError>)> {
-        self.end_each(Self::settle)
-    }
-
-    fn end_each<T>(&mut self, mut end: impl FnMut(&mut Self, usize) -> T) -> Vec<(CallKey<'static>, T)> {
-        self.begin();
-        let keys = self.calls.open_keys().into_iter();
-        keys.filter_map(|key| self.calls.find(&key).map(|place| (key, end(self, place)))).collect()
-    }
-
-    /// Ends an open call without committing it, and rolls its keys back.
-    ///
-    /// # Errors
-    ///
-    /// If no open call has this key.
-    pub fn abandon<'k>(&mut self, key: impl Into<CallKey<'k>>) -> Result<Update<'_>, PredictError> {
-        let place = self.begin_on(key.into())?;
-        self.refuse_for_caller(place, "the caller abandoned the call");
-        Ok(self.last_update())
-    }
-
-    /// Abandons every open call, as when a stream breaks.
-    pub fn abandon_all(&mut self) -> Update<'_> {
-        self.end_each(|predictor, place| predictor.refuse_for_caller(place, "the caller abandoned the call"));
-        self.last_update()
-    }
-
-    /// Rolls a call back even though it may have been committed, as when the user declines it or
-    /// the tool fails.
+    /// Refuses a call and rolls it back, even if it has been committed, as when its tool fails.
     ///
     /// # Errors
     ///
     /// If the predictor no longer holds a call with this key.
     pub fn reject<'k>(&mut self, key: impl Into<CallKey<'k>>) -> Result<Update<'_>, PredictError> {
         let key = key.into();
-        self.begin();
+        self.drafts.begin();
         let place = self.calls.find(&key).ok_or_else(|| PredictError::Unknown(key.into_owned()))?;
-        if !matches!(self.calls[place].phase, Phase::Refused(_)) {
-            self.refuse_for_caller(place, "the caller rejected the call");
-        }
+        let _ = self.settle(place, Err(vec![rejection()]));
         Ok(self.last_update())
     }
 
-    fn settle(&mut self, place: usize) -> Result<Committed, PredictError> {
-        let text = std::mem::take(&mut self.calls[place].arguments.text);
-        let outcome = self.settle_on(place, &text);
-        self.calls[place].arguments.text = text;
-        outcome
+    fn settle(
+        &mut self,
+        place: usize,
+        checked: Result<Checked, Vec<Issue>>,
+    ) -> Result<Committed, PredictError> {
+        let call = &mut self.calls[place].call;
+        let checked = checked.map_err(|issues| self.drafts.refuse(place, call, issues)).ok();
+        if let Some(checked) = &checked {
+            self.drafts.accept(
+                place,
+                call,
+                Whole { value: checked.document.clone(), text: checked.respelled() },
+            );
+        }
+        self.report(place, checked)
     }
 
-    fn settle_on(&mut self, place: usize, text: &str) -> Result<Committed, PredictError> {
-        let (name, checked) = self.check(place, text).map_err(|issues| self.refuse(place, issues))?;
-        let call = &mut self.calls[place];
-        (call.phase, call.watch, call.verdict) = (Phase::Committed(checked.document.clone()), None, None);
+    fn report(&mut self, place: usize, checked: Option<Checked>) -> Result<Committed, PredictError> {
+        if !self.calls[place].call.is_decided() {
+            self.calls[place].checked = checked.map(Box::new);
+            return Err(PredictError::Pending);
+        }
         self.calls.note_ended(place);
-        Ok(self.commit_once(place, name, checked))
+        let call = &self.calls[place].call;
+        let committed =
+            call.arguments().and(checked).map(|checked| Committed { name: call.name.clone(), checked });
+        committed.ok_or_else(|| PredictError::Refused(call.issues().clone()))
     }
+}
 
-    fn commit_once(&mut self, place: usize, name: String, checked: Checked) -> Committed {
-        if self.calls[place].keys == Keys::Following {
-            self.calls[place].keys = Keys::Committed;
-            self.commit(place, &checked.document);
-        }
-        let Checked { document, revised_at, leniencies, .. } = checked;
-        Committed { name, document, revised_at, leniencies }
-    }
-
-    fn check(&mut self, place: usize, text: &str) -> Result<(String, Checked), Issues> {
-        let call = &mut self.calls[place];
-        let checked = match &call.phase {
-            Phase::Broken(issues) => Err(issues.to_vec()),
-            _ => call.arguments.finish(text).map_err(|issue| vec![*issue]),
-        };
-        let mut issues = match (call.tool(), call.judge(self.judge.as_deref()), &checked) {
-            (None, ..) => vec![Issue::new(Code::UnknownFunction, "the call names no tool")],
-            (Some(name), Some(judge), Ok(checked)) => {
-                judge.judge(name, checked.document.value(), checked.blank, self.options)
-            }
-            (Some(name), Some(judge), Err(_)) => {
-                judge.watch(name).err().map(|issue| *issue).into_iter().collect()
-            }
-            (Some(_), None, _) => Vec::new(),
-        };
-        match checked {
-            Ok(checked) if issues.is_empty() => return Ok((call.name.clone().unwrap_or_default(), checked)),
-            Ok(checked) => call.arguments.refused_value = Some(checked.document),
-            Err(faults) => issues.extend(faults),
-        }
-        Err(issues.into_iter().map(|issue| issue.in_call(call.name())).collect())
-    }
-
-    fn refuse_for_caller(&mut self, place: usize, detail: &str) {
-        let issue = Issue::new(Code::CallWithdrawn, detail).in_call(self.calls[place].name());
-        self.refuse(place, issue.into());
-    }
-
-    fn refuse(&mut self, place: usize, issues: Issues) -> PredictError {
-        let call = &mut self.calls[place];
-        if let Phase::Committed(document) = std::mem::replace(&mut call.phase, Phase::Refused(issues.clone()))
-        {
-            call.arguments.refused_value = Some(document);
-        }
-        call.watch = None;
-        self.calls.note_ended(place);
-        self.withdraw(place);
-        PredictError::Refused(issues)
-    }
-
-    /// Forgets ended calls, oldest first, until `fits` holds; says whether it does.
-    pub(super) fn make_room(&mut self, fits: impl Fn(&Self) -> bool) -> bool {
-        while !fits(self) {
-            let Some(place) = self.calls.oldest_ended().filter(|_| !self.keeps_all_calls) else {
-                return false;
-            };
-            self.forget(place);
-        }
-        true
-    }
-
-    /// Drops an ended call. What it committed stays, and can no longer be rejected.
-    pub(super) fn forget(&mut self, place: usize) {
-        let call = &mut self.calls[place];
-        for binding in std::mem::take(&mut call.bindings) {
-            self.keys.make_permanent(binding.slot, binding.rank);
-        }
-        self.retained -= call.raw_arguments().len();
-        self.values -= std::mem::take(&mut call.values);
-        (call.arguments, call.phase) =
-            (Arguments::new(Role::Arguments, self.options), Phase::Refused(Issues::default()));
-        self.calls.vacate(place);
-    }
+fn rejection() -> Issue {
+    Issue::new(Code::CallWithdrawn, "the caller rejected the call")
 }

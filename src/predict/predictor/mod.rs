@@ -1,20 +1,22 @@
 //! The predictor: setting it up, and a call's start.
 
-mod answer;
+mod calls;
 mod ending;
-mod growth;
-mod state_keys;
+mod text;
 
 use std::sync::Arc;
 
-use super::arguments::{Arguments, Role};
-use super::call::{Binding, Call, Keys, Phase};
-use super::calls::{CallKey, Calls};
-use super::key_table::KeyTable;
+pub use calls::CallKey;
+pub use ending::Committed;
+
+use super::drafts::Drafts;
 use super::mapping::Mapping;
-use super::state::{Notices, State, Update};
-use crate::gate::{Code, Issue, Issues, Judge, Order, ToolNames};
+use super::state::{State, StateError, Update};
+use super::tool_call::{CallStatus, ToolCall};
+use crate::gate::{Code, Issue, Issues, Order, Validator};
+use crate::json::{Document, Partial};
 use crate::options::Options;
+use calls::{Calls, Held};
 
 /// Why a [`Predictor`] did not do what it was asked.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -23,6 +25,9 @@ pub enum PredictError {
     /// The call must not be run. Its keys have been rolled back, and no other call is harmed.
     #[error(transparent)]
     Refused(Issues),
+    /// The call is whole, and waits for [`Predictor::validate`].
+    #[error("the call waits for its validator")]
+    Pending,
     /// No open call has this key.
     #[error("no open call has the key {0}")]
     NotOpen(CallKey<'static>),
@@ -52,45 +57,16 @@ pub enum PredictError {
 /// assert_eq!(predictor.state().status("plan"), Some(KeyStatus::Committed));
 /// # Ok::<(), jsofar::PredictError>(())
 /// ```
-#[derive(Debug, Default)]
+///
+/// A clone goes on by itself. To a mark or an encoder of the original's, it is another predictor.
+#[derive(Clone, Debug, Default)]
 pub struct Predictor {
-    options: Options,
-    mapping: Mapping,
-    schemas: Option<Arc<dyn Judge>>,
-    tool_names: Option<Vec<String>>,
-    /// Those two together.
-    judge: Option<Arc<dyn Judge>>,
-    order: Order,
+    drafts: Drafts,
     calls: Calls,
-    keys: KeyTable,
-    notices: Notices,
-    started: u64,
+    order: Order,
+    started: usize,
     /// The text of all calls that are held, open or ended.
     retained: usize,
-    /// Their values.
-    values: usize,
-    /// Whether calls that have ended are never forgotten to make room.
-    keeps_all_calls: bool,
-}
-
-/// A clone goes on by itself. To a mark or an encoder of the original's, it is another predictor.
-impl Clone for Predictor {
-    fn clone(&self) -> Self {
-        let (calls, mut keys) = (self.calls.clone(), self.keys.clone());
-        // A cloned parser has marks of its own.
-        (0..keys.slots.len()).for_each(|slot| keys.refresh(slot, &calls));
-        Self {
-            mapping: self.mapping.clone(),
-            schemas: self.schemas.clone(),
-            tool_names: self.tool_names.clone(),
-            judge: self.judge.clone(),
-            order: self.order,
-            notices: self.notices.clone(),
-            calls,
-            keys,
-            ..*self
-        }
-    }
 }
 
 impl Predictor {
@@ -101,62 +77,90 @@ impl Predictor {
 
     /// A predictor with the given limits and leniencies.
     pub fn with_options(options: Options) -> Self {
-        Self { options, ..Self::default() }
-    }
-
-    /// For the calls of one turn, which keeps their text itself.
-    pub(crate) fn for_a_turn(options: Options) -> Self {
-        Self { keeps_all_calls: true, ..Self::with_options(options) }
+        Self { drafts: Drafts::new(options), ..Self::default() }
     }
 
     /// Uses this mapping for calls that are named from now on.
     #[must_use]
-    pub fn with_mapping(self, mapping: Mapping) -> Self {
-        Self { mapping, ..self }
+    pub fn with_mapping(mut self, mapping: Mapping) -> Self {
+        self.drafts.mapping = mapping;
+        self
     }
 
     /// Checks each call against the declared tools: early while it streams, and in full at its end.
     #[cfg(feature = "schema")]
     #[must_use]
-    pub fn with_tools(self, tools: crate::gate::Tools) -> Self {
-        Self { schemas: Some(Arc::new(tools)), ..self }.with_one_judge()
+    pub fn with_tools(mut self, tools: crate::gate::Tools) -> Self {
+        self.drafts.checks.declare(tools);
+        self
     }
 
-    /// Refuses the calls of any other tool, for a caller who checks the arguments without JSON Schema.
-    /// A named tool that `with_tools` declares too is still held to its schema.
+    /// Refuses the calls of any other tool. A named tool that `with_tools` declares too is still held to
+    /// its schema.
     #[must_use]
-    pub fn with_tool_names(self, names: impl IntoIterator<Item: Into<String>>) -> Self {
-        Self { tool_names: Some(names.into_iter().map(Into::into).collect()), ..self }.with_one_judge()
+    pub fn with_tool_names(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.drafts.checks.declare_names(names);
+        self
     }
 
-    fn with_one_judge(self) -> Self {
-        let judge = match (self.tool_names.clone(), self.schemas.clone()) {
-            (Some(names), schemas) => Some(Arc::new(ToolNames { names, schemas }) as _),
-            (None, schemas) => schemas,
-        };
-        Self { judge, ..self }
+    /// Asks `validator` about each whole call of this tool. The call is ready only if it finds nothing.
+    #[must_use]
+    pub fn with_validator(
+        mut self,
+        tool: impl Into<String>,
+        validator: impl Fn(Partial<'_>) -> Vec<Issue> + Send + Sync + 'static,
+    ) -> Self {
+        self.drafts.checks.validators.insert(tool.into(), Validator::Closure(Arc::new(validator)));
+        self
+    }
+
+    /// Leaves each whole call of these tools pending, for a validator that cannot answer at once. Take it
+    /// from [`next_pending`](Self::next_pending), and give the findings to [`validate`](Self::validate).
+    #[must_use]
+    pub fn with_pending(mut self, tools: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.drafts.checks.validate_later(tools);
+        self
+    }
+
+    /// Replaces the whole base state, and with it all that was committed. Open calls stay on top.
+    ///
+    /// # Errors
+    ///
+    /// If `state` is not an object.
+    pub fn set_base(&mut self, state: &Document) -> Result<Update<'_>, StateError> {
+        self.drafts.begin();
+        self.drafts.set_base(state).map(|()| self.last_update())
+    }
+
+    /// Sets one key of the base state, or removes it with `None`. That overwrites what was
+    /// committed there; an open call stays on top.
+    pub fn set_base_key(&mut self, key: &str, value: Option<&Document>) -> Update<'_> {
+        self.drafts.begin();
+        self.drafts.set_base_key(key, value);
+        self.last_update()
     }
 
     /// The base state with the calls laid over it. O(1).
     #[inline]
     pub fn state(&self) -> State<'_> {
-        State { keys: &self.keys, calls: &self.calls }
+        self.drafts.state()
     }
 
     /// What the last operation changed. After an error, that is the rollback.
     #[inline]
     pub fn last_update(&self) -> Update<'_> {
-        Update { state: self.state(), notices: &self.notices }
+        self.drafts.update()
     }
 
-    /// A call by its key, open or ended.
+    /// A call by its key. It stays readable after it ends, until its key is used again or the predictor
+    /// needs the room.
     #[inline]
-    pub fn call<'k>(&self, key: impl Into<CallKey<'k>>) -> Option<&Call> {
-        self.calls.peek(&key.into()).map(|place| &self.calls[place])
+    pub fn call<'k>(&self, key: impl Into<CallKey<'k>>) -> Option<&ToolCall> {
+        self.calls.peek(&key.into()).map(|place| &self.calls[place].call)
     }
 
     /// Opens a call. Pass `None` for a name that has not come yet, and use
-    /// [`set_name`](Self::set_name) later. The key of a call that has ended may be used again.
+    /// [`set_name`](Self::set_name) later. The key of a call that is ready or refused may be used again.
     ///
     /// # Errors
     ///
@@ -166,42 +170,23 @@ impl Predictor {
         key: impl Into<CallKey<'k>>,
         name: impl Into<Option<&'n str>>,
     ) -> Result<Update<'_>, PredictError> {
-        let (key, name) = (key.into().into_owned(), name.into());
-        self.begin();
+        let (key, name, limit) = (key.into().into_owned(), name.into(), self.drafts.options.max_calls);
+        self.drafts.begin();
         match self.calls.find(&key) {
-            Some(place) if self.calls[place].is_open() => return Err(PredictError::AlreadyOpen(key)),
-            Some(place) => self.forget(place),
+            Some(place) if self.calls[place].call.is_decided() => self.forget(place),
+            Some(_) => return Err(PredictError::AlreadyOpen(key)),
             None => {}
         }
-        if !self.make_room(|predictor| predictor.calls.len() < predictor.options.max_calls) {
-            let detail = format!("more calls than the limit of {} (max_calls)", self.options.max_calls);
+        if !self.make_room(|predictor| predictor.calls.len() < limit) {
+            let detail = format!("more calls than the limit of {limit} (max_calls)");
             return Err(PredictError::Refused(Issue::new(Code::LimitExceeded, detail).in_call(name).into()));
         }
-        let place = self.open(key, Role::Arguments, None);
-        self.name(place, name.unwrap_or_default());
-        Ok(self.last_update())
-    }
-
-    fn open(&mut self, key: CallKey<'static>, role: Role, own_judge: Option<Arc<dyn Judge>>) -> usize {
+        let id = key.as_id().map_or_else(|| key.to_string(), str::to_owned);
+        let (place, call) =
+            (self.drafts.open(self.calls.vacant.pop()), ToolCall::new(self.started, self.started, id));
         self.started += 1;
-        let call = Call {
-            sequence: self.started,
-            name: None,
-            id: match self.needs_call_ids() {
-                true => key.as_id().map_or_else(|| key.to_string(), str::to_owned),
-                false => String::new(),
-            },
-            namespace: None,
-            arguments: Arguments::new(role, self.options),
-            phase: Phase::Open,
-            bindings: Vec::new(),
-            keys: Keys::Following,
-            own_judge,
-            watch: None,
-            verdict: None,
-            values: 0,
-        };
-        self.calls.insert(key, call)
+        self.calls.insert(place, key, Held { call, ..Held::default() });
+        Ok(self.name(place, name.unwrap_or_default()))
     }
 
     /// Gives an open call its whole name, or another one. What it has so far shows at once.
@@ -215,8 +200,7 @@ impl Predictor {
         name: &str,
     ) -> Result<Update<'_>, PredictError> {
         let place = self.begin_on(key.into())?;
-        self.name(place, name);
-        Ok(self.last_update())
+        Ok(self.name(place, name))
     }
 
     /// Puts an open call in a namespace, so that it is checked against that namespace's tool.
@@ -230,74 +214,48 @@ impl Predictor {
         namespace: &str,
     ) -> Result<Update<'_>, PredictError> {
         let place = self.begin_on(key.into())?;
-        self.calls[place].namespace = Some(namespace.to_owned());
-        self.watch_afresh(place);
+        self.calls[place].call.namespace = Some(namespace.to_owned());
+        self.drafts.set_namespace(place, namespace);
+        self.copy_verdict(place);
         Ok(self.last_update())
     }
 
-    pub(crate) fn needs_call_ids(&self) -> bool {
-        self.mapping.needs_call_ids()
-    }
-
-    /// For the keys that the call gets when it is named.
-    pub(crate) fn set_id(&mut self, key: usize, id: String) {
-        if let Some(place) = self.calls.find(&key.into()) {
-            self.calls[place].id = id;
+    fn name(&mut self, place: usize, name: &str) -> Update<'_> {
+        let call = &mut self.calls[place].call;
+        if !name.is_empty() {
+            name.clone_into(&mut call.name);
         }
+        self.drafts.name(place, name, &call.id);
+        self.copy_verdict(place);
+        self.last_update()
     }
 
-    pub(crate) fn declares(&self, tool: &str) -> bool {
-        self.judge.as_ref().is_some_and(|judge| judge.declares(tool))
-    }
-
-    /// Lays an open call over all the others, as if it had started last.
-    pub(crate) fn move_to_top(&mut self, key: usize) {
-        let Ok(place) = self.begin_on(key.into()) else { return };
-        self.withdraw(place);
-        self.calls[place].keys = Keys::Following;
-        self.started += 1;
-        self.calls[place].sequence = self.started;
-        if let Some(name) = self.calls[place].name.clone() {
-            self.bind(place, &name);
-            self.watch_afresh(place);
-        }
-    }
-
-    #[inline]
-    fn begin(&mut self) {
-        self.keys.begin();
-        if self.notices.verdict.is_some() || self.notices.replaced {
-            self.notices = Notices::default();
-        }
+    #[cold]
+    fn copy_verdict(&mut self, place: usize) {
+        self.calls[place].call.verdict = self.drafts[place].verdict().cloned();
     }
 
     #[inline(always)]
     fn begin_on(&mut self, key: CallKey<'_>) -> Result<usize, PredictError> {
-        self.begin();
+        self.drafts.begin();
         match self.calls.find(&key) {
-            Some(place) if self.calls[place].is_open() => Ok(place),
+            Some(place) if self.calls[place].call.status() == CallStatus::Streaming => Ok(place),
             _ => Err(PredictError::NotOpen(key.into_owned())),
         }
     }
 
-    fn name(&mut self, place: usize, name: &str) {
-        if name.is_empty() || self.calls[place].name() == Some(name) {
-            return;
+    /// Forgets ended calls, oldest first, until `fits` holds; says whether it does.
+    fn make_room(&mut self, fits: impl Fn(&Self) -> bool) -> bool {
+        while !fits(self) {
+            let Some(place) = self.calls.oldest_ended() else { return false };
+            self.forget(place);
         }
-        self.withdraw(place);
-        self.calls[place].name = Some(name.to_owned());
-        self.bind(place, name);
-        self.watch_afresh(place);
+        true
     }
 
-    fn watch_afresh(&mut self, place: usize) {
-        let call = &mut self.calls[place];
-        let known = call.verdict.take();
-        call.start_watch(self.judge.as_deref());
-        if matches!(call.phase, Phase::Open) {
-            call.find_verdict();
-            self.notices.verdict = call.verdict.clone().filter(|verdict| known.as_ref() != Some(verdict));
-            self.show(place);
-        }
+    fn forget(&mut self, place: usize) {
+        self.retained -= self.calls[place].call.raw.len();
+        self.drafts.forget(place);
+        self.calls.vacate(place);
     }
 }

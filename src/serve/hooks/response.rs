@@ -59,7 +59,7 @@ impl ResponseContext {
             Reader::with_options(self.backend.config.options).with_tools(self.request.declared_tools()?);
         // A limit shows among the turn's issues.
         let _ = reader.push_event(&self.response.to_string());
-        Ok(reader.into_turn())
+        Ok(reader.finish().clone())
     }
 
     /// Calls the same model with other messages, and no hooks. Its usage is added to that of the

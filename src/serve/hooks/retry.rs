@@ -28,7 +28,7 @@ impl Hook for RetryInvalid {
             if turn.calls().all(|call| call.status() == CallStatus::Ready) {
                 break;
             }
-            messages.push(turn.assistant_message());
+            messages.extend(turn.history().iter().map(|message| json!(message)));
             messages.extend(turn.calls().map(result));
             let response = context.call_model(messages.clone()).await?;
             context.replace(response);

@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 use super::builder::TurnBuilder;
-use super::joining::Joining;
-use super::settling::Stage;
+use super::record::{Joining, Stage};
 use crate::gate::{ARGUMENTS_ASTRAY, CutRisk, NoArguments, Text};
 use crate::json::{Kind, Partial};
-use crate::stream::turn::{StepKind, ToolCall};
+use crate::predict::ToolCall;
+use crate::stream::turn::StepKind;
 
 const MAY_BE_A_REST: &str = "it may be the rest of an unfinished call of the same name";
 
@@ -22,7 +22,8 @@ pub(super) fn doubted_by_identity(
     let call = builder.call(step);
     let mut earlier =
         builder.reply.calls.iter().rev().filter(|&&other| other < step).map(|&other| builder.call(other));
-    let was_left_open = |other: &ToolCall| other.evidence.cut_risk == CutRisk::MarkedIncomplete;
+    let was_left_open =
+        |other: &ToolCall| builder.record(other.step).evidence.cut_risk == CutRisk::MarkedIncomplete;
     if id.is_some() && id != call.own_id() {
         if earlier.any(|other| other.own_id() == id && was_left_open(other)) {
             return Some((step, "a part of an earlier call came in the middle of it"));
@@ -32,7 +33,7 @@ pub(super) fn doubted_by_identity(
             .then_some((step, "events are missing, and a call with another id came in its place"));
     }
     let previous = earlier.next().filter(|_| call.name.is_empty())?;
-    let was_sent_as_values = previous.evidence.no_arguments == NoArguments::Stated;
+    let was_sent_as_values = builder.record(previous.step).evidence.no_arguments == NoArguments::Stated;
     match (name, call.own_id()) {
         (Some(name), None) if name == previous.name && was_left_open(previous) => Some((step, MAY_BE_A_REST)),
         (None, id) if was_sent_as_values && (id.is_none() || id == previous.own_id()) => {
@@ -48,15 +49,15 @@ pub(super) fn ambiguous_calls(builder: &TurnBuilder) -> Vec<(usize, &'static str
     let is_client_run = |call: &ToolCall| builder.turn.steps[call.step].kind == StepKind::Call;
     let has_orphan =
         calls.clone().any(|call| is_client_run(call) && call.name.is_empty() && !call.raw.is_empty());
-    let calls: Vec<&ToolCall> = calls.filter(|call| !call.is_withdrawn()).collect();
-    let second_objects = calls.iter().filter_map(|call| match &call.joining {
+    let calls: Vec<&ToolCall> = calls.filter(|call| !builder.record(call.step).is_withdrawn).collect();
+    let second_objects = calls.iter().filter_map(|call| match &builder.record(call.step).joining {
         Joining::SecondObject { steps, .. } => Some(steps.clone()),
         _ => None,
     });
     let meant_for = second_objects.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default();
     let is_unfinished = |step| {
-        builder.call(step).evidence.cut_risk == CutRisk::MarkedIncomplete
-            || !builder.predicted(step).parser().is_complete()
+        builder.record(step).evidence.cut_risk == CutRisk::MarkedIncomplete
+            || !builder.draft(step).is_complete()
     };
     let mut ambiguous = Vec::new();
     for call in &calls {
@@ -66,7 +67,7 @@ pub(super) fn ambiguous_calls(builder: &TurnBuilder) -> Vec<(usize, &'static str
         if lost_its_arguments && !call.name.is_empty() {
             ambiguous.push((call.step, ARGUMENTS_ASTRAY));
         }
-        if call.origin.possible_beginning().is_some_and(is_unfinished) {
+        if builder.record(call.step).origin.possible_beginning().is_some_and(is_unfinished) {
             ambiguous.push((call.step, MAY_BE_A_REST));
         }
     }
@@ -113,9 +114,9 @@ fn echoes<I: Hash + Eq>(
 }
 
 fn digest_of(builder: &TurnBuilder, step: usize) -> u64 {
-    match builder.call(step).stage {
+    match builder.record(step).stage {
         Stage::Released { digest, .. } => digest,
-        _ => digest(builder.predicted(step).arguments_so_far()),
+        _ => digest(builder.draft(step).arguments_so_far()),
     }
 }
 

@@ -37,7 +37,10 @@ fn json_call(text: &str, builder: &TurnBuilder) -> Option<String> {
         let has_arguments = call.len() == 1
             || ["arguments", "parameters", "args", "input"].iter().any(|key| call.get(key).is_some());
         let name = ["name", "tool", "function"].iter().find_map(|key| call.get(key)?.as_str());
-        name.filter(|name| has_arguments && builder.predictor.declares(name)).map(str::to_owned)
+        name.filter(|name| {
+            has_arguments && builder.drafts.checks.tools().is_some_and(|tools| tools.declares(name))
+        })
+        .map(str::to_owned)
     };
     first(root).or_else(|| root.get("tool_calls").unwrap_or(root).elements().find_map(first))
 }

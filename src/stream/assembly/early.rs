@@ -4,11 +4,11 @@
 //! else that it was released too early.
 
 use super::ambiguity::{ambiguous_calls, digest};
-use super::builder::{CallMut, TurnBuilder};
-use super::joining::Joining;
-use super::settling::Stage;
+use super::builder::TurnBuilder;
+use super::call_mut::CallMut;
+use super::record::{Joining, Stage};
 use crate::gate::{Closure, Code, Ending, Issue, Meaning, Text};
-use crate::predict::{CallStatus, is_blank};
+use crate::predict::{CallStatus, Whole};
 
 #[derive(Clone, Debug, Default)]
 pub(in crate::stream) struct EarlyRelease {
@@ -39,7 +39,7 @@ impl EarlyRelease {
         if left != self.focus && builder.reply.calls.binary_search(&left).is_ok() {
             self.due.insert(0, left);
         }
-        let has_no_member = |step| builder.predicted(step).arguments_so_far().is_empty();
+        let has_no_member = |step| builder.draft(step).arguments_so_far().is_empty();
         let last_call = builder.reply.calls.last().map(|&step| (step, has_no_member(step)));
         if std::mem::replace(&mut self.last_call, last_call) != last_call {
             self.due.splice(..0, std::mem::take(&mut self.empty));
@@ -54,7 +54,7 @@ impl EarlyRelease {
                 Stage::Open if may_release && has_moved_on && call.is_client_run() => self.consider(call),
                 Stage::Released { .. } => {
                     if let Some(issue) = call.contradiction() {
-                        call.settle(Err(issue.into()));
+                        call.settle(Err(vec![issue]));
                     }
                 }
                 _ => {}
@@ -67,7 +67,11 @@ impl EarlyRelease {
         let (builder, step) = (&*call.builder, call.step);
         let (record, text) = (call.record(), builder.text(step));
         let is_plain = matches!(record.joining, Joining::Plain | Joining::Cumulative);
-        if text == Text::CutOrMalformed || !is_plain || (builder.strict && !record.warnings.is_empty()) {
+        if call.call().status() != CallStatus::Streaming
+            || text == Text::CutOrMalformed
+            || !is_plain
+            || (builder.strict && !record.warnings.is_empty())
+        {
             return;
         }
         if builder.may_release(step, self.last_call, &Ending::Interrupted(None)).is_err() {
@@ -80,7 +84,7 @@ impl EarlyRelease {
         } else if ambiguous_calls(builder).iter().any(|(ambiguous, _)| *ambiguous == step)
             || call.release().is_none()
         {
-            call.unannounced().stage = Stage::HeldBack;
+            call.record_mut().stage = Stage::HeldBack;
         }
     }
 }
@@ -89,41 +93,37 @@ impl CallMut<'_> {
     fn release(&mut self) -> Option<()> {
         self.settle_name();
         self.end_pieces();
-        let TurnBuilder { turn, predictor, strict, .. } = &mut *self.builder;
-        let call = turn.steps[self.step].call().filter(|call| call.evidence.fault.is_none())?;
-        let is_lenient = !predictor.call(self.step)?.parser().leniencies().is_empty();
-        let value =
-            (!(*strict && is_lenient)).then(|| predictor.release(self.step, &call.raw))??.into_document();
-        let is_respelled = is_lenient || is_blank(&call.raw) || value.value().text_has_repeated_keys();
-        let text = if is_respelled { value.to_string() } else { call.raw.clone() };
+        let is_lenient = !self.parser().leniencies().is_empty();
+        if self.record().evidence.fault.is_some() || (self.builder.strict && is_lenient) {
+            return None;
+        }
+        let (place, raw) = (self.record().draft, self.call().raw.clone());
+        let checked = self.builder.drafts.check_sooner(place, &raw)?;
         let record = self.record_mut();
-        record.stage = Stage::Released { text, generation: record.generation, digest: digest(value.value()) };
-        (record.evidence.closure, record.status, record.value) =
-            (Closure::ByOwnEvent, CallStatus::Ready, Some(value));
+        record.stage = Stage::Released {
+            digest: digest(checked.document.value()),
+            agreed: Some(record.growth.generation),
+        };
+        record.evidence.closure = Closure::ByOwnEvent;
+        let whole = Whole { text: checked.respelled().or(Some(raw)), value: checked.document };
+        self.live(|drafts, place, call| drafts.accept(place, call, whole));
         Some(())
     }
 
-    /// Why a released call can no longer be ready with the arguments that it was released with.
+    /// Why a released call can no longer stand with the arguments that it was released with.
     pub fn contradiction(&mut self) -> Option<Issue> {
-        let (record, predicted) = (self.record(), self.builder.predicted(self.step));
-        let Stage::Released { generation, digest: released, .. } = record.stage else { return None };
-        let was_empty = record.arguments().is_some_and(|arguments| arguments.is_empty());
-        let now = predicted.arguments_so_far();
-        let may_differ = generation != record.generation || was_empty;
-        let differs =
-            may_differ && (!predicted.parser().is_complete() && !was_empty || digest(now) != released);
-        let issue = (record
-            .evidence
-            .fault
-            .as_ref()
-            .or(record.evidence.objection.as_ref())
-            .or(predicted.issues().first())
-            .cloned())
-        .or_else(|| differs.then(|| Issue::new(Code::CallWithdrawn, "other arguments came for it")));
-        let checked = record.generation;
-        if let Stage::Released { generation, .. } = &mut self.unannounced().stage {
-            *generation = checked;
-        }
+        let (record, draft) = (self.record(), self.draft());
+        let Stage::Released { digest: released, agreed } = record.stage else { return None };
+        let (was_empty, generation) =
+            (self.call().whole()?.value.value().is_empty(), record.growth.generation);
+        let may_differ = agreed != Some(generation) || was_empty;
+        let differs = may_differ
+            && (!draft.is_complete() && !was_empty || digest(draft.arguments_so_far()) != released);
+        let fault = record.evidence.fault.as_ref().or(record.evidence.objection.as_ref()).or(draft.fault());
+        let issue = fault
+            .cloned()
+            .or_else(|| differs.then(|| Issue::new(Code::CallWithdrawn, "other arguments came for it")));
+        self.record_mut().stage = Stage::Released { digest: released, agreed: Some(generation) };
         issue
     }
 }

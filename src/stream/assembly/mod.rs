@@ -3,15 +3,20 @@
 //! `routing` finds the call that an event is about, and `joining` and `paths` make its text. `reply`
 //! says how the model's reply ended, and `restart` whether it began again. `settling` then asks the gate
 //! whether each call may run, and `early` asks that sooner. `answer` finds a JSON value in the text.
+//! A call's scratch is in its `record`, apart from the `ToolCall` that users read.
 
 mod ambiguity;
 mod answer;
 mod builder;
 mod call_in_text;
+mod call_mut;
+mod caller;
 mod early;
 mod joining;
+mod new_call;
 mod paths;
 mod prose;
+mod record;
 mod reply;
 mod restart;
 mod routing;
@@ -21,18 +26,15 @@ mod think_tags;
 use std::collections::BTreeMap;
 use std::mem::take;
 
-pub(super) use builder::TurnBuilder;
-pub(super) use joining::Joining;
-pub(super) use paths::PathWriter;
-pub(super) use routing::Origin;
-pub(super) use settling::Stage;
+pub(crate) use record::Growth;
 
-use super::event::{CallEvent, Event, Key, Sink};
+use super::event::{CallEvent, Event, Key, RunEvent, Sink};
 use super::payload::Label;
 use super::turn::{Content, StepKind, on_one_line};
 use crate::gate::{Closure, Code, Ending, FinishReason, Issue, Reason, Stop};
 use crate::json::clip;
 use crate::options::Options;
+use builder::TurnBuilder;
 use early::EarlyRelease;
 use prose::ProseWriter;
 use reply::Reply;
@@ -50,6 +52,8 @@ pub(super) struct Assembly {
     pub prose: ProseWriter,
     pub expected_calls: Option<usize>,
     pub early: Option<EarlyRelease>,
+    /// What has been said of the run, if anyone follows that.
+    pub run_events: Option<Vec<RunEvent<String>>>,
     router: Router,
     /// The other replies that are not settled, by their numbers.
     waiting: Vec<(Reply, Router)>,
@@ -96,6 +100,7 @@ impl Assembly {
             prose: ProseWriter::default(),
             expected_calls: None,
             early: None,
+            run_events: None,
             router: Router::default(),
             waiting: Vec::new(),
             replies: 0,
@@ -176,6 +181,18 @@ impl Assembly {
         ending
     }
 
+    /// Ends a turn whose calls are void for this reason, as are all that wait for a validator.
+    pub fn abandon(&mut self, detail: &str) {
+        for (reply, _) in &mut self.waiting {
+            std::mem::swap(&mut self.builder.reply, reply);
+            self.builder.withdraw_calls(detail);
+            std::mem::swap(&mut self.builder.reply, reply);
+        }
+        self.builder.withdraw_calls(detail);
+        self.end();
+        self.give_up_on_validators();
+    }
+
     /// Settles every call, and adds the issues of the whole turn.
     pub fn end(&mut self) {
         if self.builder.turn.is_over {
@@ -202,8 +219,9 @@ impl Assembly {
             finder.settle(&mut self.builder, &ending, restart.or(self.has_lost_events.then_some(loss)));
         }
         call_in_text::warn_of(&mut self.builder);
+        let found =
+            self.builder.turn.calls().filter(|call| !self.builder.record(call.step).is_withdrawn).count();
         let turn = &mut self.builder.turn;
-        let found = turn.calls().filter(|call| !call.is_withdrawn()).count();
         if let Some(expected) = self.expected_calls.filter(|&expected| expected != found) {
             let detail =
                 format!("expected {expected} call{}, got {found}", if expected == 1 { "" } else { "s" });
@@ -250,6 +268,7 @@ impl Assembly {
                 builder.has_had_a_gap = true;
                 self.gap.get_or_insert_with(|| detail.to_owned());
             }
+            Event::Run(event) => self.run_events.iter_mut().for_each(|events| events.push(event.to_owned())),
             Event::Mended => self.gap = None,
             Event::Quirk(code, detail) => builder.warn(code, detail),
             Event::Remembered(bytes) => builder.charge_entry(bytes),
@@ -298,11 +317,12 @@ impl Assembly {
             CallEvent::Signature(signature) => self.builder.sign(step, signature),
             CallEvent::Extra(json) => {
                 call.builder.charge(json.len());
-                call.unannounced().extras.extend([&on_one_line(json), "\n"]);
+                call.builder.turn.steps[step].extras.extend([&on_one_line(json), "\n"]);
             }
-            CallEvent::Listed(position) => call.unannounced().position = Some(position),
+            CallEvent::Listed(position) => call.record_mut().position = Some(position),
             CallEvent::NoArguments(said) => call.evidence().no_arguments = said,
             CallEvent::CutRisk(cut_risk) => call.evidence().cut_risk = call.evidence().cut_risk.max(cut_risk),
+            CallEvent::OddIndex(detail) => call.note_an_odd_index(detail),
             CallEvent::Remark(Code::CallAmbiguous, detail) => call.evidence().doubt(detail),
             CallEvent::Remark(code, detail) => call.warn(code, detail),
             CallEvent::Objection(words) => {
@@ -318,6 +338,7 @@ impl Assembly {
     fn apply_after_the_end(&mut self, event: Event<'_>) {
         let turn = &self.builder.turn;
         let is_content = match event {
+            Event::Run(_) => return self.apply(event),
             _ if self.builder.exceeded.is_some() => false,
             Event::Usage { .. } | Event::Stop(Stop::Failed, _) => return self.apply(event),
             Event::Prose(..)
@@ -387,18 +408,5 @@ impl Assembly {
         builder.charge(json.len() + 1);
         let content = &mut builder.turn.steps[step].content;
         if continues { content.extend(["\n", json]) } else { json.clone_into(content) }
-    }
-
-    pub fn refuse_for_caller(&mut self, step: usize, issues: Vec<Issue>) {
-        if self.builder.turn.steps.get(step).is_some_and(|step| step.kind() == StepKind::Call) {
-            self.builder.call_mut(step).refuse_for_caller(issues);
-        }
-    }
-
-    pub fn refuse_answer(&mut self, issues: Vec<Issue>) {
-        let was_ready = |answer: &mut super::Answer| !issues.is_empty() && answer.value.take().is_some();
-        if self.builder.turn.answer.as_mut().is_some_and(was_ready) {
-            answer::record(&mut self.builder, Err(issues.into_iter().collect()), None);
-        }
     }
 }

@@ -176,12 +176,11 @@ impl ProseWriter {
                 let step = builder.add_step(StepKind::RedactedThinking);
                 builder.sign(step, data);
             }
-            (Opaque::ThinkingSignature { signature, item_id }, _) => {
+            (Opaque::ThinkingSignature(signature), _) => {
                 parts.holding(Content::Thinking).signature.push_str(signature);
                 let step = self.current_step(StepKind::Thinking, builder);
-                builder.charge(signature.len() + item_id.map_or(0, str::len));
+                builder.charge(signature.len());
                 let step = &mut builder.turn.steps[step];
-                step.item_id = item_id.map(str::to_owned);
                 if !signature.is_empty() {
                     step.signature.get_or_insert_default().push_str(signature);
                     builder.turn.journal.touch(step.index);

@@ -75,7 +75,7 @@ impl RestartWatch {
         let calls = &builder.reply.calls;
         let calls_count_anew = |place: Place| {
             let is_misnumbered =
-                |&step: &usize| step >= place.steps && builder.call(step).has_warning(Code::IndexIrregular);
+                |&step: &usize| step >= place.steps && builder.record(step).origin.has_odd_index;
             calls.first().is_some_and(|&first| first < place.steps) && calls.iter().any(is_misnumbered)
         };
         let by_id = self.new_id.is_some_and(calls_count_anew)

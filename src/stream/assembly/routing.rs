@@ -6,65 +6,13 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::builder::{Progress, TurnBuilder};
+use super::new_call::{Name, Sign, sign_needed};
+use super::record::Start;
 use crate::gate::Code;
+use crate::predict::ToolCall;
 use crate::stream::event::{CallEvent, Key};
 use crate::stream::payload::{Label, Piece};
-use crate::stream::turn::{StepKind, ToolCall};
-
-/// How a call began.
-#[derive(Clone, Copy, Debug, Default)]
-pub(in crate::stream) struct Origin {
-    index: Option<Label>,
-    id: Id,
-    start: Start,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-enum Id {
-    #[default]
-    Derived,
-    Own,
-    /// It has changed beside the call's name, so the two prove nothing.
-    Rotating,
-}
-
-/// What showed that the call began. The steps are those of a call whose index it took over.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-enum Start {
-    #[default]
-    OwnEvent,
-    Fragment,
-    OverEmptyCallOfItsName(usize),
-    OverUnfinishedCall(usize),
-    /// Its first fragment would also fit that unfinished call.
-    PerhapsWithin(usize),
-}
-
-impl Origin {
-    pub fn new(has_own_id: bool) -> Self {
-        Self { id: if has_own_id { Id::Own } else { Id::Derived }, ..Self::default() }
-    }
-
-    pub fn has_own_id(self) -> bool {
-        self.id != Id::Derived
-    }
-
-    /// Says whether the call was still without an id from the provider.
-    pub fn take_own_id(&mut self) -> bool {
-        let was_derived = self.id == Id::Derived;
-        *self = if was_derived { Self { id: Id::Own, ..*self } } else { *self };
-        was_derived
-    }
-
-    /// An earlier call, of which this one may be the rest unless that gets whole by itself.
-    pub fn possible_beginning(self) -> Option<usize> {
-        if let Start::PerhapsWithin(step) = self.start { Some(step) } else { None }
-    }
-
-    fn unfinished_call(self) -> Option<usize> {
-        if let Start::OverUnfinishedCall(step) = self.start { Some(step) } else { self.possible_beginning() }
-    }
-}
+use crate::stream::turn::StepKind;
 
 /// A fragment that has to be looked at to be routed.
 struct Entry<'a> {
@@ -82,10 +30,6 @@ impl Entry<'_> {
         let so_far = call.raw_arguments();
         let fits = so_far.trim_ascii_end().ends_with([':', '[', ',']) || self.text.starts_with(so_far);
         fits && self.opens_an_object() && self.key.name == Some(call.name())
-    }
-
-    fn may_be_a_first_fragment(&self) -> bool {
-        matches!(self.text.trim_ascii_start().as_bytes(), [] | [b'{' | b'"', ..] | b"null")
     }
 }
 
@@ -112,7 +56,7 @@ impl Router {
     pub fn route(&mut self, key: Key<'_>, event: CallEvent<'_>, builder: &mut TurnBuilder) -> Option<usize> {
         let indexed = key.index.and_then(|index| self.by_index.get(&index).copied());
         let is_plain = |step: &usize| {
-            let origin = builder.call(*step).origin;
+            let origin = builder.record(*step).origin;
             key.id.or(key.name).is_none() && origin.index == key.index && origin.unfinished_call().is_none()
         };
         self.current = match event {
@@ -141,7 +85,7 @@ impl Router {
         }
         let step = self.open(key, kind, Start::OwnEvent, builder)?;
         if key.index.is_none() || occupant.is_some() {
-            builder.call_mut(step).warn(Code::IndexIrregular, "the call's index is missing or reused");
+            builder.call_mut(step).note_an_odd_index("the call's index is missing or reused");
         }
         Some(step)
     }
@@ -153,7 +97,7 @@ impl Router {
             .and_then(|id| self.by_id.get(id));
         let Some(step) = by_id.copied().or(in_place) else { return builder.open_call(StepKind::Call, id) };
         let mut call = builder.call_mut(step);
-        if call.unannounced().position.replace(position).is_some_and(|other| other != position) {
+        if call.record_mut().position.replace(position).is_some_and(|other| other != position) {
             call.evidence().doubt("two calls of the closing message fit it");
         }
         Some(step)
@@ -168,7 +112,8 @@ impl Router {
     ) -> Option<usize> {
         let step = builder.open_call(kind, key.id)?;
         let mut call = builder.call_mut(step);
-        (call.unannounced().origin.index, call.unannounced().origin.start) = (key.index, start);
+        let origin = &mut call.record_mut().origin;
+        (origin.index, origin.start) = (key.index, start);
         self.streamed.push(step);
         self.by_index.extend(key.index.map(|index| (index, step)));
         self.by_id.extend(key.id.map(|id| (id.to_owned(), step)));
@@ -206,7 +151,7 @@ impl Router {
                 Progress::NotBegun => true,
                 // Where calls have start events, the new index shows that one was lost.
                 Progress::Midway => {
-                    !entry.opens_an_object() && builder.call(last).origin.start != Start::OwnEvent
+                    !entry.opens_an_object() && builder.record(last).origin.start != Start::OwnEvent
                 }
                 Progress::Over => false,
             }),
@@ -216,37 +161,28 @@ impl Router {
     /// Only a fragment with a name can start another call where one is already.
     fn starts_another(&self, step: usize, entry: &Entry<'_>, builder: &TurnBuilder) -> bool {
         let Key { index, id, name: Some(name) } = entry.key else { return false };
-        let (held, progress) = (builder.call(step), builder.progress(step));
+        let (held, origin, progress) =
+            (builder.call(step), builder.record(step).origin, builder.progress(step));
         let has_new_id = id.zip(held.own_id()).is_some_and(|(id, held)| id != held);
         let has_new_index =
-            held.origin.index.is_some() && index.is_some_and(|index| !self.by_index.contains_key(&index));
+            origin.index.is_some() && index.is_some_and(|index| !self.by_index.contains_key(&index));
         let has_no_ids = id.or(held.own_id()).is_none();
         let is_in_this_payload = self.streamed.get(self.before_payload).is_some_and(|&first| step >= first);
-        let is_announced = has_new_id || has_new_index || (has_no_ids && is_in_this_payload);
-        match progress {
-            _ if held.name().is_empty() => is_announced && progress == Progress::Over,
-            // Where calls have ids, a name alone is no new one.
-            Progress::Over if held.name() != name => {
-                is_announced || id.is_some() || has_no_ids || entry.opens_an_object()
-            }
-            _ if held.name() != name => is_announced,
-            _ if held.origin.id == Id::Rotating && !has_new_index => {
-                progress == Progress::Over && entry.opens_an_object()
-            }
-            Progress::NotBegun => {
-                is_announced
-                    && (entry.text.is_empty() || (is_in_this_payload && (has_new_id || has_new_index)))
-            }
-            Progress::Midway => is_announced && (entry.text.is_empty() || entry.opens_an_object()),
-            Progress::Over if is_announced => entry.may_be_a_first_fragment(),
-            // With no id of its own, a name and a different object are all that a next call can show.
-            Progress::Over => {
-                (has_no_ids || is_in_this_payload)
-                    && entry.opens_an_object()
-                    && held.raw_arguments() != "{}"
-                    && !builder.only_repeats(step, entry.text)
-            }
-        }
+        let name = match held.name() {
+            "" => Name::First,
+            held if held != name => Name::Other,
+            _ if origin.ids_rotate && !has_new_index => Name::SameUnderChangingIds,
+            _ => Name::Same,
+        };
+        let has_new_key = has_new_id || has_new_index || (has_no_ids && is_in_this_payload);
+        let is_no_resend = || held.raw_arguments() != "{}" && !builder.only_repeats(step, entry.text);
+        sign_needed(name, progress, entry.text).is_some_and(|sign| match sign {
+            Sign::None => true,
+            Sign::AnyId => has_new_index || has_no_ids || id.is_some(),
+            Sign::NewKey => has_new_key,
+            Sign::NewKeyOrValue => has_new_key || ((has_no_ids || is_in_this_payload) && is_no_resend()),
+            Sign::ListedBeside => is_in_this_payload && (has_new_id || has_new_index),
+        })
     }
 
     fn open_by_fragment(
@@ -256,7 +192,9 @@ impl Router {
         builder: &mut TurnBuilder,
     ) -> Option<usize> {
         let Key { index, id, name } = entry.key;
-        let displaced = displaced.map(|step| builder.call(step)).filter(|held| held.origin.index == index);
+        let displaced = displaced
+            .filter(|&step| builder.record(step).origin.index == index)
+            .map(|step| builder.call(step));
         let start = match displaced.map(|held| (held, builder.progress(held.step()))) {
             Some((held, Progress::Midway)) if entry.may_continue(held) => Start::PerhapsWithin(held.step()),
             Some((held, Progress::Midway)) => Start::OverUnfinishedCall(held.step()),
@@ -277,17 +215,14 @@ impl Router {
         });
         let step = self.open(entry.key, StepKind::Call, start, builder)?;
         let mut call = builder.call_mut(step);
-        for (code, detail) in [(Code::IndexIrregular, odd_index), (Code::IdIrregular, odd_id)] {
-            if let Some(detail) = detail {
-                call.warn(code, detail);
-            }
-        }
+        odd_index.into_iter().for_each(|detail| call.note_an_odd_index(detail));
+        odd_id.into_iter().for_each(|detail| call.warn(Code::IdIrregular, detail));
         call.extend_name(name.unwrap_or_default());
         Some(step)
     }
 
     fn continue_call(&mut self, step: usize, entry: &Entry<'_>, builder: &mut TurnBuilder) -> usize {
-        let (Key { index, id, name }, origin) = (entry.key, builder.call(step).origin);
+        let (Key { index, id, name }, origin) = (entry.key, builder.record(step).origin);
         if let Some(index) = index.filter(|index| !self.by_index.contains_key(index)) {
             self.by_index.insert(index, step);
             builder.charge_entry(0);
@@ -314,23 +249,21 @@ impl Router {
         }
         let mut call = builder.call_mut(step);
         if index != origin.index {
-            call.warn(Code::IndexIrregular, "the call's index changed or went missing");
+            call.note_an_odd_index("the call's index changed or went missing");
         }
         if id_changed {
-            if name.is_some() {
-                call.unannounced().origin.id = Id::Rotating;
-            }
+            call.record_mut().origin.ids_rotate |= name.is_some();
             call.warn(Code::IdIrregular, "the call's id changed, and the first one was kept");
         }
         if let Some(id) = id {
             call.set_id(id);
         }
-        match (name, call.record()) {
+        match (name, call.call()) {
             (None, _) => {}
             (Some(name), held) if held.name() == name => {
                 call.warn(Code::NameIrregular, "the tool's name was repeated")
             }
-            (Some(_), held) if held.name_is_settled => {
+            (Some(_), _) if call.record().growth.name_is_settled => {
                 call.evidence().doubt("another name came after the arguments had begun")
             }
             (Some(name), held) => {

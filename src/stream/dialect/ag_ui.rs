@@ -5,9 +5,12 @@ use std::collections::BTreeMap;
 use super::common::{CallsById, RunningUsage, error_message, finish_word, read_name};
 use super::{Channel, Decode, Format, Repeatable};
 use crate::gate::Stop;
-use crate::stream::event::{CallEvent, Event, Key, Prose, Sink, Start};
+use crate::stream::event::{CallEvent, Event, Key, Prose, RunEvent, Sink, Start};
 use crate::stream::payload::{Field, Label, Shape};
 use crate::stream::turn::StepKind;
+
+/// The name of the custom event with a run's mapping.
+const MAPPING: &str = "PredictState";
 
 /// A subagent's label, or `None` for the run itself.
 type Agent = Option<Label>;
@@ -31,7 +34,8 @@ impl Format for AgUi {
 
     fn recognises(payload: Field<'_>) -> bool {
         let starts = ["RUN_", "TOOL_CALL_", "TEXT_MESSAGE_", "REASONING_", "SUBAGENT_", "STEP_", "STATE_"];
-        starts.iter().any(|start| payload.get("type").tag().starts_with(start))
+        let [kind, name] = payload.optional(["type", "name"]).map(Field::tag);
+        starts.iter().any(|start| kind.starts_with(start)) || (kind, name) == ("CUSTOM", MAPPING)
     }
 }
 
@@ -109,7 +113,12 @@ impl Decode for AgUi {
             "CUSTOM" if payload.get("name").tag() == "jsofar.call" => {
                 self.read_own_notice(payload.get("value"), out)
             }
+            "CUSTOM" if payload.get("name").tag() == MAPPING => {
+                out.emit(Event::Run(RunEvent::Mapping(payload.get("value").json())))
+            }
+            "STATE_SNAPSHOT" => out.emit(Event::Run(RunEvent::Snapshot(payload.get("snapshot").json()))),
             "RUN_STARTED" => {
+                out.emit(Event::Run(RunEvent::Began));
                 out.emit(Event::Response(None, Start::Yes));
                 out.emit(Event::Response(payload.get("runId").id().as_deref(), Start::No));
             }
@@ -124,8 +133,12 @@ impl Decode for AgUi {
                 self.finish(None, outcome_of(payload), out);
                 payload.get("usage").optional_items().for_each(|usage| self.usage.add(usage, out));
                 out.emit(Event::END);
+                out.emit(Event::Run(RunEvent::Ended));
             }
-            "RUN_ERROR" => out.emit(Event::Stop(Stop::Failed, &error_of(payload))),
+            "RUN_ERROR" => {
+                out.emit(Event::Stop(Stop::Failed, &error_of(payload)));
+                out.emit(Event::Run(RunEvent::Ended));
+            }
             _ => {}
         }
         Ok(repeatable.map(|delta| Repeatable { noise: [timestamp, timestamp.absent()], ..delta }))

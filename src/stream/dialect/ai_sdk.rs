@@ -6,7 +6,7 @@
 use super::common::{CallsById, RunningUsage, error_message, finish_word, note_object, read_name};
 use super::{Channel, Decode, Format, Repeatable};
 use crate::gate::Stop;
-use crate::stream::event::{CallEvent, Event, Key, Prose, Sink, Start};
+use crate::stream::event::{CallEvent, Event, Key, Prose, RunEvent, Sink, Start};
 use crate::stream::payload::{Field, Label, Shape};
 use crate::stream::turn::StepKind;
 
@@ -64,7 +64,10 @@ impl Decode for AiSdk {
             "tool-input-start" => drop(self.open(id, payload, out)),
             "tool-input-available" | "tool-call" => self.end_call(id, payload, false, out)?,
             "tool-input-error" => self.end_call(id, payload, true, out)?,
-            "start" => out.emit(Event::Response(None, Start::Yes)),
+            "start" => {
+                out.emit(Event::Run(RunEvent::Began));
+                out.emit(Event::Response(None, Start::Yes));
+            }
             "start-step" => self.start_step(out),
             "reset-step" => {
                 self.calls.forget();
@@ -78,10 +81,12 @@ impl Decode for AiSdk {
             "finish" => {
                 read_reasons(payload, out)?;
                 out.emit(Event::END);
+                out.emit(Event::Run(RunEvent::Ended));
             }
             "abort" => {
                 out.emit(Event::Finish { reason: "abort", others: &[], message: None });
                 out.emit(Event::END);
+                out.emit(Event::Run(RunEvent::Ended));
             }
             "error" => out.emit(Event::Stop(Stop::Failed, &error_of(payload))),
             _ => {}

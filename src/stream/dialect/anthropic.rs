@@ -10,9 +10,10 @@ use super::writing::{WEB_IMAGES, merged, message};
 use super::{Channel, Decode, Format, Repeatable};
 use crate::gate::{CutRisk, Stop};
 use crate::json::{Raw, RawObject, object};
+use crate::predict::ToolCall;
 use crate::stream::event::{CallEvent, Event, Key, Opaque, Prose, Sink};
 use crate::stream::payload::{Field, Label, Shape};
-use crate::stream::turn::{Answered, Content, Image, Part, Refused, StepKind, ToolCall, Turn, on_one_line};
+use crate::stream::turn::{Answered, Content, Image, Part, Refused, StepKind, Turn, on_one_line};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Anthropic {

@@ -262,5 +262,5 @@ impl<T> CallsById<T> {
 
 #[inline]
 pub(super) fn read_signature(signature: Field<'_>, out: &mut dyn Sink) {
-    out.word(signature, |signature| Event::Opaque(Opaque::ThinkingSignature { signature, item_id: None }));
+    out.word(signature, |signature| Event::Opaque(Opaque::ThinkingSignature(signature)));
 }

@@ -5,9 +5,10 @@ use super::writing::{message, unless_empty};
 use super::{Channel, Decode, Delta, Format, Repeatable};
 use crate::gate::{Code, CutRisk, NoArguments, Stop};
 use crate::json::{Raw, RawObject, object};
+use crate::predict::ToolCall;
 use crate::stream::event::{CallEvent, Event, Key, Leaf, Opaque, Prose, Sink, Start};
 use crate::stream::payload::{Field, Label, Piece, Shape};
-use crate::stream::turn::{self, Answered, Content, Image, StepKind, ToolCall, Turn};
+use crate::stream::turn::{self, Answered, Content, Image, StepKind, Turn};
 
 /// Parts have no index, so this counts the calls itself. Only one is open at a time.
 #[derive(Clone, Debug, Default)]

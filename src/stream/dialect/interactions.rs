@@ -7,9 +7,10 @@ use super::common::{
 use super::writing::{merged, unless_empty};
 use super::{Channel, Decode, Format, Repeatable};
 use crate::json::{Raw, RawObject, object, raw};
+use crate::predict::ToolCall;
 use crate::stream::event::{CallEvent, Event, Key, Opaque, Prose, Sink, Start};
 use crate::stream::payload::{Field, Label, Shape};
-use crate::stream::turn::{Answered, Image, Part, StepKind, ToolCall, Turn};
+use crate::stream::turn::{Answered, Image, Part, StepKind, Turn};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Interactions {

@@ -1,7 +1,7 @@
 //! The wire formats of providers and frameworks. Each turns a payload into events, and a provider's
 //! turns a turn into the next request's messages. It decides nothing.
 //!
-//! A new dialect is one file, and one row of the table below.
+//! A new dialect is one file, one name in `dialect_name`, and one row of the table below.
 
 mod ag_ui;
 mod ai_sdk;
@@ -19,19 +19,14 @@ mod writing;
 
 pub(super) use common::bare_error;
 
+use super::dialect_name::Dialect;
 use super::event::{CallEvent, Event, Key, Prose, Sink};
 use super::payload::{Field, Label, Piece, Shape};
 use super::turn::{Answered, Part, Refused, Turn};
-use crate::gate::named;
-use crate::json::{Printable, Raw};
+use crate::json::Raw;
 
 macro_rules! dialects {
-    ($($(#[$doc:meta])* $variant:ident = $name:literal in $decoder:ty,)*) => {
-        named! {
-            /// A provider's or a framework's wire format.
-            Dialect { $($(#[$doc])* $variant = $name,)* }
-        }
-
+    ($($variant:ident in $decoder:ty,)*) => {
         /// The reading of one response, in whichever dialect.
         #[derive(Clone, Debug)]
         pub(super) struct Reading(Decoders);
@@ -98,28 +93,17 @@ macro_rules! dialects {
 }
 
 dialects! {
-    /// OpenAI's chat completions, and their imitators.
-    OpenAiChat = "openai-chat" in chat::Chat,
-    /// OpenAI's Responses.
-    OpenAiResponses = "openai-responses" in responses::Responses,
-    /// Anthropic's Messages.
-    Anthropic = "anthropic" in anthropic::Anthropic,
-    /// Gemini and Vertex.
-    Gemini = "gemini" in gemini::Gemini,
-    /// Amazon Bedrock's Converse. A stream of InvokeModel is in the dialect of its model instead.
-    Bedrock = "bedrock" in bedrock::Bedrock,
-    /// Ollama's `/api/chat`.
-    Ollama = "ollama" in ollama::Ollama,
-    /// Cohere's chat, version 2.
-    Cohere = "cohere" in cohere::Cohere,
-    /// LangChain's message chunks, alone or in LangGraph's pairs.
-    LangChain = "langchain" in langchain::LangChain,
-    /// The Vercel AI SDK's UI message stream, or its `fullStream`.
-    AiSdk = "ai-sdk" in ai_sdk::AiSdk,
-    /// A run of the AG-UI protocol.
-    AgUi = "ag-ui" in ag_ui::AgUi,
-    /// Gemini's Interactions.
-    GeminiInteractions = "gemini-interactions" in interactions::Interactions,
+    OpenAiChat in chat::Chat,
+    OpenAiResponses in responses::Responses,
+    Anthropic in anthropic::Anthropic,
+    Gemini in gemini::Gemini,
+    Bedrock in bedrock::Bedrock,
+    Ollama in ollama::Ollama,
+    Cohere in cohere::Cohere,
+    LangChain in langchain::LangChain,
+    AiSdk in ai_sdk::AiSdk,
+    AgUi in ag_ui::AgUi,
+    GeminiInteractions in interactions::Interactions,
 }
 
 /// The event in a LangGraph pair or in an SDK's `{"data": event}`, or else the payload itself.
@@ -134,24 +118,6 @@ pub(super) fn unwrapped(payload: Field<'_>) -> Field<'_> {
             .next()
             .filter(|first| langchain::LangChain::recognises(*first))
             .unwrap_or(payload),
-    }
-}
-
-/// A name that no dialect has.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("there is no dialect \"{}\"; the dialects are: {}", Printable(.0), Dialect::ALL.iter().map(|dialect| dialect.as_str()).collect::<Vec<_>>().join(", "))]
-pub struct UnknownDialect(String);
-
-impl std::str::FromStr for Dialect {
-    type Err = UnknownDialect;
-
-    /// Reads the name that reports use.
-    fn from_str(name: &str) -> Result<Self, UnknownDialect> {
-        Self::ALL
-            .iter()
-            .copied()
-            .find(|dialect| dialect.as_str() == name)
-            .ok_or_else(|| UnknownDialect(name.to_owned()))
     }
 }
 

@@ -4,9 +4,10 @@ use super::common::{read_error, read_finish, read_name, read_usage, read_whole_a
 use super::writing::{joined, unless_empty};
 use super::{Decode, Format, Repeatable};
 use crate::json::{Raw, object, raw};
+use crate::predict::ToolCall;
 use crate::stream::event::{CallEvent, Event, Key, Prose, Sink};
 use crate::stream::payload::{Field, Shape};
-use crate::stream::turn::{Answered, Content, Part, StepKind, ToolCall, Turn};
+use crate::stream::turn::{Answered, Content, Part, StepKind, Turn};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Ollama {

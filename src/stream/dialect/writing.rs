@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use crate::json::{Raw, RawObject, object, raw};
-use crate::stream::turn::{Answered, Content, Part, ToolCall};
+use crate::predict::ToolCall;
+use crate::stream::turn::{Answered, Content, Part};
 
 pub(super) const WEB_IMAGES: &[&str] = &["png", "jpeg", "gif", "webp"];
 

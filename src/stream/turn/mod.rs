@@ -1,29 +1,26 @@
 //! The ordered record of one response.
 
 mod answer;
-mod call;
-mod history;
 mod parts;
 mod refused;
 mod report;
-mod results;
+mod sendable;
 mod step;
 
 use serde::Serialize;
 
 pub use answer::Answer;
-pub use call::ToolCall;
-pub use results::ToolResult;
 pub use step::{Step, StepKind};
 
 pub(super) use parts::{Content, Part, Parts, by_position, on_one_line};
 pub(super) use refused::Refused;
-pub(crate) use results::failure_json;
-pub(super) use results::{Answered, Image};
+pub(crate) use sendable::failure_json;
+pub(super) use sendable::{Answered, Image};
 
-use super::dialect::Dialect;
+use super::dialect_name::Dialect;
 use crate::gate::{FinishReason, Issue, Issues};
 use crate::journal::{Journal, Version};
+use crate::predict::{CallStatus, ToolCall};
 
 /// The tokens that a response used, as its provider counted them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
@@ -185,7 +182,7 @@ impl Turn {
         &self.warnings
     }
 
-    /// Whether the response has ended, so that every call is ready or refused.
+    /// Whether the response has ended, so that no call is streaming.
     pub fn is_over(&self) -> bool {
         self.is_over
     }
@@ -198,8 +195,10 @@ impl Turn {
         self.call_steps.iter().map(|&step| &self.steps[step]).filter(move |step| step.kind == kind)
     }
 
+    /// Whether the body has ended and no validator is awaited, so that nothing more can happen.
     pub(crate) fn is_final(&self) -> bool {
-        self.is_final
+        let calls = || self.calls().chain(self.answer.as_ref().map(|answer| &answer.0));
+        self.is_final && calls().all(|call| call.status() != CallStatus::Pending)
     }
 
     /// Whether `seen` is a moment of this turn, and not of another.
@@ -212,6 +211,6 @@ impl Turn {
         let mut changed: smallvec::SmallVec<[usize; 4]> = self.journal.since(*seen).collect();
         changed.sort_unstable();
         *seen = self.journal.now();
-        changed.into_iter().map(|index| &self.steps[index])
+        changed.into_iter().filter_map(|index| self.steps.get(index))
     }
 }

@@ -24,7 +24,7 @@ pub(in crate::stream) enum Refused {
 }
 
 impl Refused {
-    pub(super) fn leave_out_parts(self, turn: &Turn, parts: &mut Vec<&Part>) {
+    pub fn leave_out_parts(self, turn: &Turn, parts: &mut Vec<&Part>) {
         match self {
             Self::BlankText => parts.retain(|part| {
                 let is_text = match part.content {
@@ -74,7 +74,7 @@ impl Refused {
         }
     }
 
-    pub(super) fn leave_out_members(self, message: Raw) -> Raw {
+    pub fn leave_out_members(self, message: Raw) -> Raw {
         match self {
             Self::Member(path) => without_member(message, path),
             Self::EmptyKeys => RawValue::from_string(without_empty_keys(message.get())).unwrap_or(message),

@@ -2,8 +2,9 @@
 
 use serde::{Serialize, Serializer};
 
-use super::{Answer, Dialect, Step, StepKind, ToolCall, Turn, Usage};
+use super::{Answer, Dialect, Step, StepKind, Turn, Usage};
 use crate::gate::{FinishReason, Issue};
+use crate::predict::ToolCall;
 
 #[derive(Serialize)]
 struct Report<'a> {
@@ -26,40 +27,14 @@ struct Report<'a> {
 
 #[derive(Serialize)]
 struct CallReport<'a> {
-    index: usize,
-    id: &'a str,
-    name: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    namespace: Option<&'a str>,
-    arguments: &'a str,
-    valid: bool,
+    #[serde(flatten)]
+    call: &'a ToolCall,
     #[serde(skip_serializing_if = "Option::is_none")]
     signature: Option<&'a str>,
 }
 
-/// As an entry of `calls` in the report of a [`Turn`].
-impl Serialize for ToolCall {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        CallReport::of(self, None).serialize(serializer)
-    }
-}
-
-impl<'a> CallReport<'a> {
-    fn of(call: &'a ToolCall, signature: Option<&'a str>) -> Self {
-        Self {
-            index: call.index(),
-            id: call.id(),
-            name: call.name(),
-            namespace: call.namespace(),
-            arguments: call.arguments_text(),
-            valid: call.arguments().is_some(),
-            signature,
-        }
-    }
-}
-
 fn call_report(step: &Step) -> Option<CallReport<'_>> {
-    step.call().map(|call| CallReport::of(call, step.signature()))
+    step.call().map(|call| CallReport { call, signature: step.signature() })
 }
 
 impl Serialize for Turn {

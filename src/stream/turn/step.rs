@@ -1,7 +1,7 @@
 //! The steps of a turn.
 
-use super::ToolCall;
 use crate::gate::named;
+use crate::predict::ToolCall;
 
 named! {
     /// What a [`Step`] is.
@@ -21,30 +21,26 @@ named! {
     }
 }
 
-/// One stretch of thinking or text, or one call. Its index and id never change.
+/// One stretch of thinking or text, or one call. Its index never changes.
 #[derive(Clone, Debug)]
 pub struct Step {
     pub(in crate::stream) index: usize,
     pub(in crate::stream) kind: StepKind,
     pub(in crate::stream) content: String,
     pub(in crate::stream) signature: Option<String>,
-    pub(in crate::stream) item_id: Option<String>,
+    /// Objects whose members the provider wants back with the call, each on a line.
+    pub(in crate::stream) extras: String,
     pub(in crate::stream) call: Option<Box<ToolCall>>,
 }
 
 impl Step {
     pub(in crate::stream) fn new(index: usize, kind: StepKind) -> Self {
-        Self { index, kind, content: String::new(), signature: None, item_id: None, call: None }
+        Self { index, kind, content: String::new(), signature: None, extras: String::new(), call: None }
     }
 
     /// Its place in the turn, from 0.
     pub fn index(&self) -> usize {
         self.index
-    }
-
-    /// `step-` and the index. A [`StepLog`](crate::StepLog) numbers its own steps, across responses.
-    pub fn id(&self) -> String {
-        format!("step-{}", self.index)
     }
 
     /// What it is.
@@ -60,11 +56,6 @@ impl Step {
     /// The signature or encrypted content that the provider wants back with this step.
     pub fn signature(&self) -> Option<&str> {
         self.signature.as_deref()
-    }
-
-    /// The id of a Responses reasoning item, which goes back with its encrypted content.
-    pub fn item_id(&self) -> Option<&str> {
-        self.item_id.as_deref()
     }
 
     /// The call, if this step is one.

@@ -9,8 +9,8 @@ use serde_json::json;
 
 use super::event::Events;
 use crate::json::{clip, push_piece};
-use crate::predict::CallStatus;
-use crate::stream::{Step, ToolCall, failure_json};
+use crate::predict::{CallStatus, ToolCall};
+use crate::stream::{Growth, Step, failure_json};
 
 /// Ids and names come in many events, and must leave room for the rest.
 const LONGEST_NAME: usize = 4096;
@@ -51,9 +51,17 @@ impl Calls {
         }
     }
 
-    pub fn catch_up(&mut self, call: &ToolCall, parent: &str, events: &mut Events<'_>) {
-        if !call.name_is_settled && call.status() == CallStatus::Streaming {
+    pub fn catch_up(&mut self, call: &ToolCall, growth: Growth, parent: &str, events: &mut Events<'_>) {
+        if !growth.name_is_settled && !call.is_decided() {
             return;
+        }
+        // A resumed response goes on with a call that the client has seen refused, so that starts anew.
+        if self
+            .announced
+            .get(&call.step())
+            .is_some_and(|told| told.status == CallStatus::Refused && call.status() != told.status)
+        {
+            self.announced.remove(&call.step());
         }
         let announced = self.announced.entry(call.step()).or_insert_with(|| {
             let announced = Announced {
@@ -61,7 +69,7 @@ impl Calls {
                 name: clip(call.name(), LONGEST_NAME).into_owned(),
                 parent: parent.to_owned(),
                 sent: String::new(),
-                generation: call.generation,
+                generation: growth.generation,
                 is_on_course: true,
                 awaits_result_as: None,
                 status: CallStatus::Streaming,
@@ -69,11 +77,11 @@ impl Calls {
             announced.send_start(events);
             announced
         });
-        if std::mem::replace(&mut announced.generation, call.generation) != call.generation {
+        if std::mem::replace(&mut announced.generation, growth.generation) != growth.generation {
             announced.is_on_course = call.raw_arguments().starts_with(&announced.sent);
         }
-        if announced.is_on_course && call.status() == CallStatus::Streaming {
-            announced.send_up_to(call.raw_arguments(), call.open_len, events);
+        if announced.is_on_course && !call.is_decided() {
+            announced.send_up_to(call.raw_arguments(), growth.open_len, events);
         }
     }
 

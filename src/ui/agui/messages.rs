@@ -16,6 +16,8 @@ pub(super) struct Messages {
     /// Starts every message id of this response.
     prefix: String,
     open: Option<Open>,
+    /// The one that the response's end has closed. It goes on if the response is resumed.
+    last_open: Option<Open>,
     /// The steps before this one have been dealt with.
     next_step: usize,
     /// The step and the id of each reasoning message.
@@ -45,15 +47,23 @@ impl Messages {
                 self.start(step.index(), step.kind() == StepKind::Thinking, events);
             }
         }
+        if let Some(last) =
+            self.last_open.take_if(|last| last.step == step.index() && last.sent < step.content().len())
+        {
+            self.close(events);
+            self.start(last.step, last.is_thinking, events);
+            self.open = Some(last);
+        }
         if self.open.as_ref().is_some_and(|open| open.step == step.index()) {
             self.send(step.content(), events);
         }
     }
 
     pub fn end_response(&mut self, turn: &Turn, encrypted_value: Option<String>, events: &mut Events<'_>) {
+        self.last_open.clone_from(&self.open);
         self.close(events);
         for (step, id) in &self.thinking {
-            events.encrypted_value("message", id, turn.steps()[*step].signature());
+            events.encrypted_value("message", id, turn.steps().get(*step).and_then(Step::signature));
         }
         if let Some(id) = self.parent_of_calls.as_ref().or(self.last_text.as_ref()) {
             events.encrypted_value("message", id, encrypted_value.as_deref());
@@ -82,8 +92,8 @@ impl Messages {
     }
 
     fn send(&mut self, content: &str, events: &mut Events<'_>) {
-        if let Some(open) = self.open.as_mut().filter(|open| open.sent < content.len()) {
-            let delta = &content[std::mem::replace(&mut open.sent, content.len())..];
+        if let Some(open) = &mut self.open {
+            let delta = content.get(std::mem::replace(&mut open.sent, content.len())..).unwrap_or_default();
             let kind = if open.is_thinking { "REASONING_MESSAGE_CONTENT" } else { "TEXT_MESSAGE_CONTENT" };
             events.push_delta(kind, ("messageId", &open.id), delta);
         }

@@ -14,7 +14,7 @@ use super::encoder::encoder;
 use super::patch::Strings;
 use crate::gate::Code;
 use crate::journal::Version;
-use crate::predict::{CallStatus, State};
+use crate::predict::State;
 use crate::stream::{Reader, StepKind, Turn, UnknownCall, Usage};
 use calls::Calls;
 use event::Events;
@@ -186,15 +186,18 @@ impl AgUi {
     /// responses.
     #[must_use]
     pub fn finish_response(&mut self, reader: &mut Reader) -> Vec<AgUiEvent> {
-        reader.finish();
+        reader.end_of_body();
         self.flush(reader)
     }
 
     /// Finishes the reader and ends the run: with `RUN_ERROR` if this last turn has issues, after
-    /// its rollbacks, and otherwise with `RUN_FINISHED`. Nothing follows.
+    /// its rollbacks, and otherwise with `RUN_FINISHED`. Nothing follows, so a call that is still pending is
+    /// refused.
     #[must_use]
     pub fn finish(&mut self, reader: &mut Reader) -> Vec<AgUiEvent> {
-        let issues = reader.finish().issues();
+        reader.end_of_body();
+        reader.give_up_on_validators();
+        let issues = reader.turn().issues();
         let error = issues.first().map(|first| (issues.to_string(), Some(first.code())));
         self.end(reader, error)
     }
@@ -204,6 +207,7 @@ impl AgUi {
     #[must_use]
     pub fn fail(&mut self, reader: &mut Reader, message: impl Into<String>) -> Vec<AgUiEvent> {
         reader.cancel();
+        reader.give_up_on_validators();
         self.end(reader, Some((message.into(), None)))
     }
 
@@ -276,17 +280,17 @@ impl AgUi {
         for step in turn.changed_steps(&mut self.seen) {
             self.messages.catch_up(step, events);
             if let Some(call) = step.call().filter(|_| step.kind() == StepKind::Call) {
-                self.calls.catch_up(call, self.messages.parent_of_calls(), events);
-                if call.status() != CallStatus::Streaming {
+                self.calls.catch_up(call, reader.growth(call), self.messages.parent_of_calls(), events);
+                if call.is_decided() {
                     ended.push(step);
                 }
             }
         }
-        self.state.catch_up(reader.state(), flush, events);
+        self.state.follow(reader.state(), flush, events);
         for step in ended {
             self.calls.end(step, events);
         }
-        if turn.is_over() && !std::mem::replace(&mut self.response_is_over, true) {
+        if !std::mem::replace(&mut self.response_is_over, turn.is_over()) && turn.is_over() {
             self.messages.end_response(turn, (self.encrypted_value)(turn), events);
         }
     }

@@ -43,7 +43,7 @@ impl StateEvents {
         self.catch_up(state, flush, events);
     }
 
-    pub fn catch_up(&mut self, state: State<'_>, flush: bool, events: &mut Events<'_>) {
+    fn catch_up(&mut self, state: State<'_>, flush: bool, events: &mut Events<'_>) {
         if !flush && self.seen == Some(state.mark()) {
             return;
         }

@@ -18,26 +18,9 @@ pub struct PatchOp {
     value: Option<String>,
 }
 
-impl PatchOp {
-    /// `add`, `replace`, `remove`, `append` or `progress`.
-    pub fn op(&self) -> &str {
-        self.op
-    }
-
-    /// The JSON Pointer of its target in the state.
-    pub fn path(&self) -> &str {
-        &self.path
-    }
-
-    /// Its value as JSON text; `None` for `remove`.
-    pub fn value_json(&self) -> Option<&str> {
-        self.value.as_deref()
-    }
-}
-
 impl Display for PatchOp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Op { op: self.op, path: &self.path, value: self.value_json() }.write(f)
+        Op { op: self.op, path: &self.path, value: self.value.as_deref() }.write(f)
     }
 }
 

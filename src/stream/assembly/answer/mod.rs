@@ -2,13 +2,11 @@
 
 mod scanner;
 
-use std::sync::Arc;
-
 use super::builder::TurnBuilder;
 use super::settling::leniency_warnings;
-use crate::gate::{Code, Ending, Issue, Issues, Judge, Stop};
+use crate::gate::{Code, Ending, Issue, Stop};
 use crate::json::{Document, push_piece};
-use crate::predict::{Call, Committed, PredictError, Predictor};
+use crate::predict::{Draft, Drafts, ToolCall, Whole};
 use crate::stream::turn::{Answer, StepKind};
 pub(super) use scanner::Scanner;
 use scanner::{Found, Loose};
@@ -16,7 +14,6 @@ use scanner::{Found, Loose};
 #[derive(Clone, Debug)]
 pub(in crate::stream) struct AnswerFinder {
     pub key: String,
-    pub judge: Option<Arc<dyn Judge>>,
     scanner: Scanner,
     candidate: Candidate,
     /// The text since the last draft, unless it began as an object or an array.
@@ -42,7 +39,6 @@ impl Default for AnswerFinder {
     fn default() -> Self {
         Self {
             key: "answer".to_owned(),
-            judge: None,
             scanner: Scanner::default(),
             candidate: Candidate::None,
             word: String::new(),
@@ -76,13 +72,11 @@ impl AnswerFinder {
     /// The text so far was written on the way to the last word.
     pub(super) fn start_over(&mut self, builder: &mut TurnBuilder) {
         self.drop_the_draft(builder);
-        let (key, judge) = (std::mem::take(&mut self.key), self.judge.take());
-        *self = Self { key, judge, reply: builder.reply.number, ..Self::default() };
+        *self = Self { key: std::mem::take(&mut self.key), reply: builder.reply.number, ..Self::default() };
     }
 
     fn drop_the_draft(&mut self, builder: &mut TurnBuilder) {
-        if builder.turn.answer.take().is_some() {
-            builder.predictor.forget_answer();
+        if builder.drop_the_answer() {
             builder.warn(Code::PredictionRevised, "what was shown as the answer was a draft");
         }
         self.candidate = Candidate::None;
@@ -90,7 +84,7 @@ impl AnswerFinder {
 
     fn take(&mut self, found: Found<'_>, builder: &mut TurnBuilder) {
         let is_whole = || {
-            let value = builder.predictor.answer().and_then(|call| call.value_so_far());
+            let value = builder.answer_draft().and_then(|draft| draft.parser().value());
             value.is_some_and(|value| value.is_complete())
         };
         match (found, self.candidate) {
@@ -129,29 +123,31 @@ impl AnswerFinder {
 
     fn find_several(&mut self, builder: &mut TurnBuilder) {
         self.candidate = Candidate::OneOfSeveral;
-        let _ = builder.predictor.reject(Predictor::ANSWER);
-        builder.turn.answer.get_or_insert_default().verdict.get_or_insert_with(ambiguity);
+        builder.with_the_answer(&self.key, |drafts, place, answer| {
+            drafts.roll_back(place);
+            answer.verdict.get_or_insert_with(ambiguity);
+        });
     }
 
     fn start(&mut self, candidate: Candidate, builder: &mut TurnBuilder) {
         self.candidate = candidate;
-        builder.predictor.start_answer(&self.key, self.judge.clone());
-        builder.turn.answer = Some(Answer::default());
+        builder.drop_the_answer();
+        builder.with_the_answer(&self.key, |_, _, _| {});
     }
 
     fn grow(&self, text: &str, builder: &mut TurnBuilder) {
-        let answer = builder.turn.answer.get_or_insert_default();
-        let text = if answer.text.is_empty() { text.trim_ascii_start() } else { text };
-        push_piece(&mut answer.text, text);
-        builder.predictor.push_unkept(Predictor::ANSWER, text);
-        // A bare text that is malformed may be prose before a fence.
-        let is_answer = |call: &&Call| {
-            self.candidate != Candidate::Bare || (call.is_sound() && !call.arguments_so_far().is_empty())
-        };
-        if answer.verdict.is_none() {
-            let verdict = builder.predictor.answer().filter(is_answer).and_then(|call| call.verdict());
-            answer.verdict = verdict.cloned().map(Issue::of_an_answer);
-        }
+        builder.with_the_answer(&self.key, |drafts, place, answer| {
+            let text = if answer.raw.is_empty() { text.trim_ascii_start() } else { text };
+            push_piece(&mut answer.raw, text);
+            drafts.push(place, text);
+            // A bare text that is malformed may be prose before a fence.
+            let draft = &drafts[place];
+            let is_answer = self.candidate != Candidate::Bare
+                || (draft.is_sound() && !draft.arguments_so_far().is_empty());
+            if answer.verdict.is_none() && is_answer {
+                answer.verdict = draft.verdict().cloned().map(Issue::of_an_answer);
+            }
+        });
     }
 
     /// Decides what only the end of the text can show.
@@ -192,26 +188,46 @@ impl AnswerFinder {
         let is_prose = self.candidate == Candidate::None
             || (self.candidate == Candidate::Bare
                 && builder
-                    .predictor
-                    .answer()
-                    .is_some_and(|call| !call.is_sound() && call.arguments_so_far().is_empty()));
+                    .answer_draft()
+                    .is_some_and(|draft| !draft.is_sound() && draft.arguments_so_far().is_empty()));
         if has_work && is_prose {
-            let _ = builder.predictor.reject(Predictor::ANSWER);
-            builder.turn.answer = None;
+            builder.drop_the_answer();
             return;
         }
-        let outcome = self
-            .objection(builder, ending, damage)
-            .map_or_else(|| validate(builder, ending), |issue| Err(issue.into()));
-        let preamble =
-            Issue::new(Code::AnswerAfterPreamble, "the answer came after prose, with no code fence");
-        record(builder, outcome, (self.candidate == Candidate::AfterPreamble).then_some(preamble));
+        let (objection, strict, mut warnings) =
+            (self.objection(builder, ending, damage), builder.strict, Vec::new());
+        builder.with_the_answer(&self.key, |drafts, place, answer| {
+            let checked =
+                match objection.map_or_else(|| drafts.check(place, &answer.raw), |issue| Err(issue.into())) {
+                    Ok(checked) => checked,
+                    Err(issues) => {
+                        return drafts.refuse(
+                            place,
+                            answer,
+                            issues.iter().map(|issue| ending.explain(issue)).collect(),
+                        );
+                    }
+                };
+            warnings = leniency_warnings(&checked.leniencies);
+            if self.candidate == Candidate::AfterPreamble {
+                warnings.push(Issue::new(
+                    Code::AnswerAfterPreamble,
+                    "the answer came after prose, with no code fence",
+                ));
+            }
+            if strict && !warnings.is_empty() {
+                drafts.refuse(place, answer, std::mem::take(&mut warnings));
+            } else {
+                drafts.accept(place, answer, Whole { text: checked.respelled(), value: checked.document });
+            }
+        });
+        builder.turn.warnings.extend(warnings);
     }
 
     /// Why the answer is refused whatever its text says.
     fn objection(&self, builder: &TurnBuilder, ending: &Ending, damage: Option<Issue>) -> Option<Issue> {
-        let verdict = builder.turn.answer.as_ref().and_then(|answer| answer.verdict.clone());
-        let parser = builder.predictor.answer().map(|call| call.parser());
+        let verdict = builder.turn.answer.as_ref().and_then(|answer| answer.verdict().cloned());
+        let parser = builder.answer_draft().map(Draft::parser);
         // The parser refuses what is plainly unfinished, and names the place. A number may just look whole.
         let may_be_accepted = parser.is_some_and(|parser| parser.clone().finish().is_ok());
         let is_over = ending.is_normal()
@@ -238,38 +254,37 @@ fn is_work(builder: &TurnBuilder, step: usize) -> bool {
     matches!(builder.turn.steps[step].kind, StepKind::Call | StepKind::Unsupported)
 }
 
-fn validate(builder: &mut TurnBuilder, ending: &Ending) -> Result<Committed, Issues> {
-    let text = builder.turn.answer.as_ref().map_or("", |answer| &answer.text);
-    builder.predictor.finish_unkept(Predictor::ANSWER, text).map_err(|error| match error {
-        PredictError::Refused(issues) => {
-            issues.iter().map(|issue| ending.explain(issue).of_an_answer()).collect()
-        }
-        misuse => Issue::new(Code::AnswerMissing, misuse.to_string()).into(),
-    })
-}
-
-pub(super) fn record(builder: &mut TurnBuilder, outcome: Result<Committed, Issues>, warning: Option<Issue>) {
-    let mut warnings =
-        outcome.as_ref().map(|committed| leniency_warnings(committed.leniencies())).unwrap_or_default();
-    let is_lenient = !warnings.is_empty();
-    warnings.extend(warning);
-    let answer = builder.turn.answer.get_or_insert_default();
-    match outcome {
-        Ok(_) if builder.strict && !warnings.is_empty() => answer.issues = warnings.into_iter().collect(),
-        Ok(committed) => {
-            let value = answer.value.insert(committed.into_document());
-            if is_lenient || value.value().text_has_repeated_keys() {
-                answer.text = value.to_string();
-            }
-            builder.turn.warnings.extend(warnings);
-        }
-        Err(issues) => answer.issues = issues,
+impl TurnBuilder {
+    fn answer_draft(&self) -> Option<&Draft> {
+        Some(&self.drafts[self.turn.answer.as_ref().and(self.answer_draft)?])
     }
-    answer.verdict = None;
-    for issue in &answer.issues {
-        let _ = builder.predictor.reject(Predictor::ANSWER);
-        if !builder.turn.issues.contains(issue) {
-            builder.turn.issues.push(issue.clone());
+
+    /// Says whether there was one.
+    fn drop_the_answer(&mut self) -> bool {
+        let place = self.turn.answer.take().and(self.answer_draft);
+        place.into_iter().for_each(|place| {
+            self.drafts.roll_back(place);
+            self.drafts.forget(place);
+        });
+        place.is_some()
+    }
+
+    /// Changes the answer, which begins under `key` if there is none, and tells the turn of its issues.
+    #[inline]
+    pub(super) fn with_the_answer(
+        &mut self,
+        key: &str,
+        change: impl FnOnce(&mut Drafts, usize, &mut ToolCall),
+    ) {
+        let Answer(answer) = self.turn.answer.get_or_insert_with(|| {
+            self.answer_draft = Some(self.drafts.open_answer(self.answer_draft, key));
+            Answer::default()
+        });
+        change(&mut self.drafts, self.answer_draft.unwrap_or_default(), answer);
+        for issue in answer.issues() {
+            if !self.turn.issues.contains(issue) {
+                self.turn.issues.push(issue.clone());
+            }
         }
     }
 }

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use serde::de::IgnoredAny;
 
-use super::builder::CallMut;
+use super::call_mut::CallMut;
 use crate::gate::{Cause, Code, CutRisk, Issue};
 use crate::json::{Document, clip, write_escaped};
 use crate::stream::event::Leaf;
@@ -15,7 +15,7 @@ use json_path::Selector;
 use tree::Tree;
 
 #[derive(Clone, Debug, Default)]
-pub(in crate::stream) struct PathWriter {
+pub(super) struct PathWriter {
     /// The path of the last value, with the keys that each object on it has had.
     path: Vec<(Selector, HashSet<String>)>,
     /// The last path as it was spelled, since a long string repeats it with every piece.
@@ -31,14 +31,14 @@ pub(in crate::stream) struct PathWriter {
 
 impl CallMut<'_> {
     pub fn add_value(&mut self, spelling: Option<&str>, value: Leaf<'_>, buffer: &mut String) {
-        let mut writer = self.unannounced().paths.take().unwrap_or_default();
+        let mut writer = self.record_mut().paths.take().unwrap_or_default();
         writer.write(spelling, value, buffer, self);
-        self.unannounced().paths = Some(writer);
+        self.record_mut().paths = Some(writer);
     }
 
     /// Writes the closing brackets, if the arguments came by paths.
     pub fn close_paths(&mut self) {
-        let Some(writer) = self.unannounced().paths.take() else { return };
+        let Some(writer) = self.record_mut().paths.take() else { return };
         match &writer.tree {
             Some(tree) => self.replace(&tree.to_string()),
             None => self.append(&writer.closers()),
@@ -80,7 +80,7 @@ impl PathWriter {
         let is_string = matches!(leaf, Leaf::String { .. });
         if is_string && self.in_string && new_spelling.is_none() {
             call.append(&self.text);
-        } else if call.record().raw_arguments().len() <= call.builder.options.max_text_bytes {
+        } else if call.call().raw_arguments().len() <= call.builder.options.max_text_bytes {
             // Past its limit the call is refused already, and its keys need not be remembered.
             self.place(is_string, call);
         }
@@ -104,7 +104,7 @@ impl PathWriter {
         }
         call.builder.charge_entry(path.len() * size_of::<Tree>() + self.spelling.len() + self.text.len());
         let tree = self.tree.take().unwrap_or_else(|| {
-            let so_far = call.record().raw_arguments().to_owned() + &self.closers();
+            let so_far = call.call().raw_arguments().to_owned() + &self.closers();
             // A text that has failed gives a tree that nothing fits.
             let Ok(document) = Document::parse_with(&so_far, options) else { return Tree::Literal(so_far) };
             call.builder.charge(document.value().end() as usize * size_of::<Tree>());

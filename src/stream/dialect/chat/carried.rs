@@ -92,12 +92,12 @@ fn entry(step: &Step) -> RawObject {
         let custom = merged(object! {"input": ""}, fragments().map(members_of("custom")), &["input"]);
         return object! {"id": id, "type": "custom", "custom": custom};
     };
-    let extras = || call.extras.lines().map(RawObject::parse);
+    let extras = || step.extras.lines().map(RawObject::parse);
     let function =
         merged(members_of("function")(function_call(call)), extras().map(members_of("function")), &[]);
     let entry = merged(function_call(call).with_some("namespace", call.namespace()), extras(), &[]);
     // A signature from another dialect goes where Gemini's own endpoint has it.
-    let signature = step.signature().filter(|_| call.extras.is_empty());
+    let signature = step.signature().filter(|_| step.extras.is_empty());
     let extra = signature.map(|signature| object! {"google": object! {"thought_signature": signature}});
     entry.with("function", function).with_some("extra_content", extra)
 }

@@ -230,7 +230,7 @@ impl Chat {
                 thinking = Repeatable::prose(Prose::Thinking, text.or(summary), out).or(thinking);
             }
             if let Some(signature) = signature.word() {
-                out.emit(Event::Opaque(Opaque::ThinkingSignature { signature: &signature, item_id: None }));
+                out.emit(Event::Opaque(Opaque::ThinkingSignature(&signature)));
                 out.emit(Event::ThinkingBlock);
             }
             out.word(data, |data| Event::Opaque(Opaque::RedactedThinking(data)));

@@ -346,10 +346,7 @@ impl Responses {
             self.part.move_to(Some(at as Label), out);
             out.call(Key { index: Some(at as Label), id, name: None }, CallEvent::Open(kind));
             if !self.items[at].has_own_index {
-                out.call(
-                    Key::SAME,
-                    CallEvent::Remark(Code::IndexIrregular, "the item's index is missing or reused"),
-                );
+                out.call(Key::SAME, CallEvent::OddIndex("the item's index is missing or reused"));
             }
         }
     }
@@ -420,11 +417,8 @@ impl Responses {
         }
         self.mend(|gap| gap == Some(at), out);
         if usual == Prose::Thinking && is_first_sight {
-            let (signature, id) = (encrypted.word().unwrap_or_default(), id.id());
-            out.emit(Event::Opaque(Opaque::ThinkingSignature {
-                signature: &signature,
-                item_id: id.as_deref(),
-            }));
+            let signature = encrypted.word().unwrap_or_default();
+            out.emit(Event::Opaque(Opaque::ThinkingSignature(&signature)));
         }
     }
 }

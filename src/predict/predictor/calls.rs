@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
-use super::call::Call;
+use crate::gate::CutRisk;
 use crate::json::Printable;
+use crate::predict::{CallStatus, Checked, ToolCall};
 
 /// What the caller knows a call by: an index or an id. Integers and strings convert into it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -92,16 +93,24 @@ impl fmt::Display for CallKey<'_> {
     }
 }
 
-/// Calls keep their place for life, so the state can point at them.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Held {
+    pub call: ToolCall,
+    pub cut_risk: CutRisk,
+    /// What the final check found, while the call is pending.
+    pub checked: Option<Box<Checked>>,
+}
+
+/// A call keeps its place for life, and its draft has the same one.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Calls {
-    places: Vec<(CallKey<'static>, Call)>,
+    places: Vec<(CallKey<'static>, Held)>,
     by_key: HashMap<CallKey<'static>, usize>,
     /// Deltas come in runs for one call, which then need no hashing.
     last_used: usize,
-    /// The places of calls that have ended, oldest first.
-    ended: BTreeMap<u64, usize>,
-    vacant: Vec<usize>,
+    /// The places of calls that are ready or refused, oldest first.
+    ended: BTreeMap<usize, usize>,
+    pub vacant: Vec<usize>,
 }
 
 impl Calls {
@@ -130,8 +139,7 @@ impl Calls {
         Some(self.last_used)
     }
 
-    pub fn insert(&mut self, key: CallKey<'static>, call: Call) -> usize {
-        let place = self.vacant.pop().unwrap_or(self.places.len());
+    pub fn insert(&mut self, place: usize, key: CallKey<'static>, call: Held) {
         self.by_key.insert(key.clone(), place);
         match self.places.get_mut(place) {
             Some(vacant) => *vacant = (key, call),
@@ -140,60 +148,66 @@ impl Calls {
             None => self.places.push((key, call)),
         }
         self.last_used = place;
-        place
     }
 
     pub fn note_ended(&mut self, place: usize) {
-        self.ended.insert(self[place].sequence, place);
+        self.ended.insert(self[place].call.step, place);
     }
 
     pub fn oldest_ended(&self) -> Option<usize> {
         self.ended.values().next().copied()
     }
 
-    /// Frees the place of a call that has ended, and whose contents have been dropped.
+    /// Frees the place of a call that has ended.
     pub fn vacate(&mut self, place: usize) {
-        self.ended.remove(&self.places[place].1.sequence);
+        self.ended.remove(&self.places[place].1.call.step);
         self.by_key.remove(&self.places[place].0);
         self.vacant.push(place);
+        self.places[place].1 = Held::default();
         if self.last_used == place {
             self.last_used = usize::MAX;
         }
+    }
+
+    pub fn get(&self, place: usize) -> Option<&Held> {
+        self.places.get(place).map(|(_, held)| held)
     }
 
     pub fn len(&self) -> usize {
         self.by_key.len()
     }
 
-    pub fn held(&self) -> impl Iterator<Item = &Call> {
-        self.by_key.values().map(|&place| &self[place])
+    pub fn held(&self) -> impl Iterator<Item = (usize, &ToolCall)> {
+        self.by_key.values().map(|&place| (place, &self[place].call))
     }
 
-    /// The keys of the open calls, in the order in which they started.
-    pub fn open_keys(&self) -> Vec<CallKey<'static>> {
+    /// The open calls, in the order in which they started.
+    pub fn open(&self) -> Vec<(CallKey<'static>, usize)> {
         // A sort would add kilobytes to the WebAssembly module, which has this map already.
         let mut open = BTreeMap::new();
         open.extend(
-            (0..self.places.len())
-                .filter(|&place| self[place].is_open())
-                .map(|place| (self[place].sequence, place)),
+            self.by_key
+                .values()
+                .copied()
+                .filter(|&place| self[place].call.status() == CallStatus::Streaming)
+                .map(|place| (self[place].call.step, place)),
         );
-        open.values().map(|&place| self.places[place].0.clone()).collect()
+        open.values().map(|&place| (self.places[place].0.clone(), place)).collect()
     }
 }
 
 impl std::ops::Index<usize> for Calls {
-    type Output = Call;
+    type Output = Held;
 
     #[inline]
-    fn index(&self, place: usize) -> &Call {
+    fn index(&self, place: usize) -> &Held {
         &self.places[place].1
     }
 }
 
 impl std::ops::IndexMut<usize> for Calls {
     #[inline]
-    fn index_mut(&mut self, place: usize) -> &mut Call {
+    fn index_mut(&mut self, place: usize) -> &mut Held {
         &mut self.places[place].1
     }
 }

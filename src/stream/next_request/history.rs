@@ -3,11 +3,9 @@
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::parts::{Content, Part, on_one_line};
-use super::{Step, StepKind, ToolCall, Turn, failure_json};
-use crate::json::{Document, Kind, Raw, RawObject, raw};
-use crate::predict::CallStatus;
-use crate::stream::Dialect;
+use crate::json::{Raw, RawObject, raw};
+use crate::stream::dialect_name::Dialect;
+use crate::stream::turn::{Content, Part, StepKind, Turn};
 
 const CAMEL_CASE: [(&str, &str); 3] =
     [("tool_calls", "toolCalls"), ("tool_plan", "toolPlan"), ("tool_call_id", "toolCallId")];
@@ -78,7 +76,7 @@ impl Turn {
 
     /// The [`history`](Self::history) as a message of OpenAI's chat, whatever the response's dialect. From
     /// another dialect, only the text, the refusal and the calls carry over.
-    pub fn assistant_message(&self) -> Value {
+    pub(crate) fn assistant_message(&self) -> Value {
         let mut messages = if self.dialect == Some(Dialect::OpenAiChat) {
             self.messages()
         } else {
@@ -93,40 +91,5 @@ impl Turn {
             message["content"] = "".into();
         }
         message
-    }
-
-    pub(in crate::stream) fn step_of(&self, part: &Part) -> Option<&Step> {
-        if let Content::Step(step) = part.content { self.steps.get(step) } else { None }
-    }
-
-    pub(in crate::stream) fn call_of(&self, part: &Part) -> Option<&ToolCall> {
-        self.step_of(part)?.call()
-    }
-}
-
-/// Servers reject a history with arguments that are no object, or a name that no tool could have.
-impl ToolCall {
-    /// The tool result that tells a model why its call was not run.
-    pub(crate) fn failure_json(&self) -> String {
-        failure_json(&self.issues.to_string())
-    }
-
-    pub(in crate::stream) fn sendable_text(&self) -> &str {
-        let is_object = self.arguments().is_some()
-            || self.raw.parse::<Document>().is_ok_and(|raw| raw.value().kind() == Kind::Object);
-        if is_object { self.arguments_text() } else { "{}" }
-    }
-
-    pub(in crate::stream) fn sendable_object(&self) -> Raw {
-        RawValue::from_string(on_one_line(self.sendable_text())).unwrap_or_default()
-    }
-
-    pub(in crate::stream) fn sendable_name(&self) -> String {
-        let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '-';
-        match self.status() {
-            _ if self.name.is_empty() => "unnamed".to_owned(),
-            CallStatus::Ready => self.name.clone(),
-            _ => self.name.chars().take(64).map(|c| if is_allowed(c) { c } else { '_' }).collect(),
-        }
     }
 }

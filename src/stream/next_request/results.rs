@@ -3,13 +3,13 @@
 use std::collections::{HashMap, VecDeque};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde_json::json;
 use serde_json::value::RawValue;
 
-use super::{Content, Part, Step, StepKind, ToolCall, Turn};
 use crate::json::{Printable, RawObject};
 use crate::predict::CallStatus;
-use crate::stream::{Dialect, UnknownCall};
+use crate::stream::dialect_name::Dialect;
+use crate::stream::turn::{Answered, Content, Image, Part, Step, StepKind, Turn};
+use crate::stream::unknown_call::UnknownCall;
 
 /// What a tool gave for one call, for [`Turn::tool_results`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,12 +18,6 @@ pub struct ToolResult {
     content: String,
     images: Vec<Image>,
     is_error: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(in crate::stream) struct Image {
-    pub media_type: String,
-    pub base64: String,
 }
 
 impl ToolResult {
@@ -65,44 +59,6 @@ impl ToolResult {
     }
 }
 
-impl Image {
-    pub fn format(&self) -> Option<&str> {
-        self.media_type.strip_prefix("image/")
-    }
-}
-
-/// A call or a custom call, with its result.
-pub(in crate::stream) struct Answered<'a> {
-    /// `None` for a custom call, which takes free text.
-    pub call: Option<&'a ToolCall>,
-    pub part: &'a Part,
-    pub id: String,
-    pub content: String,
-    pub images: Vec<Image>,
-    pub is_error: bool,
-}
-
-impl Answered<'_> {
-    /// For a provider that has no mark for errors.
-    pub fn text(&self) -> String {
-        if self.is_error { failure_json(&self.content) } else { self.content.clone() }
-    }
-
-    /// Any text and then the images, in the dialect's forms; `None` if there is no image.
-    pub fn blocks(
-        &self,
-        text: impl Fn(String) -> RawObject,
-        image: impl Fn(&Image) -> RawObject,
-    ) -> Option<Vec<RawObject>> {
-        let text = Some(self.text()).filter(|text| !text.trim().is_empty()).map(text);
-        (!self.images.is_empty()).then(|| text.into_iter().chain(self.images.iter().map(image)).collect())
-    }
-}
-
-pub(crate) fn failure_json(error: &str) -> String {
-    json!({"success": false, "error": error}).to_string()
-}
-
 impl Turn {
     /// The messages or items that follow the [`history`](Self::history): a result for each call in it, in the
     /// calls' order and the dialect's own form. A refused call that is given none is answered with its
@@ -110,7 +66,7 @@ impl Turn {
     ///
     /// # Errors
     ///
-    /// If any other call is given no result, a result is for no call, or the dialect has no form for an image.
+    /// If a call is pending, any other call is given no result, a result is for no call, or the dialect has no form for an image.
     pub fn tool_results(
         &self,
         results: impl IntoIterator<Item = ToolResult>,
@@ -128,6 +84,9 @@ impl Turn {
         let mut answered = Vec::new();
         for (step, id) in calls.chain(custom_calls) {
             let call = self.steps[step].call();
+            if call.is_some_and(|call| call.status() == CallStatus::Pending) {
+                return Err(UnknownCall::new(&id, "its call still waits for its validator"));
+            }
             let refusal = call.filter(|call| call.status() == CallStatus::Refused);
             let ToolResult { content, images, is_error, .. } =
                 (by_id.get_mut(&id).and_then(VecDeque::pop_front))
