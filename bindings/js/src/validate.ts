@@ -4,24 +4,23 @@ import type { Issue, StandardSchema } from "./types.js";
 export type Validated = { value: unknown; issues?: undefined } | { value?: undefined; issues: Issue[] };
 
 const violation = (path: string, detail: string): Issue => ({ code: "SCHEMA_VIOLATION", path, detail, message: `${detail} at ${JSON.stringify(path)}` });
-const refusal = (detail: string): Validated => ({ issues: [violation("", detail)] });
+export const refusal = (detail: string): Validated => ({ issues: [violation("", detail)] });
 const REFUSED = "the validator refused it";
+const threw = (error: unknown): Validated => refusal(`the validator threw ${describe(error)}`);
 
-/** Never throws. Only a result that has a value and no issues passes, and issues are made of our own strings. */
-export function validate(schema: StandardSchema | undefined, value: unknown): Validated {
+/** Never throws or rejects. Only a result that has a value and no issues passes, and issues are made of our own strings. */
+export function validate(schema: StandardSchema | undefined, value: unknown): Validated | Promise<Validated> {
   if (schema === undefined) return { value };
   try {
-    return read(Object(schema["~standard"].validate(value)) as Record<string, unknown>);
+    const result = schema["~standard"].validate(value);
+    return typeof Object(result).then === "function" ? Promise.resolve(result).then(read).catch(threw) : read(result);
   } catch (error) {
-    return refusal(`the validator threw ${describe(error)}`);
+    return threw(error);
   }
 }
 
-function read(result: Record<string, unknown>): Validated {
-  if (typeof result.then === "function") {
-    Promise.resolve(result).catch(() => {});
-    return refusal("the validator is asynchronous, or has failed");
-  }
+function read(answer: unknown): Validated {
+  const result = Object(answer) as Record<string, unknown>;
   const { issues } = result;
   if (!issues) return "value" in result ? { value: result.value } : refusal("the validator gave neither a value nor issues");
   const found = Array.isArray(issues) ? Array.from(issues, issueFrom) : [];

@@ -10,7 +10,7 @@ import * as ai7 from "ai7";
 import { MockLanguageModelV4 } from "ai7/test";
 import { AgUiPredictor } from "jsofar/ag-ui";
 import { AiSdkPredictor } from "jsofar/ai-sdk";
-import { Predictor, Reader } from "jsofar/reader";
+import { Reader } from "jsofar/reader";
 import { z } from "zod";
 
 import { collect } from "./streams.js";
@@ -141,7 +141,6 @@ test("state outlasts a run, and a run that broke off gives way to the next", () 
   assert.deepEqual(feed(predictor, finished, started, { ...start, toolCallId: "b" }), [{ text: "one" }]);
   assert.deepEqual([feed(predictor, started), predictor.state], [["CALL_WITHDRAWN"], { kept: 1, note: { text: "one" } }]);
   assert.deepEqual([feed(predictor, ...whole("two"), finished), predictor.status("note")], [[{ text: "two" }], "committed"]);
-  assert.deepEqual([predictor.reject("a").status, predictor.status("note") === "predicted"], ["refused", false]);
 });
 
 test("a snapshot takes the place of a written call, which still gets its verdict", () => {
@@ -152,17 +151,36 @@ test("a snapshot takes the place of a written call, which still gets its verdict
   assert.deepEqual([feed(predictor, args('"}'), end, snapshot, finished), predictor.state], [[{ text: "He" }], { note: "saved" }]);
 });
 
-test("a predictor's own methods work on received calls, which get one verdict each", () => {
+test("a run whose events stop is ended once", () => {
   const predictor = new AgUiPredictor();
-  assert.ok(predictor instanceof Predictor);
-  const endings = [[() => predictor.finish("a"), "ready"], [() => predictor.reject("a"), "refused"], [() => predictor.abandonAll()[0], "refused"]];
-  for (const [endCall, status] of endings) {
-    feed(predictor, started, ...whole("one"));
-    assert.deepEqual([endCall().status, feed(predictor, finished)], [status, []]);
+  feed(predictor, started, start, args('{"text": "He'));
+  assert.deepEqual([predictor.end().map((call) => call.status), predictor.end(), predictor.state], [["refused"], [], {}]);
+});
+
+test("a call that the next run finds open leaves the state", () => {
+  const predictor = new AgUiPredictor();
+  feed(predictor, started, start, args('{"text": "He'));
+  assert.deepEqual(predictor.state, { note: { text: "He" } });
+  feed(predictor, started);
+  assert.deepEqual([predictor.state, predictor.snapshot()], [{}, {}]);
+});
+
+test("a pending call gets one verdict, from `settled` or from a later event", async () => {
+  const tools = { note: note.refine(async ({ text }) => text !== "bad") };
+  const statuses = (calls) => calls.map((call) => [call.status, call.arguments]);
+  const predictor = new AgUiPredictor({ tools });
+  for (const [text, verdict] of [["one", ["ready", { text: "one" }]], ["bad", ["refused", null]]]) {
+    feed(predictor, started, ...whole(text));
+    assert.deepEqual([statuses(predictor.receive(finished)), predictor.status("note")], [[["pending", null]], "predicted"]);
+    assert.deepEqual([statuses(await predictor.settled()), predictor.state, await predictor.settled()], [[verdict], { note: { text: "one" } }, []]);
   }
-  feed(predictor, started, start);
-  predictor.start(0, "own");
-  assert.deepEqual(predictor.end("tool_calls").map((call) => [call.name, call.status]), [["note", "refused"], ["own", "ready"]]);
+  feed(predictor, started, ...whole("two"));
+  predictor.receive(finished);
+  await new Promise((resolve) => predictor.subscribe(resolve));
+  assert.deepEqual([feed(predictor, started, ...whole("three")), await predictor.settled()], [[{ text: "two" }], []]);
+
+  const overtaken = [finished, started].flatMap((event) => predictor.receive(event));
+  assert.equal([...overtaken, ...(await predictor.settled())].filter((call) => call.status !== "pending").length, 1);
 });
 
 test("an undeclared tool, a validator and a limit refuse calls, and nothing throws", () => {

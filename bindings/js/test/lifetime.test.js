@@ -11,7 +11,7 @@ import { fileURLToPath } from "node:url";
 import { Reader } from "jsofar/reader";
 import { build } from "vite";
 
-import { chatCall, collect } from "./streams.js";
+import { chatCall, collect, stalling } from "./streams.js";
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 const inNode = (code, ...flags) => execFileSync(process.execPath, [...flags, "--input-type=module", "-e", code], { cwd: here("."), encoding: "utf8" }).trim();
@@ -27,18 +27,14 @@ test("follow copies a bounded number of members for each item, and ends with the
 
 test("follow shows all that has come when a stream stalls, and can be left then", async () => {
   const reader = new Reader();
-  async function* stalling() {
-    yield* chatCall("f", wide(3000).replace("}", ",")).slice(0, -1);
-    await new Promise(() => {});
-  }
-  for await (const { f } of reader.follow(stalling())) if (f.k2999) break;
+  const events = chatCall("f", wide(3000).replace("}", ",")).slice(0, -1);
+  for await (const { f } of reader.follow(stalling(events))) if (f.k2999) break;
   assert.deepEqual([reader.state, reader.turn.isOver], [{}, true]);
 });
 
 test("a turn has the next request, and is plain data", async () => {
-  const reader = new Reader();
-  const turn = await reader.read(chatCall("f", "{}"));
-  assert.deepEqual([turn.history(), turn.toolResults([["a", 1]])], [reader.history(), reader.toolResults([["a", 1]])]);
+  const turn = await new Reader().read(chatCall("f", "{}"));
+  assert.deepEqual([...turn.history(), ...turn.toolResults([["a", 1]])].map((message) => message.role), ["assistant", "tool"]);
   assert.deepEqual(structuredClone(turn), turn);
 });
 

@@ -1,4 +1,4 @@
-// A released name stays. With LIST_NEW_NAMES set, this adds the new ones to the listing, and removes none.
+// No name becomes public, or stops being so, by accident. With LIST_NAMES set, this writes the listing anew.
 
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
@@ -25,11 +25,10 @@ function* publicNames() {
   }
 }
 
-test("no name is removed, and each is listed", () => {
-  const found = [...publicNames()];
-  if (process.env.LIST_NEW_NAMES) writeFileSync(here("public-names.txt"), `${[...new Set([...listing(), ...found])].sort().join("\n")}\n`);
-  assert.deepEqual(listing().filter((name) => !found.includes(name)), [], "programs may use these");
-  assert.deepEqual(found.filter((name) => !listing().includes(name)), [], "set LIST_NEW_NAMES to list these");
+test("the public names are the listed ones", () => {
+  const found = [...publicNames()].sort();
+  if (process.env.LIST_NAMES) writeFileSync(here("public-names.txt"), `${found.join("\n")}\n`);
+  assert.deepEqual(found, listing(), "if the change is meant, set LIST_NAMES");
 });
 
 test("the version is the crate's", () => assert.ok(readFileSync(here("../../../Cargo.toml"), "utf8").includes(`\nversion = "${manifest.version}"`)));

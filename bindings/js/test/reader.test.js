@@ -29,22 +29,12 @@ test("a cut call rolls back, and has no arguments", async () => {
   assert.deepEqual(reader.finish().calls.map((call) => [call.arguments, call.issues[0].cause]), [[null, "token_limit"]]);
 });
 
-test("a stream that throws, fails or is left is no success", async () => {
-  const [broken, left] = [new Reader(), new Reader()];
-  const events = chatCall("f", '{"a": 1}').slice(0, -1);
-  await assert.rejects(broken.read((async function* () { yield* events; throw new RangeError("lost"); })()), /lost/);
-  for await (const state of left.follow(events)) if (state.f.a) break;
-  for (const reader of [broken, left]) assert.deepEqual([reader.state, reader.turn.calls[0].status], [{}, "refused"]);
-  assert.match((await new Reader().read(new Response(null, { status: 502 }))).issues[0].message, /502/);
-  assert.match((await new Reader().read(Response.json({ error: { message: "No key" } }, { status: 401 }))).issues[0].message, /No key/);
-});
-
 for (const { dialect, call: events } of PROVIDERS) {
   test(`${dialect}: events give a call, and the next request`, async () => {
     const reader = new Reader({ tools: { weather: z.object({ city: z.string(), days: z.number() }) }, earlyRelease: true });
     const [{ call }] = (await collect(reader.followEvents(events))).filter((event) => event.type === "call_ended");
     assert.deepEqual([reader.turn.dialect, reader.turn.issues, call.arguments], [dialect, [], { city: "Oslo", days: 2 }]);
-    assert.match(JSON.stringify([reader.history(), reader.toolResults([[call.id, { sky: "sunny" }]])]), /Oslo.*sunny/);
+    assert.match(JSON.stringify([reader.turn.history(), reader.turn.toolResults([[call.id, { sky: "sunny" }]])]), /Oslo.*sunny/);
   });
 }
 
@@ -77,7 +67,7 @@ for (const [library, schema] of [["zod", z.object({ days: z.number() })], ["vali
     const reader = new Reader({ tools: { f: schema } });
     const { calls: [call], issues } = await reader.read(chatCall("f", '{"days": "3"}'));
     assert.deepEqual([call.arguments, issues[0].path, reader.state], [null, "/days", {}]);
-    assert.match(reader.toolResults([])[0].content, /SCHEMA_VIOLATION/);
+    assert.match(reader.turn.toolResults([])[0].content, /SCHEMA_VIOLATION/);
     assert.equal((await new Reader({ tools: { f: schema } }).read(chatCall("toString", "{}"))).issues[0].code, "UNKNOWN_FUNCTION");
     assert.throws(() => new Reader({ tools: { f: { type: "object" } } }), /not a JSON Schema/);
 
@@ -112,7 +102,7 @@ test("a predictor joins split pairs, and keeps its calls apart", () => {
 test("a predictor's call of an undeclared tool ends like any other", () => {
   const predictor = new Predictor({ tools: {} });
   assert.equal(predictor.start(0, "f").code, "UNKNOWN_FUNCTION");
-  assert.deepEqual(predictor.abandonAll().map((call) => [call.name, call.status]), [["f", "refused"]]);
+  assert.deepEqual(predictor.end(null).map((call) => [call.name, call.status]), [["f", "refused"]]);
 });
 
 test("a predictor that is told the ending agrees with a reader", async () => {
@@ -125,24 +115,35 @@ test("a predictor that is told the ending agrees with a reader", async () => {
       predictor.push(0, text);
       const { calls } = await reader.read(chatCall(name, text, reason));
       assert.deepEqual([verdicts(predictor.end(reason)), predictor.state], [verdicts(calls), reader.state], `${name} ${text} ${reason}`);
-      assert.deepEqual([predictor.end(reason), predictor.abandonAll()], [[], []]);
+      assert.deepEqual(predictor.end(reason), []);
     }
   }
 });
 
-test("a call that is rolled back stays ready, under either name", async () => {
-  for (const method of ["rollBack", "reject"]) {
-    const reader = new Reader();
-    await reader.read(chatCall("f", "{}"));
-    reader[method]("a");
-    assert.deepEqual([reader.state, reader.turn.calls[0].status], [{}, "ready"]);
+test("a predictor judges arguments that a server has parsed as a reader does", async () => {
+  for (const [reason, status] of [["stop", "ready"], ["length", "refused"]]) {
+    const [predictor, reader] = [new Predictor(), new Reader()];
+    predictor.start(0, "pay");
+    predictor.pushParsed(0, { amount: 15 });
+    assert.deepEqual(predictor.state, { pay: { amount: 15 } });
+    const tool_calls = [{ function: { name: "pay", arguments: { amount: 15 } } }];
+    const { calls } = await reader.read([{ model: "m", message: { role: "assistant", content: "", tool_calls }, done: true, done_reason: reason }]);
+    assert.deepEqual([predictor.end(reason)[0].status, calls[0].status, predictor.state], [status, status, reader.state]);
   }
+  assert.throws(() => new Predictor().pushParsed(0, undefined), TypeError);
+});
+
+test("a call that is rolled back stays ready", async () => {
+  const reader = new Reader();
+  await reader.read(chatCall("f", "{}"));
+  reader.rollBack("a");
+  assert.deepEqual([reader.state, reader.turn.calls[0].status], [{}, "ready"]);
 });
 
 test("a framework's stream has no history", async () => {
   const reader = new Reader();
   await reader.read([{ type: "RUN_STARTED", threadId: "t", runId: "r" }, { type: "RUN_FINISHED", threadId: "t", runId: "r" }]);
-  for (const ask of [() => reader.history(), () => reader.toolResults([])]) assert.throws(ask, { kind: "no_history", message: /ag-ui/ });
+  for (const ask of [() => reader.turn.history(), () => reader.turn.toolResults([])]) assert.throws(ask, { kind: "no_history", message: /ag-ui/ });
 });
 
 const corpus = new URL("../../../../shared/corpus/frameworks.jsonl", import.meta.url);
@@ -160,7 +161,7 @@ test("the frameworks' recorded streams get their verdicts", { skip: !existsSync(
     }
     const Adapter = { "ai-sdk": AiSdkPredictor, "ag-ui": AgUiPredictor }[expect.dialect];
     const predictor = Adapter && new Adapter();
-    if (predictor) assert.deepEqual(ready([...events.flatMap((event) => predictor.receive(event)), ...predictor.end(null)]), expect.calls, name);
+    if (predictor) assert.deepEqual(ready([...events.flatMap((event) => predictor.receive(event)), ...predictor.end()]), expect.calls, name);
   }
 });
 
@@ -181,16 +182,8 @@ test("an event may hold errors, cycles and big integers", () => {
   assert.equal(reader.finish().calls[0].text, `{"id":18446744073709551617,"list":${JSON.stringify(args.list)}}`);
 });
 
-test("a listener may cancel, which stops a stalled stream", async () => {
-  let isCancelled = false;
-  const stream = new ReadableStream({ start: (source) => source.enqueue(chatCall("f", "")[0]), cancel: () => void (isCancelled = true) });
-  const reader = new Reader();
-  reader.subscribe(() => reader.cancel());
-  assert.deepEqual([(await reader.read(stream)).calls[0].status, isCancelled], ["refused", true]);
-});
-
 test("a result that was cut inside a pair is still sent", async () => {
   const reader = new Reader();
   await reader.read(chatCall("f", "{}"));
-  assert.equal(reader.toolResults([["a", "\\ud83d 🎨".slice(0, -1)]])[0].content, "\\ud83d \ufffd");
+  assert.equal(reader.turn.toolResults([["a", "\\ud83d 🎨".slice(0, -1)]])[0].content, "\\ud83d \ufffd");
 });

@@ -12,7 +12,7 @@ import { PROVIDERS } from "./streams.js";
 
 const ASK = { model: "m", messages: [{ role: "user", content: "Weather?" }] };
 const sse = (events) => new Response(events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join(""), { headers: { "content-type": "text/event-stream" } });
-const nextOf = (reader, result = "ok") => [...reader.history(), ...reader.toolResults([[reader.turn.calls[0].id, result]])];
+const nextOf = (reader, result = "ok") => [...reader.turn.history(), ...reader.turn.toolResults([[reader.turn.calls[0].id, result]])];
 
 /** What a client sends after its events must be what we would write after the bytes. */
 async function demandTheSameRequest(ask, sent, body, result) {

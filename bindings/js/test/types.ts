@@ -7,7 +7,7 @@ import { Parser } from "jsofar";
 import { AiSdkPredictor } from "jsofar/ai-sdk";
 import { useToolInput, withToolInputs } from "jsofar/chat";
 import type { Source } from "jsofar/react";
-import { type Predictor, Reader } from "jsofar/reader";
+import { Predictor, Reader, type ToolCall } from "jsofar/reader";
 import * as v from "valibot";
 import { z } from "zod";
 
@@ -31,8 +31,9 @@ new Reader({ dialect: String("ai-sdk") }).turn.dialect satisfies string | null;
 
 const tools = { wait: z.object({ days: z.number() }) };
 const predictor = new AiSdkPredictor({ tools });
-predictor satisfies Predictor<typeof tools>;
-for (const call of [...predictor.receive({ type: "finish" }), ...predictor.end(null)]) call.arguments?.days satisfies number | undefined;
+predictor satisfies Source<unknown>;
+(await new Predictor({ tools }).settled()) satisfies ToolCall<typeof tools>[];
+for (const call of [...predictor.receive({ type: "finish" }), ...predictor.end(), ...(await predictor.settled())]) call.arguments?.days satisfies number | undefined;
 
 const Block = z.discriminatedUnion("type", [z.object({ type: z.literal("text"), body: z.string() }), z.object({ type: z.literal("stat"), value: z.number() })]);
 const Page = z.object({ blocks: z.array(Block) });

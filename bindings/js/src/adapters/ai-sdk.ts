@@ -1,11 +1,9 @@
 import type { PredictorOptions, Tools } from "../reader/types.js";
-import { type Framework, FrameworkPredictor } from "./framework.js";
-
-const AI_SDK: Framework = { dialect: "ai-sdk", runStart: "start", runEnds: ["finish", "abort"], argumentsEnds: ["tool-input-available", "tool-call"] };
+import { FrameworkPredictor } from "./framework.js";
 
 /** Predicts state from the parts of the Vercel AI SDK 6 or 7, in a UI message stream or in `fullStream`. */
 export class AiSdkPredictor<T extends Tools | undefined = undefined, const W extends string = never> extends FrameworkPredictor<T, W> {
   constructor(options: PredictorOptions<T, W> = {}) {
-    super(AI_SDK, options);
+    super("ai-sdk", options);
   }
 }

@@ -1,124 +1,49 @@
-import { JsofarError } from "../errors.js";
-import { Predictor } from "../reader/predictor.js";
-import { Reader } from "../reader/reader.js";
-import { Command } from "../reader/session.js";
-import type { Call, Dialect, PredictorOptions, Tools, TurnEvent } from "../reader/types.js";
+import { Command, Kind } from "../reader/protocol.js";
+import { PredictedState } from "../reader/state.js";
+import { payloadOf } from "../reader/streams.js";
+import type { Dialect, PredictorOptions, ToolCall, Tools, Turn } from "../reader/types.js";
+import type { Pending } from "../reader/validation.js";
 
-/** The types of a framework's events that bear on which reader is fed and on what is shown. @internal */
-export interface Framework {
-  dialect: Dialect;
-  runStart: string;
-  runEnds: string[];
-  argumentsEnds: string[];
-}
-
-interface Followed {
-  id: string;
-  stage: "streaming" | "written" | "superseded" | "ready";
-}
-
-/**
- * A predictor that is fed by a framework's events. Its state outlasts a run and a `Reader` does not, so each
- * run gets a reader of its own, which gives every verdict. The predictor shows what that reader reports.
- */
-export abstract class FrameworkPredictor<T extends Tools | undefined, W extends string> extends Predictor<T, W> {
-  readonly #framework: Framework;
-  readonly #newReader: () => Reader<T>;
-  #reader: Reader<T> | undefined;
-  /** The calls of this run, by their step. */
-  readonly #calls = new Map<number, Followed>();
+/** Follows a framework's events through any number of runs, and keeps its state across them. */
+export abstract class FrameworkPredictor<T extends Tools | undefined, W extends string> extends PredictedState<T, undefined, W> {
+  /** The calls that have ended, and that no method has given yet. */
+  readonly #ended: ToolCall<T>[] = [];
 
   /** @internal */
-  constructor(framework: Framework, { state, ...options }: PredictorOptions<T, W>) {
-    super(options);
-    this.#framework = framework;
-    this.#newReader = () => new Reader({ dialect: framework.dialect, tools: this.tools as T, mapping: {}, options: options.options });
-    if (state !== undefined) this.setBase(state);
+  constructor(dialect: Dialect, options: PredictorOptions<T, W>) {
+    super(Kind.Runs, { ...options, dialect });
   }
 
-  /** Takes any event, and gives the calls that it has ended. Calls end with their step or their run. */
-  receive<Event extends { type: string }>(event: Event): Call<T>[] {
-    const { runStart, runEnds, argumentsEnds } = this.#framework;
-    const ended = event.type === runStart ? this.#leaveRun() : [];
-    const reader = (this.#reader ??= this.#newReader());
-    try {
-      reader.pushEvent(event);
-    } catch (error) {
-      // Past a limit, the reader has refused its calls.
-      if (!(error instanceof JsofarError && error.kind === "refused")) throw error;
-    }
-    if (runEnds.includes(event.type)) return [...this.#finishReader(), ...this.#leaveRun()];
-    ended.push(...this.#show(reader));
-    const written = argumentsEnds.includes(event.type) && "toolCallId" in event ? this.#find(event.toolCallId) : undefined;
-    if (written?.stage === "streaming") written.stage = "written";
-    return ended;
+  /**
+   * Takes any event, and gives the calls that have ended. Calls end with their step, their subagent or their run.
+   * A pending call comes once more with its verdict: from `settled`, or from here if that is sooner.
+   */
+  receive<Event extends { type: string }>(event: Event): ToolCall<T>[] {
+    return this.#give(this.act(Command.PushEvent, payloadOf(event, {})));
   }
 
-  /** Ends a run whose events have stopped. Received calls are judged by those events, and only others by `reason`. */
-  override end(reason: string | null | undefined): Call<T>[] {
-    return [...this.#finishReader(), ...super.end(reason), ...this.#leaveRun()];
+  /** Ends a run whose events have stopped, and gives its last calls. */
+  end(): ToolCall<T>[] {
+    return this.#give(this.act(Command.End));
   }
 
-  /** Replaces the base state. Only calls whose arguments are still growing stay on top. */
-  override setBase(state: object): void {
-    super.setBase(state);
-    // A server sends the state that its tool has made before the run ends, and that must outlast the prediction.
-    for (const call of this.#calls.values()) {
-      if (call.stage !== "written" || !this.isOpen(call.id)) continue;
-      call.stage = "superseded";
-      this.session.run(Command.Reject, "", call.id);
-    }
-    this.listeners.notify();
+  /** Waits for the validators of the pending calls, and gives those calls, ready or refused. */
+  async settled(): Promise<ToolCall<T>[]> {
+    await this.untilSettled();
+    return this.#ended.splice(0);
   }
 
-  override dispose(): void {
-    this.#reader?.dispose();
-    super.dispose();
+  /** Calls are taken at once, since the next run uses their steps again. @internal */
+  protected override changed(): void {
+    const ended = this.session.isUsable ? this.session.record<ToolCall<T>[]>(Command.Ended) : null;
+    for (const call of ended ?? []) this.#ended.push(this.withArguments(call));
+    super.changed();
   }
 
-  #finishReader(): Call<T>[] {
-    this.#reader?.finish();
-    return this.#reader ? this.#show(this.#reader) : [];
-  }
-
-  #leaveRun(): Call<T>[] {
-    this.#reader?.dispose();
-    this.#reader = undefined;
-    this.#calls.clear();
-    return this.abandonAll();
-  }
-
-  #find(id: unknown): Followed | undefined {
-    return [...this.#calls.values()].find((call) => call.id === id);
-  }
-
-  #show(reader: Reader<T>): Call<T>[] {
-    return reader.events().flatMap((event) => this.#showOne(event));
-  }
-
-  #showOne(event: TurnEvent<T>): Call<T>[] {
-    if (event.type === "call_started") return this.#start(event.step, event.id, event.name);
-    const call = event.step === null ? undefined : this.#calls.get(event.step);
-    // The caller may have ended it.
-    if (!call || !(this.isOpen(call.id) || call.stage === "ready")) return [];
-    const isShown = call.stage !== "superseded";
-    if (event.type === "arguments" && isShown && this.isOpen(call.id)) this[event.replaces ? "pushSoFar" : "push"](call.id, event.text);
-    if (event.type !== "call_ended") return [];
-    const isReady = event.call.status === "ready";
-    if (isShown) this.session.run(isReady ? Command.FinishWith : Command.Reject, event.call.text, call.id);
-    if (isReady) call.stage = "ready";
-    else this.#calls.delete(event.step);
-    this.forget(call.id);
-    this.listeners.notify();
-    return [event.call];
-  }
-
-  /** An id is a predictor's key, so its latest call takes it over. */
-  #start(step: number, id: string, name: string): Call<T>[] {
-    const replaced = this.isOpen(id) ? [this.reject(id)] : [];
-    for (const [earlier, call] of this.#calls) if (call.id === id) this.#calls.delete(earlier);
-    this.#calls.set(step, { id, stage: "streaming" });
-    this.start(id, name);
-    return replaced;
+  #give(handedOver: readonly Pending[]): ToolCall<T>[] {
+    const steps = handedOver.filter((pending) => this.validation.running.has(pending)).map(([, step]) => step);
+    const calls = steps.length > 0 ? (this.session.record<Turn<T>>(Command.Turn)?.calls ?? []) : [];
+    const pending = calls.filter((call) => call.status === "pending" && steps.includes(call.step));
+    return [...this.#ended.splice(0), ...pending.map((call) => this.withArguments(call))];
   }
 }

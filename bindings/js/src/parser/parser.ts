@@ -3,7 +3,7 @@ import { Listeners } from "../listeners.js";
 import { demandData } from "../text.js";
 import { Tree } from "../tree.js";
 import type { Change, InputOf, OutputOf, SoFar, Source, StandardSchema } from "../types.js";
-import { demandValidator, validate } from "../validate.js";
+import { demandValidator, refusal, validate } from "../validate.js";
 import { Input } from "./input.js";
 import { Machine } from "./machine.js";
 
@@ -110,7 +110,8 @@ export class Parser<Schema extends StandardSchema | undefined = undefined, const
       }
     }
     this.#report();
-    const { value, issues } = validate(this.#options.schema, this.#readAfresh());
+    const result = validate(this.#options.schema, this.#readAfresh());
+    const { value, issues } = result instanceof Promise ? refusal("the validator is asynchronous, or has failed") : result;
     if (issues) throw new JsofarError(issues.map((issue) => issue.message).join("; "), "refused", issues);
     return value as OutputOf<Schema>;
   }

@@ -3,8 +3,8 @@
 import compile from "#wasm";
 
 import { JsofarError } from "../errors.js";
+import { type Command, INPUT_BYTES, KEY_SLOTS, type Kind, type Outcome } from "./protocol.js";
 
-const INPUT_BYTES = 1 << 16;
 /** Up to this length, copying units costs less than a call of the encoder. */
 const SHORT_TEXT = 32;
 const FULL_AT_BYTES = 16 << 20;
@@ -16,8 +16,8 @@ interface Exports {
   input(): number;
   output(): number;
   stage(length: number): void;
-  session_new(isReader: boolean, length: number): number;
-  session_run(handle: number, command: number, index: number, idLength: number, length: number): number;
+  session_new(kind: Kind, length: number): Outcome;
+  session_run(handle: number, command: Command, index: number, idLength: number, length: number): Outcome;
   session_tell_state(handle: number): number;
   session_free(handle: number): void;
 }
@@ -29,7 +29,7 @@ let current: Module | undefined;
 export class Module {
   readonly exports: Exports;
   /** The keys that operations name by number. */
-  readonly keys: string[] = new Array<string>(256).fill("");
+  readonly keys: string[] = new Array<string>(KEY_SLOTS).fill("");
   /** A trap, as when memory runs out, leaves an instance in no state to go on. */
   hasTrapped = false;
   /** Frees a session that was dropped. Not every runtime has one. */

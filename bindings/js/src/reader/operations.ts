@@ -2,8 +2,7 @@
 
 import type { Tree } from "../tree.js";
 import type { Module } from "./module.js";
-
-const enum Op { Null, False, True, Number, String, Array, Object, Close, Append, Key, NewKey, End }
+import { Op, OPEN } from "./protocol.js";
 
 /** Both sides keep a table of keys, and name them by their slots. */
 export function readKey(from: Module, word = from.word()): string {
@@ -13,8 +12,9 @@ export function readKey(from: Module, word = from.word()): string {
 export function apply(from: Module, tree: Tree): void {
   for (let key = ""; ; ) {
     const word = from.word();
-    const isOpen = word > 15;
-    switch (word & 15) {
+    const isOpen = (word & OPEN) > 0;
+    const op: Op = word & 15;
+    switch (op) {
       case Op.Null: tree.addLeaf(key, null, isOpen); break;
       case Op.False: tree.addLeaf(key, false, isOpen); break;
       case Op.True: tree.addLeaf(key, true, isOpen); break;
@@ -26,6 +26,7 @@ export function apply(from: Module, tree: Tree): void {
       case Op.Append: tree.append(from.text()); break;
       case Op.Key: case Op.NewKey: key = readKey(from, word); break;
       case Op.End: return;
+      default: throw new Error(`there is no operation ${op satisfies never}`);
     }
   }
 }

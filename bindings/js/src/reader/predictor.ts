@@ -1,9 +1,9 @@
 import { Halves } from "../text.js";
 import type { Issue } from "../types.js";
-import { validate } from "../validate.js";
-import { Command, toJson } from "./session.js";
+import { Command, Kind } from "./protocol.js";
+import { toJson } from "./session.js";
 import { PredictedState } from "./state.js";
-import type { Call, Mapping, PredictorOptions, Tools } from "./types.js";
+import type { PredictorOptions, ToolCall, Tools } from "./types.js";
 
 type Key = string | number;
 
@@ -15,26 +15,24 @@ type Key = string | number;
  */
 export class Predictor<T extends Tools | undefined = undefined, const W extends string = never> extends PredictedState<T, undefined, W> {
   readonly #open = new Map<Key, Halves>();
+  readonly #pending = new Set<Key>();
+  /** The calls that were pending, until `settled` gives them. */
+  readonly #late: ToolCall<T>[] = [];
 
   constructor(options: PredictorOptions<T, W> = {}) {
-    super(false, options);
+    super(Kind.Predictor, options);
   }
 
-  /** Uses this mapping for the calls that start from now on. */
-  setMapping(mapping: Mapping): void {
-    this.session.run(Command.SetMapping, JSON.stringify(mapping));
-  }
-
-  /** Opens a call. Use `setName` for a name that has not come yet. */
-  start(key: Key, name = ""): Issue | null {
-    const issue = this.#run(Command.Start, name, key);
+  /** Opens a call of the tool with this name. */
+  start(key: Key, name: string): Issue | null {
+    const issue = this.session.record<Issue>(Command.Start, name, key);
     // A call of an undeclared tool has an issue at once, and is open all the same.
-    if (issue === null || this.session.record<Call>(Command.Call, "", key)?.status === "streaming") this.#open.set(key, new Halves());
+    if (issue === null || this.#call(key)?.status === "streaming") {
+      this.#open.set(key, new Halves());
+      this.#pending.delete(key);
+    }
+    this.changed();
     return issue;
-  }
-
-  setName(key: Key, name: string): Issue | null {
-    return this.#run(Command.SetName, name, key);
   }
 
   /** Reads more of a call's arguments. */
@@ -49,48 +47,56 @@ export class Predictor<T extends Tools | undefined = undefined, const W extends 
   }
 
   /**
-   * Ends the response with the provider's finish reason, or with `null` if its stream broke. Gives every call that
-   * was open, ready or refused as a `Reader` would have it. A refused call is rolled back.
+   * Takes a call's whole arguments as a server or a library has parsed them. Those may be a repair of text that
+   * was cut off, so `end` trusts them less than text that is whole.
    */
-  end(reason: string | null | undefined): Call<T>[] {
-    for (const key of this.#open.keys()) this.#flush(key);
-    const keys = this.session.record<Key[]>(Command.End, toJson(reason ?? null)) ?? [];
-    // No listener may see a call as committed before its validator has.
-    const calls = keys.map((key) => this.#validated(key));
-    this.listeners.notify();
-    return calls;
+  pushParsed(key: Key, value: object): Issue | null {
+    const text: string | undefined = JSON.stringify(value);
+    if (text === undefined) throw new TypeError("expected a value that JSON can hold");
+    this.#open.get(key)?.rest();
+    return this.#run(Command.PushParsed, text, key);
   }
 
   /**
-   * Ends a call whose arguments you know to be over, with the provider's final `text` if there is one. No text
-   * at all means `{}`, so use `end` if the stream may have been cut off.
+   * Ends the response with the provider's finish reason, or with `null` if its stream broke. Gives every call that
+   * was open, as a `Reader` would have it. A refused call is rolled back, and `settled` gives a pending one anew.
    */
-  finish(key: Key, text?: string): Call<T> {
+  end(reason: string | null | undefined): ToolCall<T>[] {
+    for (const key of this.#open.keys()) this.#flush(key);
+    return this.#give(this.session.record<Key[]>(Command.End, toJson(reason ?? null)) ?? []);
+  }
+
+  /** Ends a call whose arguments you know to be over. No text at all means `{}`, so use `end` if the stream may have been cut off. */
+  finish(key: Key): ToolCall<T> {
     this.#flush(key);
-    this.session.run(text === undefined ? Command.Finish : Command.FinishWith, text, key);
-    return this.#end(key);
+    this.session.run(Command.Finish, "", key);
+    return this.#give([key])[0];
   }
 
-  /** Refuses a call, open or committed, and rolls its keys back. */
-  reject(key: Key): Call<T> {
+  /** Refuses a call, whether it is open, pending or committed, and rolls its keys back. */
+  reject(key: Key): ToolCall<T> {
     this.session.run(Command.Reject, "", key);
-    return this.#end(key);
+    return this.#give([key])[0];
   }
 
-  /** Rejects every open call, as when a stream breaks. */
-  abandonAll(): Call<T>[] {
-    this.session.run(Command.AbandonAll);
-    return [...this.#open.keys()].map((key) => this.#end(key));
+  /** Waits for the validators of the pending calls, and gives those calls, ready or refused. Each is given once. */
+  async settled(): Promise<ToolCall<T>[]> {
+    await this.untilSettled();
+    return this.#late.splice(0);
   }
 
-  /** Whether a call has started and not ended. @internal */
-  isOpen(key: Key): boolean {
-    return this.#open.has(key);
+  /** @internal */
+  protected override get isPending(): boolean {
+    return this.#pending.size > 0 && this.session.isUsable;
   }
 
-  /** For a call that was ended through the session. @internal */
-  protected forget(key: Key): void {
-    this.#open.delete(key);
+  /** @internal */
+  protected override heardLate(): void {
+    for (const key of this.session.isUsable ? [...this.#pending] : []) {
+      const call = this.#take(key);
+      if (call.status !== "pending") this.#late.push(call);
+    }
+    super.heardLate();
   }
 
   #flush(key: Key): void {
@@ -100,21 +106,28 @@ export class Predictor<T extends Tools | undefined = undefined, const W extends 
 
   #run(command: Command, text: string, key: Key): Issue | null {
     const issue = this.session.record<Issue>(command, text, key);
-    this.listeners.notify();
+    this.changed();
     return issue;
   }
 
-  #end(key: Key): Call<T> {
-    const call = this.#validated(key);
-    this.listeners.notify();
+  #give(keys: Key[]): ToolCall<T>[] {
+    this.validate(this.session.run(Command.NextPending));
+    const calls = keys.map((key) => this.#take(key));
+    this.changed();
+    return calls;
+  }
+
+  /** Nothing is kept here of a call that has its verdict. */
+  #take(key: Key): ToolCall<T> {
+    const call = this.withArguments({ ...(this.#call(key) as ToolCall<T>), id: String(key) });
+    this.#open.delete(key);
+    this.validation.values.delete(call.step);
+    if (call.status === "pending") this.#pending.add(key);
+    else this.#pending.delete(key);
     return call;
   }
 
-  #validated(key: Key): Call<T> {
-    this.forget(key);
-    const call = { ...(this.session.record<Call>(Command.Call, "", key) as Call), id: String(key), arguments: null as unknown };
-    const { value = null, issues } = call.status === "ready" ? validate(this.tools?.[call.name], JSON.parse(call.text)) : {};
-    if (issues) this.session.run(Command.Reject, "", key);
-    return (issues ? { ...call, status: "refused", issues } : { ...call, arguments: value }) as Call<T>;
+  #call(key: Key): ToolCall<T> | null {
+    return this.session.record<ToolCall<T>>(Command.Call, "", key);
   }
 }

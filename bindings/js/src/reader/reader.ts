@@ -1,47 +1,44 @@
 import { Halves } from "../text.js";
 import type { StandardSchema } from "../types.js";
-import { demandValidator, validate } from "../validate.js";
 import { messagesFrom, resultRecord } from "./next-request.js";
-import { Command, toJson } from "./session.js";
+import { Command, Kind } from "./protocol.js";
+import { toJson } from "./session.js";
 import { PredictedState } from "./state.js";
-import { itemsOf, type Met, payloadOf } from "./streams.js";
-import type { Call, NextRequest, ReaderOptions, ResumePoint, StateOf, Stream, Tools, Turn, TurnEvent } from "./types.js";
+import { type Items, itemsOf, type Met, payloadOf, release } from "./streams.js";
+import type { ReaderOptions, ResumePoint, StateOf, Stream, Tools, Turn, TurnEvent } from "./types.js";
 
 /** How many members `follow` may copy for each item of a stream, and how long it may keep a change to itself. */
 const MEMBERS_PER_ITEM = 16;
 const LONGEST_WAIT_MS = 100;
 
 /** Reads one response of any provider or framework into predicted state and a `Turn`. It does no I/O. */
-export class Reader<T extends Tools | undefined = undefined, A extends StandardSchema | undefined = undefined, const W extends string = never>
-  extends PredictedState<T, A, W>
-  implements NextRequest
-{
-  readonly #answerSchema: A | undefined;
-  #cancelled: AbortController | undefined;
+export class Reader<T extends Tools | undefined = undefined, A extends StandardSchema | undefined = undefined, const W extends string = never> extends PredictedState<T, A, W> {
   #isCancelled = false;
+  /** Whether a verdict or `cancel` has come since a stream's loop last paused, and how to end that loop's wait. */
+  #hasNews = false;
+  #interrupt: (() => void) | undefined;
   readonly #met: Met = {};
   readonly #halves = new Halves();
-  /** The validated value of each ready call by its step, and of the answer by `null`. */
-  readonly #values = new Map<number | null, unknown>();
 
-  constructor({ answerSchema, ...options }: ReaderOptions<T, A, W> = {}) {
-    super(true, { ...options, answer: options.answer ?? (answerSchema && "answer") } as typeof options);
-    if (answerSchema !== undefined) demandValidator(answerSchema, "answerSchema");
-    this.#answerSchema = answerSchema;
+  constructor(options: ReaderOptions<T, A, W> = {}) {
+    super(Kind.Reader, { ...options, answer: options.answer ?? (options.answerSchema && "answer") });
   }
 
   /** Reads the next piece of the body, cut anywhere. Only a response past a limit throws. */
   push(body: string | Uint8Array): void {
-    this.#run(Command.Push, typeof body === "string" ? this.#halves.join(body) : body);
+    this.act(Command.Push, typeof body === "string" ? this.#halves.join(body) : body);
   }
 
   /** Reads one event: an SDK's object, or its JSON text. A whole response is one event too. */
   pushEvent(event: unknown): void {
-    this.#run(Command.PushEvent, payloadOf(event, this.#met));
+    this.act(Command.PushEvent, payloadOf(event, this.#met));
   }
 
-  /** Reads a stream to its end, and gives the final turn. If the stream throws, the state is rolled back first. */
-  async read(stream: Stream): Promise<Turn<T, A> & NextRequest> {
+  /**
+   * Reads a stream to its end, waits for the validators, and gives the turn. If the stream throws, the state is
+   * rolled back first. After one that throws or stops short, `resume` may go on.
+   */
+  async read(stream: Stream): Promise<Turn<T, A>> {
     for await (const step of this.#steps(stream)) void step;
     return this.turn;
   }
@@ -58,6 +55,7 @@ export class Reader<T extends Tools | undefined = undefined, A extends StandardS
     let next: Promise<IteratorResult<boolean>> | undefined;
     let due: Promise<undefined> | undefined;
     let timer: ReturnType<typeof setTimeout> | undefined;
+    let isLeft = false;
     try {
       for (;;) {
         next ??= steps.next();
@@ -71,14 +69,15 @@ export class Reader<T extends Tools | undefined = undefined, A extends StandardS
         if (due) clearTimeout(timer);
         const earlier = shown;
         [shown, debt, due] = [this.snapshot(), this.width, undefined];
+        isLeft = true;
         if (shown !== earlier) yield shown;
+        isLeft = false;
       }
     } finally {
       clearTimeout(timer);
       // A step that waits for its item cannot be left, only stopped.
-      if (next && !this.session.isFreed) this.#stop();
-      const left = steps.return(undefined);
-      await (next ? void left.catch(() => {}) : left);
+      if (isLeft) this.#stop();
+      await steps.return(undefined);
     }
   }
 
@@ -86,132 +85,157 @@ export class Reader<T extends Tools | undefined = undefined, A extends StandardS
   async *followEvents(stream: Stream): AsyncGenerator<TurnEvent<T>> {
     for await (const step of this.#steps(stream)) {
       void step;
-      yield* this.events();
+      if (!this.session.isFreed) yield* this.events();
     }
   }
 
   /** What has happened since the last call. */
   events(): TurnEvent<T>[] {
     const events = this.session.record<TurnEvent<T>[]>(Command.Events) ?? [];
-    return events.map((event) => ("call" in event ? { ...event, call: this.#withArguments(event.call) } : event));
+    return events.map((event) => ("call" in event ? { ...event, call: this.withArguments(event.call) } : event));
   }
 
   /** A copy of the turn so far, at the cost of its size. */
-  get turn(): Turn<T, A> & NextRequest {
+  get turn(): Turn<T, A> {
     const turn = this.session.record<Turn<T, A>>(Command.Turn) as Turn<T, A>;
-    const answer = turn.answer && { ...turn.answer, value: turn.answer.status === "ready" ? this.#values.get(null) : null };
-    const copy = { ...turn, answer, calls: turn.calls.map((call) => this.#withArguments(call)) };
+    const answer = turn.answer && { ...turn.answer, value: turn.answer.status === "ready" ? this.#answerOf(turn.answer.text) : null };
+    const copy = { ...turn, answer, calls: turn.calls.map((call) => this.withArguments(call)) };
     // They are not enumerable, so that a turn stays plain data.
-    const methods = { history: { value: this.history.bind(this) }, toolResults: { value: this.toolResults.bind(this) } };
-    return Object.defineProperties(copy, methods) as Turn<T, A> & NextRequest;
+    const methods = { history: { value: this.#history.bind(this) }, toolResults: { value: this.#toolResults.bind(this) } };
+    return Object.defineProperties(copy, methods) as Turn<T, A>;
   }
 
-  /** Declares the body over, and gives the final turn. */
-  finish(): Turn<T, A> & NextRequest {
-    this.#run(Command.Finish);
+  /** Declares the body over for good, and gives the turn. A call with an asynchronous validator is pending in it. */
+  finish(): Turn<T, A> {
+    this.act(Command.Finish);
     return this.turn;
   }
 
-  /** Finishes a response that failed outside its body, such as by a time-out. */
-  fail(message: string): Turn<T, A> & NextRequest {
-    this.#run(Command.Fail, message);
+  /** Waits for the validators of the pending calls, and gives the turn. */
+  async settled(): Promise<Turn<T, A>> {
+    await this.untilSettled();
     return this.turn;
   }
 
-  /** Finishes a response that you want no more of, and stops any stream that is being read. */
-  cancel(): Turn<T, A> & NextRequest {
+  /** Ends a response that failed outside its body, such as by a time-out. `resume` may go on with it. */
+  fail(message: string): Turn<T, A> {
+    this.act(Command.Fail, message);
+    return this.turn;
+  }
+
+  /** Finishes a response that you want no more of, for good. It stops any stream that is being read, and refuses pending calls. */
+  cancel(): Turn<T, A> {
     this.#stop();
     return this.turn;
   }
 
   /** Refuses a call because the user said no, even while it streams. The model is told the reason. Gives the turn anew. */
-  decline(callId: string, reason: string): Turn<T, A> & NextRequest {
-    this.#run(Command.Decline, reason, callId);
+  decline(callId: string, reason: string): Turn<T, A> {
+    this.act(Command.Decline, reason, callId);
+    this.#tellLoop();
     return this.turn;
   }
 
   /** Rolls a ready call's keys back, as when its tool fails. The call stays ready; `decline` refuses one. */
   rollBack(callId: string): void {
-    this.#run(Command.RollBack, "", callId);
-  }
-
-  /** @deprecated Use `rollBack`. */
-  reject(callId: string): void {
-    this.rollBack(callId);
+    this.act(Command.RollBack, "", callId);
   }
 
   /** Readies the reader for a new connection to the same response; `null` if it cannot be resumed. */
   resume(): ResumePoint | null {
     const point = this.session.record<ResumePoint>(Command.Resume);
     if (point) this.#halves.rest();
+    this.act(Command.NextPending);
     return point;
   }
 
-  history<Message = unknown>(): Message[] {
+  #history<Message = unknown>(): Message[] {
     return messagesFrom(this.session.run(Command.History), !!this.#met.bytes);
   }
 
-  toolResults<Message = unknown>(results: Iterable<readonly [id: string, result: unknown]>): Message[] {
+  #toolResults<Message = unknown>(results: Iterable<readonly [id: string, result: unknown]>): Message[] {
     return messagesFrom(this.session.run(Command.ToolResults, toJson(Array.from(results, resultRecord))), !!this.#met.objects);
   }
 
   /** Also stops any stream that is being read. */
   override dispose(): void {
-    if (!this.session.isFreed && !this.session.module.hasTrapped) this.#stop();
+    this.#stop();
     super.dispose();
   }
 
+  /** @internal */
+  protected override heardLate(): void {
+    this.#tellLoop();
+    super.heardLate();
+  }
+
   #stop(): void {
-    this.#cancelled?.abort();
     this.#isCancelled = true;
-    this.#run(Command.Cancel);
+    this.#tellLoop();
+    if (this.session.isUsable) this.act(Command.Cancel);
+    this.stopValidating();
   }
 
-  /** Pauses after each item, and after the end. It says whether that has come. */
+  #tellLoop(): void {
+    this.#hasNews = true;
+    this.#interrupt?.();
+  }
+
+  /** Gives nothing if there is news first. A race with one lasting promise would keep every item. */
+  #untilNews<Item>(next?: Promise<Item>): Promise<Item | void> {
+    return new Promise((resolve, reject) => {
+      this.#interrupt = resolve;
+      if (this.#hasNews) resolve();
+      next?.then(resolve, reject);
+    });
+  }
+
+  /** Pauses after each item, after the end, and after each late verdict. It says whether to show the state at once. */
   async *#steps(promised: Stream): AsyncGenerator<boolean> {
+    let items: Items | undefined;
+    let next: ReturnType<Items["next"]> | undefined;
+    let failure: { error: unknown } | undefined;
+    let isLeft = true;
     try {
-      const stream = await promised;
-      for await (const item of itemsOf(stream, (this.#cancelled ??= new AbortController()).signal)) {
-        if (this.#isCancelled) break;
-        if (typeof item === "string" || ArrayBuffer.isView(item)) this.push(item as string | Uint8Array);
-        else this.pushEvent(item);
-        yield false;
+      try {
+        const stream = await promised;
+        items = itemsOf(stream);
+        while (!this.#isCancelled) {
+          const item = await this.#untilNews((next ??= Promise.resolve(items.next())));
+          if (item) next = undefined;
+          if (item?.done || this.#isCancelled) break;
+          if (item) this.#pushItem(item.value);
+          this.#hasNews = false;
+          yield !item;
+        }
+        if (this.session.isFreed) return;
+        if ("ok" in stream && !stream.ok) this.act(Command.Fail, `the server answered with status ${stream.status}`);
+        else this.act(Command.EndOfBody);
+      } catch (error) {
+        failure = { error };
+        if (this.session.isUsable) this.act(Command.Fail, `the stream failed with ${error instanceof Error ? error.name : "an error"}`);
       }
-      if (this.session.isFreed) return;
-      if ("ok" in stream && !stream.ok) this.#run(Command.Fail, `the server answered with status ${stream.status}`);
-      this.#run(Command.Finish);
-      yield true;
-    } catch (error) {
-      this.#run(Command.Fail, `the stream failed with ${error instanceof Error ? error.name : "an error"}`);
-      yield true;
-      throw error;
+      do {
+        this.#hasNews = false;
+        yield true;
+        if (this.isPending) await this.#untilNews();
+      } while (this.#hasNews);
+      isLeft = false;
     } finally {
-      if (!this.session.isFreed) this.#run(Command.Cancel);
+      const released = release(items);
+      if (isLeft) this.#stop();
+      // A stream that is stalled answers only after its next item.
+      if (!next) await released;
     }
+    if (failure) throw failure.error;
   }
 
-  /** What has become ready is held to its validator before anyone sees it. */
-  #run(command: Command, payload?: string | Uint8Array, callId?: string): void {
-    let ready: string | undefined;
-    try {
-      ready = this.session.run(command, payload, callId);
-    } finally {
-      ready ??= this.session.run(Command.NewlyReady);
-      if (ready !== "") this.#validate(JSON.parse(ready) as [number | null, string, string][]);
-      this.listeners.notify();
-    }
+  #pushItem(item: unknown): void {
+    if (typeof item === "string" || ArrayBuffer.isView(item)) this.push(item as string | Uint8Array);
+    else this.pushEvent(item);
   }
 
-  #validate(ready: [step: number | null, tool: string, text: string][]): void {
-    for (const [step, tool, text] of ready) {
-      const { value, issues } = validate(step === null ? this.#answerSchema : this.tools?.[tool], JSON.parse(text));
-      if (issues) this.session.run(Command.Refuse, toJson(issues.map(({ code, path, detail }) => [code, path, detail])), step);
-      else this.#values.set(step, value);
-    }
-  }
-
-  #withArguments(call: Call<T>): Call<T> {
-    const { step } = call as Call<T> & { step: number };
-    return { ...call, arguments: call.status === "ready" ? this.#values.get(step) : null } as Call<T>;
+  #answerOf(text: string): unknown {
+    return this.validation.answerSchema ? this.validation.values.get(null) : JSON.parse(text);
   }
 }

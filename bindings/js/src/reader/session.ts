@@ -1,16 +1,10 @@
-// Commands to one reader or predictor of `wasm/src/session.rs`.
+// Commands to one session of `wasm/src/session.rs`.
 
 import { JsofarError } from "../errors.js";
 import { demandData } from "../text.js";
 import type { Issue } from "../types.js";
 import { Module } from "./module.js";
-
-/** @internal */
-export const enum Command {
-  Push, PushEvent, SetBase, Decline, RollBack, Refuse, Finish, Fail, Cancel, NewlyReady, Events, Turn, History, ToolResults,
-  Resume, Start, SetName, PushSoFar, FinishWith, End, Reject, AbandonAll, SetMapping, Call,
-}
-const enum Outcome { NoReply, Reply, Failure }
+import { type Command, type Kind, Outcome } from "./protocol.js";
 
 function renamed(value: unknown, rename: (key: string) => string): unknown {
   if (Array.isArray(value)) return value.map((element) => renamed(element, rename));
@@ -30,18 +24,22 @@ export class Session {
   readonly #handle: number;
   isFreed = false;
 
-  constructor(isReader: boolean, settings: object) {
+  constructor(kind: Kind, settings: object) {
     const { module } = this;
     let outcome: Outcome;
     const json = JSON.stringify(renamed(settings, snakeCase));
     try {
       module.write(json);
-      outcome = module.exports.session_new(isReader, module.takeInput());
+      outcome = module.exports.session_new(kind, module.takeInput());
     } catch (error) {
       throw this.#trapped(error);
     }
     this.#handle = Number(this.#reply(outcome));
     module.dropped?.register(this, this.#handle, this);
+  }
+
+  get isUsable(): boolean {
+    return !this.isFreed && !this.module.hasTrapped;
   }
 
   /** Gives the reply's JSON, or nothing. A call is named by a number or by a text. */
@@ -70,7 +68,7 @@ export class Session {
 
   /** Gives the number of changed keys, which `module` then reads. */
   tellState(): number {
-    if (this.isFreed || this.module.hasTrapped) return 0;
+    if (!this.isUsable) return 0;
     try {
       const count = this.module.exports.session_tell_state(this.#handle);
       if (count > 0) this.module.startReading();

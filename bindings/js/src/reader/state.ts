@@ -1,10 +1,11 @@
 import { Listeners } from "../listeners.js";
 import { addMember, pointerStep, Tree } from "../tree.js";
-import type { Source } from "../types.js";
-import { demandValidator } from "../validate.js";
+import type { Source, StandardSchema } from "../types.js";
 import { apply, readKey } from "./operations.js";
-import { Command, Session, toJson } from "./session.js";
-import type { PredictorOptions, StateOf, Tools } from "./types.js";
+import { Command, type Kind, Status } from "./protocol.js";
+import { Session, toJson } from "./session.js";
+import type { ReaderOptions, StateOf, ToolCall, Tools } from "./types.js";
+import { type Pending, Validation } from "./validation.js";
 
 declare global {
   // As newer libraries of types have it.
@@ -16,16 +17,23 @@ declare global {
 type KeyStatus = "base" | "predicted" | "committed";
 /** An array copies this many elements in the time that an object takes for one member. */
 const ELEMENTS_PER_MEMBER = 16;
-const STATUSES = [undefined, "base", "predicted", "committed"] as const;
+const STATUSES: Record<Status, KeyStatus | undefined> = {
+  [Status.Removed]: undefined,
+  [Status.Base]: "base",
+  [Status.Predicted]: "predicted",
+  [Status.Committed]: "committed",
+};
+const NONE: readonly Pending[] = [];
 
 /** What a predictor and a reader have in common. */
 export abstract class PredictedState<T, A = undefined, W extends string = never> implements Source<StateOf<T, A, W>> {
   /** @internal */
   protected readonly session: Session;
   /** @internal */
-  protected readonly listeners = new Listeners();
-  /** @internal */
-  protected readonly tools: Tools | undefined;
+  protected readonly validation: Validation;
+  readonly #listeners = new Listeners();
+  /** Those who wait for the next change. */
+  readonly #waiting: (() => void)[] = [];
   readonly #keys = new Map<string, { tree: Tree; status: KeyStatus }>();
   readonly #state: Record<string, unknown> = {};
   readonly #wholeKeys: readonly W[] | undefined;
@@ -33,12 +41,13 @@ export abstract class PredictedState<T, A = undefined, W extends string = never>
   #isSnapshotStale = false;
 
   /** @internal */
-  constructor(isReader: boolean, { tools, mapping, state, wholeKeys, ...settings }: PredictorOptions<T, W>) {
+  constructor(kind: Kind, { tools, answerSchema, mapping, state, wholeKeys, ...settings }: ReaderOptions<T, A, W>) {
     this.#wholeKeys = wholeKeys;
-    this.tools = tools ? { ...(tools as Tools) } : undefined;
-    for (const [name, schema] of Object.entries(this.tools ?? {})) demandValidator(schema, `tools[${JSON.stringify(name)}]`);
-    this.session = new Session(isReader, { ...settings, toolNames: this.tools && Object.keys(this.tools), mapping: mapping && JSON.stringify(mapping) });
-    if (state !== undefined) this.setBase(state);
+    this.validation = new Validation((tools ?? undefined) as Tools | undefined, answerSchema as StandardSchema | undefined);
+    const toolNames = tools ? Object.keys(tools) : undefined;
+    const validated = { toolNames, pendingTools: toolNames, pendingAnswer: answerSchema !== undefined };
+    this.session = new Session(kind, { ...settings, ...validated, mapping: mapping && JSON.stringify(mapping) });
+    if (state !== undefined) this.session.run(Command.SetBase, toJson(state));
   }
 
   /** The base state with the calls laid over it, to show but never to run. It is kept current in place. */
@@ -74,22 +83,85 @@ export abstract class PredictedState<T, A = undefined, W extends string = never>
   /** Replaces the base state, and with it all that was committed. Open calls stay on top. */
   setBase(state: object): void {
     this.session.run(Command.SetBase, toJson(state));
-    this.listeners.notify();
+    this.changed();
   }
 
   /** Calls the listener whenever the state may have changed, until the function that it gives is called. */
   subscribe(listener: () => void): () => void {
-    return this.listeners.add(listener);
+    return this.#listeners.add(listener);
   }
 
-  /** Frees its memory now, and not whenever it is collected. Only the state can still be read. */
+  /** Frees its memory now, and not whenever it is collected. Pending calls are refused, and only the state can still be read. */
   dispose(): void {
+    this.stopValidating();
     this.#catchUp();
     this.session.free();
   }
 
   [Symbol.dispose](): void {
     this.dispose();
+  }
+
+  /** Runs a command that may leave calls pending, validates them, and gives them. @internal */
+  protected act(command: Command, payload?: string | Uint8Array, callId?: string): readonly Pending[] {
+    let reply: string;
+    try {
+      reply = this.session.run(command, payload, callId);
+    } catch (error) {
+      // A push that ends past a limit may have ended calls before that.
+      if (this.session.isUsable && command !== Command.NextPending) this.act(Command.NextPending);
+      throw error;
+    }
+    const pending = this.validate(reply);
+    this.changed();
+    return pending;
+  }
+
+  /** Takes a reply that lists pending calls. @internal */
+  protected validate(reply: string): readonly Pending[] {
+    if (reply === "") return NONE;
+    const pending = JSON.parse(reply) as Pending[];
+    this.validation.start(this.session, pending, () => this.heardLate());
+    return pending;
+  }
+
+  /** @internal */
+  protected stopValidating(): void {
+    if (this.validation.running.size === 0) return;
+    this.validation.stop(this.session);
+    this.heardLate();
+  }
+
+  /** A pending call has its verdict. @internal */
+  protected heardLate(): void {
+    this.changed();
+  }
+
+  /** @internal */
+  protected changed(): void {
+    if (this.#waiting.length > 0) for (const wake of this.#waiting.splice(0)) wake();
+    this.#listeners.notify();
+  }
+
+  /** A validator may still run for a call that was refused meanwhile, and nothing waits for that one. @internal */
+  protected get isPending(): boolean {
+    return this.validation.running.size > 0 && this.session.isUsable && !!this.session.record<boolean>(Command.IsPending);
+  }
+
+  /** @internal */
+  protected nextChange(): Promise<void> {
+    return new Promise((resolve) => this.#waiting.push(resolve));
+  }
+
+  /** @internal */
+  protected async untilSettled(): Promise<void> {
+    while (this.isPending) await this.nextChange();
+  }
+
+  /** @internal */
+  protected withArguments(call: ToolCall<T>): ToolCall<T> {
+    if (call.status !== "ready") return { ...call, arguments: null };
+    return { ...call, arguments: this.validation.tools ? this.validation.values.get(call.step) : JSON.parse(call.text) };
   }
 
   /** What a snapshot costs, in members of an object. @internal */
@@ -105,7 +177,7 @@ export abstract class PredictedState<T, A = undefined, W extends string = never>
     const { module } = this.session;
     for (let left = this.session.tellState(); left > 0; left--) {
       const key = readKey(module);
-      const status = STATUSES[module.word()];
+      const status = STATUSES[module.word() as Status];
       this.#isSnapshotStale = true;
       if (status === undefined) {
         this.#keys.delete(key);

@@ -2,17 +2,31 @@
 
 import type { Stream } from "./types.js";
 
-export async function* itemsOf(stream: Awaited<Stream>, cancelled: AbortSignal): AsyncGenerator<unknown> {
+export interface Items {
+  next(): Promise<{ done?: boolean; value?: unknown }>;
+  return?(value?: unknown): unknown;
+}
+
+export function itemsOf(stream: Awaited<Stream>): Items {
   const source = "ok" in stream ? (stream.body ?? []) : stream;
-  if (!("getReader" in source)) return yield* source;
-  // Safari cannot iterate a stream.
-  const reader = source.getReader();
-  const stop = (): void => void reader.cancel().catch(() => {});
-  cancelled.addEventListener("abort", stop);
+  if ("getReader" in source) {
+    // Safari cannot iterate a stream.
+    const reader = source.getReader();
+    return { next: () => reader.read(), return: () => void reader.cancel().catch(() => {}) };
+  }
+  return Symbol.asyncIterator in source ? source[Symbol.asyncIterator]() : awaited(source);
+}
+
+async function* awaited(items: Iterable<unknown>): AsyncGenerator<unknown> {
+  yield* items;
+}
+
+/** Lets a stream go. How that goes is no news of the response. */
+export async function release(items: Items | undefined): Promise<void> {
   try {
-    for (let read = await reader.read(); !read.done; read = await reader.read()) yield read.value;
-  } finally {
-    stop();
+    await items?.return?.();
+  } catch {
+    // It has failed already, or is of no more use.
   }
 }
 

@@ -68,18 +68,20 @@ type Ready<T> = T extends Tools
   ? { [Name in keyof T]: { name: Name; arguments: OutputOf<T[Name]> } }[keyof T]
   : { name: string; arguments: Record<string, unknown> };
 
-/** A tool call. `arguments` is what to run it with, and is `null` unless it is ready. */
-export type Call<T = undefined> = {
+/** A tool call. `arguments` is what to run it with, and is `null` unless it is ready. A pending one waits for its validator. */
+export type ToolCall<T = undefined> = {
   id: string;
+  /** Its place in the response, as its events have it. */
+  step: number;
   /** The arguments as JSON text, or as they came if the call is not ready. */
   text: string;
   issues: Issue[];
-} & (({ status: "ready" } & Ready<T>) | { status: "streaming" | "refused"; name: string; arguments: null });
+} & (({ status: "ready" } & Ready<T>) | { status: "streaming" | "pending" | "refused"; name: string; arguments: null });
 
 /** A response's text, read as one JSON value. */
 export type Answer<A = undefined> = { text: string; issues: Issue[] } & (
   | { status: "ready"; value: OutputOf<A> }
-  | { status: "streaming" | "refused"; value: null }
+  | { status: "streaming" | "pending" | "refused"; value: null }
 );
 
 /** One response of a model. To run all of its calls or none, check that `issues` is empty. */
@@ -89,18 +91,14 @@ export interface Turn<T = undefined, A = undefined> {
   text: string;
   thinking: string;
   refusal: string | null;
-  calls: Call<T>[];
+  calls: ToolCall<T>[];
   answer: Answer<A> | null;
   finishReason: string;
   usage: { inputTokens: number; outputTokens: number } | null;
   issues: Issue[];
   warnings: Issue[];
   isOver: boolean;
-}
-
-/** What to add to the conversation after a turn. Both throw for a framework's stream. */
-export interface NextRequest {
-  /** The model's own messages, in the provider's form. */
+  /** The model's own messages for the next request, in the provider's form. It throws for a framework's stream. */
   history<Message = unknown>(): Message[];
   /**
    * The messages that follow the history, from each ready call's id and result. A result is text, a value to
@@ -116,7 +114,7 @@ export type TurnEvent<T = undefined> =
   | { type: "call_started"; step: number; id: string; name: string }
   | { type: "arguments"; step: number; text: string; replaces: boolean }
   | { type: "verdict" | "answer_verdict"; step: number | null; issue: Issue }
-  | { type: "call_ended"; step: number; call: Call<T> };
+  | { type: "call_ended"; step: number; call: ToolCall<T> };
 
 /** Where to ask a new connection to go on. */
 export interface ResumePoint {

@@ -9,15 +9,8 @@ use jsofar_bindings::Failure;
 
 use crate::handles::Handles;
 use crate::operations::Output;
+use crate::protocol::{INPUT_BYTES, Outcome};
 use crate::session::{Request, Session};
-
-/// As `INPUT_BYTES` in `src/reader/module.ts`.
-const INPUT_BYTES: usize = 1 << 16;
-
-/// What a call gives back. The last two have a text in the output.
-const NO_REPLY: u32 = 0;
-const REPLY: u32 = 1;
-const FAILURE: u32 = 2;
 
 struct Module {
     input: Vec<u8>,
@@ -60,20 +53,20 @@ fn reply(len: usize, work: impl FnOnce(&mut Handles<Session>, &[u8]) -> Result<S
             work(sessions, &std::mem::take(staged))
         };
         let (kind, text) = match outcome {
-            Ok(text) if text.is_empty() => return NO_REPLY,
-            Ok(text) => (REPLY, text),
-            Err(failure) => (FAILURE, failure.to_json()),
+            Ok(text) if text.is_empty() => return Outcome::NoReply as u32,
+            Ok(text) => (Outcome::Reply, text),
+            Err(failure) => (Outcome::Failure, failure.to_json()),
         };
         output.words.clear();
         output.text(&text);
-        kind
+        kind as u32
     })
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn session_new(is_reader: bool, len: usize) -> u32 {
+extern "C" fn session_new(kind: u8, len: usize) -> u32 {
     reply(len, |sessions, settings| {
-        Ok(sessions.insert(Session::new(is_reader, &String::from_utf8_lossy(settings))?).to_string())
+        Ok(sessions.insert(Session::new(kind, &String::from_utf8_lossy(settings))?).to_string())
     })
 }
 

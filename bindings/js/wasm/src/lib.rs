@@ -4,4 +4,7 @@
 mod exports;
 mod handles;
 mod operations;
+mod protocol {
+    include!(concat!(env!("OUT_DIR"), "/protocol.rs"));
+}
 mod session;

@@ -5,28 +5,8 @@
 
 use jsofar::{Change, Kind, Mark, Partial, Segment};
 
-#[derive(Clone, Copy)]
-pub enum Op {
-    Null,
-    False,
-    True,
-    Number,
-    String,
-    Array,
-    Object,
-    /// The innermost open value has ended.
-    Close,
-    Append,
-    /// The next value's key, by its slot in a table that both sides keep.
-    Key,
-    NewKey,
-    /// The end of a value's operations.
-    End,
-}
+use crate::protocol::{KEY_SLOTS, OPEN, Op};
 
-/// Set on a string or a literal that has not ended. A container is open until its `Close`.
-const OPEN: u16 = 1 << 4;
-const KEY_SLOTS: usize = 256;
 const LONGEST_KEY_KEPT: usize = 64;
 
 pub struct Output {
@@ -71,7 +51,7 @@ impl Output {
 
     /// Gives how many values it leaves open.
     fn value(&mut self, value: Partial<'_>) -> usize {
-        let open = if value.is_complete() { 0 } else { OPEN };
+        let open = if value.is_complete() { 0 } else { OPEN as u16 };
         let mut open_inside = 0;
         match value.kind() {
             Kind::Bool => self.op(if value.as_bool() == Some(true) { Op::True } else { Op::False }, open),

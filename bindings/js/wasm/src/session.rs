@@ -1,31 +1,19 @@
-//! The native half of `Reader` and `Predictor`: replies as JSON, and state as operations.
+//! The native half of `Reader` and the predictors: replies as JSON, and state as operations.
 
 use std::collections::HashMap;
 
 use jsofar::{
-    CallKey, Issue, KeyStatus, Mapping, PredictError, Predictor, Reader, State, StateMark, TurnEvents, Update,
+    Answer, CallKey, CallStatus, Issue, KeyStatus, PredictError, Predictor, Reader, Runs, State, StateMark,
+    TurnEvents, Update,
 };
 use jsofar_bindings::{
-    Failure, Settings, Validation, event_records, history, issue_record, refuse, tool_results, turn_record,
+    Failure, Settings, Validation, call_record, event_records, history, issue_record, tool_results,
+    turn_record,
 };
 use serde_json::{Value, json};
 
 use crate::operations::{Output, Told};
-
-macro_rules! commands {
-    ($($name:ident)*) => {
-        /// In the order of `Command` in `src/reader/session.ts`.
-        #[derive(Clone, Copy)]
-        enum Command { $($name,)* }
-
-        const COMMANDS: &[Command] = &[$(Command::$name,)*];
-    };
-}
-
-commands! {
-    Push PushEvent SetBase Decline RollBack Refuse Finish Fail Cancel NewlyReady Events Turn History ToolResults
-    Resume Start SetName PushSoFar FinishWith End Reject AbandonAll SetMapping Call
-}
+use crate::protocol::{Command, Kind, Status};
 
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
@@ -41,12 +29,14 @@ fn as_text(bytes: &[u8]) -> Result<&str, Failure> {
 }
 
 enum Core {
-    Reader(Box<Reader>, TurnEvents, Validation),
+    Reader(Box<Reader>, TurnEvents),
     Predictor(Box<Predictor>),
+    Runs(Box<Runs>),
 }
 
 pub struct Session {
     core: Core,
+    validation: Validation,
     mark: StateMark,
     keys: HashMap<String, Told>,
 }
@@ -56,31 +46,33 @@ impl Core {
         match self {
             Self::Reader(reader, ..) => reader.state(),
             Self::Predictor(predictor) => predictor.state(),
+            Self::Runs(runs) => runs.reader().state(),
         }
     }
 }
 
 impl Session {
-    pub fn new(is_reader: bool, settings: &str) -> Result<Self, Failure> {
+    pub fn new(kind: u8, settings: &str) -> Result<Self, Failure> {
         let settings = Settings::parse(settings)?;
-        let core = match is_reader {
-            true => Core::Reader(settings.reader()?.into(), TurnEvents::new(), Validation::default()),
-            false => Core::Predictor(settings.predictor()?.into()),
+        let core = match Kind::ALL.get(usize::from(kind)).ok_or_else(unknown_command)? {
+            Kind::Reader => Core::Reader(settings.reader()?.into(), TurnEvents::new()),
+            Kind::Predictor => Core::Predictor(settings.predictor()?.into()),
+            Kind::Runs => Core::Runs(Runs::new(settings.reader()?).into()),
         };
-        Ok(Self { mark: core.state().mark(), core, keys: HashMap::new() })
+        Ok(Self { mark: core.state().mark(), core, validation: Validation::default(), keys: HashMap::new() })
     }
 
-    /// Writes each changed key, and its place in `STATUSES`, and then its operations. Gives their number.
+    /// Writes each changed key, its status, and then its operations. Gives their number.
     pub fn tell_state(&mut self, out: &mut Output) -> usize {
         let state = self.core.state();
         let tell = |key: &&str| {
             out.key(key);
             out.words.push(match state.status(key) {
-                None => 0,
-                Some(KeyStatus::Base) => 1,
-                Some(KeyStatus::Committed) => 3,
-                Some(_) => 2,
-            });
+                None => Status::Removed,
+                Some(KeyStatus::Base) => Status::Base,
+                Some(KeyStatus::Committed) => Status::Committed,
+                Some(_) => Status::Predicted,
+            } as u16);
             match (state.get(key), self.keys.get_mut(*key)) {
                 (Some(value), Some(told)) => told.catch_up(value, out),
                 (Some(value), None) => self.keys.entry((*key).to_owned()).or_default().catch_up(value, out),
@@ -92,23 +84,23 @@ impl Session {
 
     /// Gives JSON, or nothing.
     pub fn run(&mut self, request: Request<'_>) -> Result<String, Failure> {
-        let command = *COMMANDS.get(usize::from(request.command)).ok_or_else(|| misuse(NO_SUCH_COMMAND))?;
+        let command = *Command::ALL.get(usize::from(request.command)).ok_or_else(unknown_command)?;
+        let validation = &mut self.validation;
         match &mut self.core {
-            Core::Reader(reader, events, validation) => {
-                run_on_reader(reader, events, validation, command, request)
-            }
-            Core::Predictor(predictor) => run_on_predictor(predictor, command, request),
+            Core::Reader(reader, events) => run_on_reader(reader, events, validation, command, request),
+            Core::Predictor(predictor) => run_on_predictor(predictor, validation, command, request),
+            Core::Runs(runs) => run_on_runs(runs, validation, command, request),
         }
     }
 }
 
-/// A command that may make a call ready replies as `NewlyReady` does.
+/// A command that may leave a call pending replies as `NextPending` does, which saves each delta a second call.
 fn run_on_reader(
     reader: &mut Reader,
     events: &mut TurnEvents,
     validation: &mut Validation,
     command: Command,
-    Request { index, id, payload, .. }: Request<'_>,
+    request @ Request { id, payload, .. }: Request<'_>,
 ) -> Result<String, Failure> {
     let text = || as_text(payload);
     match command {
@@ -117,26 +109,74 @@ fn run_on_reader(
         Command::SetBase => return Ok(reader.set_base(&text()?.parse()?).map(|()| String::new())?),
         Command::Decline => reader.decline(as_text(id)?, text()?)?,
         Command::RollBack => reader.roll_back(as_text(id)?)?,
-        Command::Refuse => return refuse(reader, index, text()?).map(|()| String::new()),
         Command::Finish => _ = reader.finish(),
         Command::Fail => _ = reader.fail(text()?),
+        Command::EndOfBody => _ = reader.end_of_body(),
         Command::Cancel => _ = reader.cancel(),
-        Command::NewlyReady => {}
         Command::Events => return Ok(event_records(&events.update(reader)).to_string()),
-        Command::Turn => return Ok(turn_record(reader.turn()).to_string()),
         Command::History => return history(reader.turn()),
         Command::ToolResults => return tool_results(reader.turn(), text()?),
         Command::Resume => {
             let point = reader.resume().map(|point| json!({"last_event_id": point.last_event_id(), "sequence_number": point.sequence_number()}));
             return Ok(json!(point).to_string());
         }
-        _ => return Err(misuse(NO_SUCH_COMMAND)),
+        _ => return run_on_turn(reader, validation, command, request),
     }
-    Ok(validation.newly_ready(reader).unwrap_or_default())
+    Ok(next_pending(reader, validation))
+}
+
+fn run_on_runs(
+    runs: &mut Runs,
+    validation: &mut Validation,
+    command: Command,
+    request: Request<'_>,
+) -> Result<String, Failure> {
+    let text = || as_text(request.payload);
+    match command {
+        Command::PushEvent => runs.push_event(text()?),
+        Command::End => runs.end(),
+        Command::SetBase => return Ok(runs.set_base(&text()?.parse()?).map(|()| String::new())?),
+        Command::Ended => {
+            let calls: Vec<_> = runs.ended().iter().map(call_record).collect();
+            return Ok(if calls.is_empty() { String::new() } else { Value::from(calls).to_string() });
+        }
+        _ => return run_on_turn(runs.reader_mut(), validation, command, request),
+    }
+    Ok(next_pending(runs.reader_mut(), validation))
+}
+
+/// What a reader does alike, alone or within runs.
+fn run_on_turn(
+    reader: &mut Reader,
+    validation: &mut Validation,
+    command: Command,
+    Request { index, payload, .. }: Request<'_>,
+) -> Result<String, Failure> {
+    match command {
+        Command::Turn => Ok(turn_record(reader.turn()).to_string()),
+        Command::NextPending => Ok(next_pending(reader, validation)),
+        Command::Validate => {
+            let (pending, findings) =
+                validation.take(index.ok_or_else(unknown_command)?, as_text(payload)?)?;
+            Ok(reader.validate(pending, findings).to_string())
+        }
+        Command::IsPending => {
+            let turn = reader.turn();
+            let mut statuses =
+                turn.calls().map(|call| call.status()).chain(turn.answer().map(Answer::status));
+            Ok(statuses.any(|status| status == CallStatus::Pending).to_string())
+        }
+        _ => Err(unknown_command()),
+    }
+}
+
+fn next_pending(reader: &mut Reader, validation: &mut Validation) -> String {
+    validation.hand_over(|| reader.next_pending()).unwrap_or_default()
 }
 
 fn run_on_predictor(
     predictor: &mut Predictor,
+    validation: &mut Validation,
     command: Command,
     Request { index, id, payload, .. }: Request<'_>,
 ) -> Result<String, Failure> {
@@ -144,11 +184,10 @@ fn run_on_predictor(
     let key = index.map_or_else(|| CallKey::from(id), CallKey::from);
     match command {
         Command::Start => return verdict(predictor.start(key, text)),
-        Command::SetName => return verdict(predictor.set_name(key, text)),
         Command::Push => return verdict(predictor.push(key, text)),
         Command::PushSoFar => return verdict(predictor.push_so_far(key, text)),
+        Command::PushParsed => return verdict(predictor.push_parsed(key, text)),
         Command::Finish => ended(predictor.finish(key))?,
-        Command::FinishWith => ended(predictor.finish_with(key, text))?,
         Command::End => {
             let ended = predictor.end(serde_json::from_str::<Option<String>>(text)?.as_deref());
             let keys =
@@ -156,28 +195,26 @@ fn run_on_predictor(
             return Ok(keys.collect::<Value>().to_string());
         }
         Command::Reject => _ = predictor.reject(key)?,
-        Command::AbandonAll => _ = predictor.abandon_all(),
         Command::SetBase => _ = predictor.set_base(&text.parse()?)?,
-        Command::SetMapping => {
-            let mapping = Mapping::from_json(text)?;
-            *predictor = std::mem::take(predictor).with_mapping(mapping);
+        Command::Call => return Ok(json!(predictor.call(key).map(call_record)).to_string()),
+        Command::NextPending => {
+            return Ok(validation.hand_over(|| predictor.next_pending()).unwrap_or_default());
         }
-        Command::Call => {
-            let record = predictor.call(key).map(|call| {
-                let text = call.arguments().map_or_else(|| call.raw_arguments().to_owned(), |value| value.to_string());
-                let issues: Value = call.issues().iter().map(issue_record).collect();
-                json!({"name": call.name().unwrap_or_default(), "status": call.status(), "text": text, "issues": issues})
-            });
-            return Ok(json!(record).to_string());
+        Command::Validate => {
+            let (pending, findings) = validation.take(index.ok_or_else(unknown_command)?, text)?;
+            return Ok(predictor.validate(pending, findings).is_ok().to_string());
         }
-        _ => return Err(misuse(NO_SUCH_COMMAND)),
+        _ => return Err(unknown_command()),
     }
     Ok(String::new())
 }
 
-/// A refusal is an outcome here, which the call's record tells.
+/// A call that is refused or pending is an outcome here, which its record tells.
 fn ended<T>(outcome: Result<T, PredictError>) -> Result<(), PredictError> {
-    outcome.err().filter(|error| !matches!(error, PredictError::Refused(_))).map_or(Ok(()), Err)
+    match outcome {
+        Ok(_) | Err(PredictError::Refused(_) | PredictError::Pending) => Ok(()),
+        Err(error) => Err(error),
+    }
 }
 
 fn verdict(update: Result<Update<'_>, PredictError>) -> Result<String, Failure> {
@@ -189,7 +226,9 @@ fn verdict(update: Result<Update<'_>, PredictError>) -> Result<String, Failure> 
     }
 }
 
-const NO_SUCH_COMMAND: &str = "there is no such command";
+fn unknown_command() -> Failure {
+    misuse("there is no such command")
+}
 
 fn misuse(reason: impl std::fmt::Display) -> Failure {
     <serde_json::Error as serde::de::Error>::custom(reason).into()
