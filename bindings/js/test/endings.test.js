@@ -69,6 +69,15 @@ test("after resuming, a cut call shows again, and no event is repeated", async (
   assert.deepEqual(all.at(-1).call.arguments, { a: "bc" });
 });
 
+test("after resuming, the state has no key of an event that was cut", async () => {
+  const frames = responsesCall("f", "{}").map((event) => `data: ${JSON.stringify(event)}\n\n`);
+  const reader = new Reader();
+  await reader.read([frames[0], frames.at(-2).trimEnd()]);
+  assert.deepEqual(reader.state, { f: {} });
+  assert.ok(reader.resume());
+  assert.deepEqual(Object.keys(reader.state), reader.turn.calls.map((call) => call.name));
+});
+
 test("a call never keeps arguments that the rest of the response contradicts", async () => {
   for (const pay of VALIDATORS) {
     const [reader, events] = [new Reader({ tools: { pay } }), responsesCall("pay", '{"amount": 15}', '{"amount": 150}')];

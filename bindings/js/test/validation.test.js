@@ -106,11 +106,21 @@ test("a predictor's call is pending until its validator answers, unless it is re
   for (const key of ["a", "b", "c"]) predictor.start(key, "f");
   assert.deepEqual([predictor.end("tool_calls").map((call) => call.status), predictor.status("f:a")], [["pending", "pending", "pending"], "predicted"]);
   assert.equal(predictor.reject("c").status, "refused");
+  assert.throws(() => predictor.start("a", "f"), /open already/);
   setImmediate(() => (pass({ n: 1 }), refuse()));
   assert.deepEqual((await predictor.settled()).map((call) => [call.id, call.arguments]), [["a", { n: 1 }], ["b", null]]);
   pass({});
   await pause();
   assert.deepEqual([await predictor.settled(), predictor.state], [[], { "f:a": {} }]);
+});
+
+test("disposing of a predictor refuses its pending call", async () => {
+  const predictor = new Predictor({ tools: held().tools });
+  predictor.start(0, "f");
+  predictor.finish(0);
+  const calls = predictor.settled();
+  predictor.dispose();
+  assert.deepEqual([(await calls).map((call) => call.status), predictor.state], [["refused"], {}]);
 });
 
 test("read, follow and followEvents wait for a validator", async () => {

@@ -27,10 +27,7 @@ export class Predictor<T extends Tools | undefined = undefined, const W extends 
   start(key: Key, name: string): Issue | null {
     const issue = this.session.record<Issue>(Command.Start, name, key);
     // A call of an undeclared tool has an issue at once, and is open all the same.
-    if (issue === null || this.#call(key)?.status === "streaming") {
-      this.#open.set(key, new Halves());
-      this.#pending.delete(key);
-    }
+    if (issue === null || this.#call(key)?.status === "streaming") this.#open.set(key, new Halves());
     this.changed();
     return issue;
   }

@@ -84,7 +84,7 @@ export type Answer<A = undefined> = { text: string; issues: Issue[] } & (
   | { status: "streaming" | "pending" | "refused"; value: null }
 );
 
-/** One response of a model. To run all of its calls or none, check that `issues` is empty. */
+/** One response of a model. To run all of its calls or none, check that `issues` is empty once none is pending. */
 export interface Turn<T = undefined, A = undefined> {
   dialect: Dialect | null;
   id: string | null;

@@ -39,6 +39,8 @@ pub struct Session {
     validation: Validation,
     mark: StateMark,
     keys: HashMap<String, Told>,
+    /// Resuming goes back to an earlier state, which reports no removal of a key that it never had.
+    has_resumed: bool,
 }
 
 impl Core {
@@ -59,13 +61,23 @@ impl Session {
             Kind::Predictor => Core::Predictor(settings.predictor()?.into()),
             Kind::Runs => Core::Runs(Runs::new(settings.reader()?).into()),
         };
-        Ok(Self { mark: core.state().mark(), core, validation: Validation::default(), keys: HashMap::new() })
+        Ok(Self {
+            mark: core.state().mark(),
+            core,
+            validation: Validation::default(),
+            keys: HashMap::new(),
+            has_resumed: false,
+        })
     }
 
     /// Writes each changed key, its status, and then its operations. Gives their number.
     pub fn tell_state(&mut self, out: &mut Output) -> usize {
         let state = self.core.state();
-        let tell = |key: &&str| {
+        let mut lost = Vec::new();
+        if std::mem::take(&mut self.has_resumed) {
+            lost.extend(self.keys.keys().filter(|key| state.get(key).is_none()).cloned());
+        }
+        let mut tell = |key: &&str| {
             out.key(key);
             out.words.push(match state.status(key) {
                 None => Status::Removed,
@@ -79,12 +91,15 @@ impl Session {
                 (None, _) => drop(self.keys.remove(*key)),
             }
         };
-        state.changed_since(std::mem::replace(&mut self.mark, state.mark())).inspect(tell).count()
+        lost.iter().for_each(|key| tell(&key.as_str()));
+        let changed = state.changed_since(std::mem::replace(&mut self.mark, state.mark()));
+        lost.len() + changed.inspect(tell).count()
     }
 
     /// Gives JSON, or nothing.
     pub fn run(&mut self, request: Request<'_>) -> Result<String, Failure> {
         let command = *Command::ALL.get(usize::from(request.command)).ok_or_else(unknown_command)?;
+        self.has_resumed |= matches!(command, Command::Resume);
         let validation = &mut self.validation;
         match &mut self.core {
             Core::Reader(reader, events) => run_on_reader(reader, events, validation, command, request),
