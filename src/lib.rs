@@ -43,7 +43,10 @@
 //! | `cli` | the `jsofar` binary |
 //! | `serve` | `jsofar serve`, and the `serve` module with its hooks |
 
-#![cfg_attr(not(feature = "reader"), allow(dead_code, unused_imports, reason = "the reader uses them"))]
+#![cfg_attr(
+    not(feature = "reader"),
+    allow(dead_code, unused_imports, unused_macros, reason = "the reader uses them")
+)]
 
 // Lowest layer first. Each imports only from those above it here, which a test checks.
 mod options;

@@ -380,8 +380,8 @@ impl Responses {
         streamed_elsewhere: [bool; 3],
         out: &mut dyn Sink,
     ) {
-        let [kind, id, summary, content, encrypted] =
-            item.optional(["type", "id", "summary", "content", "encrypted_content"]);
+        let [kind, summary, content, encrypted] =
+            item.optional(["type", "summary", "content", "encrypted_content"]);
         let usual = match kind.tag() {
             "message" => Prose::Text,
             "reasoning" => Prose::Thinking,
