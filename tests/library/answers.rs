@@ -3,6 +3,7 @@ use jsofar::{Cause, Code, Dialect, KeyStatus, Options, Reader, check_prefix};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
+use crate::support::client::steps_of;
 use crate::support::generate::seeded;
 use crate::support::wire::*;
 
@@ -194,7 +195,6 @@ fn an_answer_that_may_have_been_cut_is_refused() {
     let reader = write(answering(), "{\"a\": \"b", 2, End::TokenLimit).1;
     let answer = reader.turn().answer().unwrap();
     assert_eq!((answer.issues()[0].cause(), answer.text()), (Some(Cause::TokenLimit), "{\"a\": \"b"));
-    assert_eq!(reader.answer_so_far().unwrap().to_string(), r#"{"a":"b"}"#);
 
     let lost =
         [text(OpenAiChat, "[1", false), json!("{oops"), text(OpenAiChat, "]", false), chat_finish("stop")];
@@ -234,7 +234,7 @@ fn every_dialect_has_answers_and_thinking_is_no_part_of_them() {
 #[test]
 fn a_leniency_is_reported_and_respelled() {
     let lenient = || Reader::with_options(Options::new().lenient(true)).with_answer("plan");
-    let turn = write(lenient(), "[1,]", 1, End::Clean).1.into_turn();
+    let turn = write(lenient(), "[1,]", 1, End::Clean).1.turn().clone();
     assert_eq!((turn.answer().unwrap().text(), codes(turn.warnings())), ("[1]", vec![Code::LeniencyUsed]));
     assert_eq!(write(lenient().with_strict(true), "[1,]", 1, End::Clean).1.state().to_string(), "{}");
 }
@@ -284,9 +284,9 @@ fn a_step_that_turns_out_to_be_thinking_is_sent_again() {
         reader
             .push_event(&serde_json::json!({"choices": [{"delta": {"content": text}}]}).to_string())
             .unwrap();
-        kinds.extend(log.update(&reader).iter().map(|step| (step.index(), step.kind().to_owned())));
+        kinds.extend(steps_of(log.update(&reader)).iter().map(|step| json!([step["index"], step["type"]])));
     }
-    assert_eq!(kinds, [(0, "text".to_owned()), (0, "thinking".to_owned())]);
+    assert_eq!(kinds, [json!([0, "text"]), json!([0, "thinking"])]);
 }
 
 #[test]

@@ -120,7 +120,7 @@ fn a_predictor_alone_drives_state_events_and_a_snapshot_says_what_is_open() {
     let events = json!(agui.update_state(predictor.state()));
     assert_eq!(events[0], json!({"type": "STATE_SNAPSHOT", "snapshot": {"f": {"a": [1, "x"]}}}));
     assert_eq!(events[1]["value"]["value"]["open"], json!(["/f", "/f/a", "/f/a/1"]));
-    predictor.abandon(0).unwrap();
+    predictor.reject(0).unwrap();
     let events = json!(agui.flush_state(predictor.state()));
     assert_eq!(
         (&events[0]["delta"][0]["op"], &events[1]["value"]["value"]["open"]),
@@ -166,7 +166,7 @@ fn changes_and_events_serialize() {
     reader.push(sse(&chat_events("f", "{}", 1, End::Clean))).unwrap();
     let events = TurnEvents::new().finish(&mut reader);
     assert_eq!(json!(events[0]), json!({"type": "call_started", "step": 0, "id": "id_f", "name": "f"}));
-    assert!(events.iter().all(|event| json!(event)["type"] == event.kind()));
+    assert_eq!(json!(events.last())["type"], "finished");
 }
 
 proptest! {

@@ -1,29 +1,23 @@
 use jsofar::Code::{self, *};
-use jsofar::{Document, Predictor, Tools};
+use jsofar::{SchemaError, Tools};
 use serde_json::{Value, json};
+
+use crate::support::schemas::{issues_of_call, names_of};
+use crate::support::wire::codes;
 
 fn counted() -> Value {
     json!({"type": "object", "properties": {"n": {"type": "integer"}}})
 }
 
-/// The codes of a call to `name` or `namespace.name`, on which a predictor and `check` must agree.
+/// The codes of a call to `name` or `namespace.name`.
 fn verdict(tools: &Tools, called: &str, arguments: Value) -> Vec<Code> {
     let (namespace, name) =
         called.split_once('.').map_or((None, called), |(space, name)| (Some(space), name));
-    let mut predictor = Predictor::new().with_tools(tools.clone());
-    predictor.start(0, name).unwrap();
-    let document = Document::try_from(&arguments).unwrap();
-    let checked = match namespace {
-        Some(namespace) => {
-            predictor.set_namespace(0, namespace).unwrap();
-            tools.check_in(namespace, name, document.value())
-        }
-        None => tools.check(name, document.value()),
-    };
-    let early = predictor.push(0, &arguments.to_string()).unwrap().verdict().cloned();
-    assert!(early.is_none() || checked.is_err(), "a false alarm: {early:?}");
-    assert_eq!(predictor.finish(0).is_ok(), checked.is_ok());
-    checked.err().unwrap_or_default().iter().map(|issue| issue.code()).collect()
+    codes(&issues_of_call(tools, namespace, name, &arguments.to_string()))
+}
+
+fn tool_of(error: &SchemaError) -> Option<String> {
+    Some(error.to_string().strip_prefix("tool \"")?.split_once('"')?.0.to_owned())
 }
 
 #[test]
@@ -62,7 +56,7 @@ fn the_schema_is_read_where_frameworks_put_it() {
         assert_eq!(verdict(&tools, "f", json!({"n": 1})), [], "{declaration}");
         assert_eq!(verdict(&tools, "f", json!({"n": "1"})), [TypeMismatch], "{declaration}");
     }
-    assert_eq!(Tools::new(&bedrock).unwrap().names().collect::<Vec<_>>(), ["f", "grounding"]);
+    assert_eq!(names_of(&Tools::new(&bedrock).unwrap()), "f, grounding");
 }
 
 #[test]
@@ -88,7 +82,7 @@ fn a_schema_that_is_not_read_is_an_error_that_names_the_tool() {
         entry["name"] = json!("f");
         for declaration in [map, json!([entry]), json!([{"type": "function", "function": entry}])] {
             let error = Tools::new(&declaration).expect_err(&declaration.to_string());
-            assert_eq!(error.tool(), Some("f"), "{declaration}");
+            assert_eq!(tool_of(&error).unwrap(), "f", "{declaration}");
             let tools = Tools::skipping_broken(&declaration).unwrap();
             assert_eq!(verdict(&tools, "f", json!({})), [ToolBroken]);
         }
@@ -98,7 +92,7 @@ fn a_schema_that_is_not_read_is_an_error_that_names_the_tool() {
         json!({"f": {"name": {"type": "string"}}}),
         json!({"f": {"title": {"type": "string"}}}),
     ] {
-        assert_eq!(Tools::new(&declaration).unwrap_err().tool(), Some("f"));
+        assert_eq!(tool_of(&Tools::new(&declaration).unwrap_err()).unwrap(), "f");
     }
     let request = json!({"model": "m", "extra": {"skills": [{"name": "f", "parameters": schema}]}});
     let error = Tools::skipping_broken(&request).unwrap_err().to_string();
@@ -176,12 +170,12 @@ fn a_broken_declaration_can_cost_only_its_own_tool() {
         {"description": "no name"},
         7]))
     .unwrap();
-    let broken: Vec<_> = tools.broken().iter().map(|error| error.tool()).collect();
-    assert_eq!(broken, [None, None, Some("g"), Some("h")]);
+    let broken: Vec<_> = tools.broken().iter().map(tool_of).collect();
+    assert_eq!(broken, [None, None, Some("g".into()), Some("h".into())]);
     let verdicts = ["f", "g", "h"].map(|name| verdict(&tools, name, json!({"n": 1})));
     assert_eq!(verdicts, [vec![], vec![ToolBroken], vec![ToolBroken]]);
     assert_eq!(verdict(&tools, "f", json!({"n": "1"})), [TypeMismatch]);
-    let message = tools.check("g", "{}".parse::<Document>().unwrap().value()).unwrap_err().to_string();
+    let message = issues_of_call(&tools, None, "g", "{}").to_string();
     assert!(message.starts_with("TOOL_BROKEN in g: ") && message.contains("dict"), "{message}");
 }
 
@@ -194,7 +188,7 @@ fn a_call_is_checked_against_the_tool_of_its_own_namespace() {
         {"type": "namespace", "name": "b", "tools": [needing("f", "b")]},
         needing("h", "top")]))
     .unwrap();
-    assert_eq!(tools.names().collect::<Vec<_>>(), ["f", "g", "h"]);
+    assert_eq!(names_of(&tools), "a.f, b.f, a.g, a.h, h");
     for (called, key) in [("a.f", "a"), ("b.f", "b"), ("g", "a"), ("a.h", "a"), ("h", "top"), ("h.h", "top")]
     {
         assert_eq!(verdict(&tools, called, json!({key: 1})), [], "{called}");

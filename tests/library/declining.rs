@@ -3,7 +3,7 @@ use jsofar::{AgUi, CallStatus, Code, Reader, StepLog, ToolResult, TurnEvents};
 use proptest::prelude::*;
 use proptest::sample::Index;
 
-use crate::support::client::Client;
+use crate::support::client::{Client, steps_of};
 use crate::support::generate::seeded;
 use crate::support::wire::*;
 
@@ -22,7 +22,7 @@ proptest! {
         let (events, victim) = (stream.events(), victim.get(stream.calls()));
         let mut reader = Reader::new().with_early_release(early);
         let (mut agui, mut client, mut log) = (AgUi::new("t", "r"), Client::default(), StepLog::new());
-        let (mut follower, mut told, mut is_declined) = (TurnEvents::new(), Vec::new(), false);
+        let (mut follower, mut told, mut steps, mut is_declined) = (TurnEvents::new(), Vec::new(), Vec::new(), false);
         for (at, event) in events.iter().map(Some).chain([None]).enumerate() {
             match event {
                 Some(event) => reader.push_event(event)?,
@@ -32,7 +32,7 @@ proptest! {
             prop_assert!(!is_declined || reader.state().get(victim.name()).is_none());
             client.receive_all(agui.update(&reader));
             told.extend(follower.update(&reader));
-            let _ = log.update(&reader);
+            steps.extend(steps_of(log.update(&reader)));
         }
         client.receive_all(agui.finish(&mut reader));
         let turn = reader.turn();
@@ -44,33 +44,11 @@ proptest! {
         prop_assert_eq!(turn.issues().iter().map(|issue| (issue.code(), issue.detail())).collect::<Vec<_>>(), [(Code::CallDeclined, "not that file")]);
         prop_assert!(client.results[victim.id()].contains("not that file"));
         prop_assert_eq!(client.state, reader.state().to_value());
-        prop_assert!(log.steps().iter().any(|step| step.error().is_some_and(|error| error.contains("not that file"))));
-        let last = told.iter().filter_map(|event| event.call()).rfind(|call| call.id() == victim.id());
+        prop_assert!(steps.iter().any(|step| step["error"].to_string().contains("not that file")));
+        let last = told.iter().filter_map(ended_call).rfind(|call| call.id() == victim.id());
         prop_assert_eq!(last.unwrap().status(), CallStatus::Refused);
         let results = turn.calls().filter(|call| call.arguments().is_some()).map(|call| ToolResult::new(call.id(), "done"));
         let is_told = turn.tool_results(results)?.iter().any(|message| message.get().contains("not that file"));
         prop_assert_eq!(is_told, stream.dialect().has_history());
     }
-}
-
-#[test]
-fn a_check_of_the_callers_own_refuses_a_call_or_an_answer() {
-    let mut reader = Reader::new().with_answer("answer");
-    reader
-        .push(
-            sse(&[chat(serde_json::json!({"content": "[1]"}))])
-                + &sse(&chat_events("f", "{}", 1, End::Clean)),
-        )
-        .unwrap();
-    reader.finish();
-    reader.refuse(1, []);
-    reader.refuse(0, [("", "this step is no call")]);
-    assert_eq!(reader.state().to_string(), r#"{"answer":[1],"f":{}}"#);
-    reader.refuse(1, [("/n", "is missing")]);
-    reader.refuse_answer([("/0", "is odd")]);
-    assert_eq!(
-        (outcomes(reader.turn()), reader.state().to_string()),
-        (vec!["f SCHEMA_VIOLATION".to_owned()], "{}".to_owned())
-    );
-    assert_eq!(reader.turn().answer().unwrap().issues()[0].path(), Some("/0"));
 }

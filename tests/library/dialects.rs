@@ -20,12 +20,9 @@ fn a_turn_is_an_ordered_record() {
             [prose, text_call(dialect, 0, "f"), vec![text(dialect, " Done.", false)]].concat(),
             End::Clean,
         );
-        let kinds: Vec<_> = turn
-            .steps()
-            .iter()
-            .map(|step| format!("{} {} {}", step.id(), step.index(), step.kind()))
-            .collect();
-        assert_eq!(kinds, ["step-0 0 thinking", "step-1 1 text", "step-2 2 tool_call", "step-3 3 text"]);
+        let kinds: Vec<_> =
+            turn.steps().iter().map(|step| format!("{} {}", step.index(), step.kind())).collect();
+        assert_eq!(kinds, ["0 thinking", "1 text", "2 tool_call", "3 text"]);
         assert_eq!(
             (turn.thinking(), turn.text(), turn.finish_reason()),
             ("Hmm.".into(), "On it. Done.".into(), FinishReason::ToolCalls)
@@ -201,7 +198,7 @@ fn responses_items_are_kept_for_what_they_are() {
         ]
     );
     assert_eq!(
-        (turn.steps()[0].item_id(), turn.refusal(), turn.finish_reason()),
+        (json!(turn.history())[0]["id"].as_str(), turn.refusal(), turn.finish_reason()),
         (Some("rs"), Some("No"), FinishReason::Stop)
     );
     assert!(turn.provider_calls().map(|call| (call.id(), call.arguments().is_some())).eq([("m", true)]));
@@ -226,7 +223,7 @@ fn anthropic_blocks_keep_their_signatures_and_their_runner() {
     let mut reader = Reader::new();
     reader.push(sse(&[events, ending(Anthropic, End::Clean)].concat())).unwrap();
     assert_eq!(reader.state().to_string(), r#"{"early":{"n":1},"f":{"n":2}}"#);
-    let turn = reader.into_turn();
+    let turn = reader.finish().clone();
     use StepKind::*;
     assert_eq!(
         steps(&turn)[1..4],

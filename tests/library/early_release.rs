@@ -14,7 +14,7 @@ fn early() -> Reader {
 
 fn push(reader: &mut Reader, events: &[Value]) -> Vec<CallStatus> {
     events.iter().for_each(|event| reader.push_event(&payload(event)).unwrap());
-    reader.turn().calls().map(|call| call.status()).collect()
+    statuses(reader)
 }
 
 #[test]

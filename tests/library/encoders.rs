@@ -2,7 +2,7 @@ use jsofar::Dialect::*;
 use jsofar::{AgUi, Reader, StepLog, TurnEvent, TurnEvents};
 use serde_json::{Value, json};
 
-use crate::support::client::Client;
+use crate::support::client::{Client, steps_of};
 use crate::support::wire::*;
 
 fn play(events: &[Value], agui: &mut AgUi, client: &mut Client) -> Reader {
@@ -189,8 +189,9 @@ fn an_agent_loop_numbers_steps_on_and_gets_its_next_messages() {
     ];
     let mut reader = Reader::new();
     reader.push(sse(&[first.concat(), ending(OpenAiChat, End::Clean)].concat())).unwrap();
+    let sent = log.finish(&mut reader);
     assert_eq!(
-        log.finish(&mut reader)[0].to_sse(),
+        sent[0].to_sse(),
         "event: process_step\ndata: {\"step\":{\"id\":\"step-0\",\"index\":0,\"type\":\"thinking\",\"content\":\"Hm\"}}\n\n"
     );
     let result = log.tool_result("id_f", r#"{"success": false}"#).unwrap();
@@ -198,7 +199,7 @@ fn an_agent_loop_numbers_steps_on_and_gets_its_next_messages() {
         json!(result),
         json!({"step": {"id": "step-4", "index": 4, "type": "tool_result", "id_ref": "step-2", "name": "f", "content": r#"{"success": false}"#, "success": false}})
     );
-    assert!(log.tool_result("id_f", "again").is_err() && log.steps()[3].error().is_some());
+    assert!(log.tool_result("id_f", "again").is_err() && steps_of(sent)[3]["error"].is_string());
 
     let mut reader = Reader::new();
     reader
@@ -209,8 +210,7 @@ fn an_agent_loop_numbers_steps_on_and_gets_its_next_messages() {
         json!(log.finish(&mut reader)[1]),
         json!({"step": {"id": "step-6", "index": 6, "type": "tool_call", "id_ref": "id_h", "name": "h", "arguments": r#"{"text":"ab"}"#}})
     );
-    assert_eq!(log.tool_result("id_h", r#"[{"success": false}]"#).unwrap().success(), Some(true));
-    assert_eq!((log.usage().input_tokens(), log.usage().output_tokens()), (6, 10));
+    assert_eq!(steps_of(log.tool_result("id_h", r#"[{"success": false}]"#))[0]["success"], true);
 
     let messages = log.messages();
     let entry = |name: &str, arguments: &str| json!({"id": format!("id_{name}"), "type": "function", "function": {"name": name, "arguments": arguments}});
@@ -235,9 +235,11 @@ fn long_steps_are_paced_and_sent_whole_when_they_end() {
         reader.push_event(&payload(&event)).unwrap();
         sent.extend(log.update(&reader));
     }
-    let before_the_call = sent.iter().take_while(|step| step.kind() == "text").last().unwrap();
+    let steps = steps_of(sent.clone());
+    let before_the_call = steps.iter().take_while(|step| step["type"] == "text").last().unwrap();
+    let length = |text: &Value| text.as_str().unwrap().len();
     assert_eq!(
-        (before_the_call.content().unwrap().len(), sent.last().unwrap().arguments().unwrap().len()),
+        (length(&before_the_call["content"]), length(&steps.last().unwrap()["arguments"])),
         (20_005, 20_009)
     );
     assert!(sent.iter().map(|step| step.to_sse().len()).sum::<usize>() < 25 * 40_000 && sent.len() > 200);

@@ -88,25 +88,45 @@ fn every_dialect_and_the_predictor_judge_an_ending_alike() {
     }
 }
 
+#[test]
+fn the_predictor_refuses_what_a_server_parsed_where_the_token_limit_struck() {
+    for (reason, expected) in [("tool_calls", [true, true]), ("length", [true, false])] {
+        let mut predictor = Predictor::new();
+        for key in 0..2 {
+            predictor.start(key, "pay").unwrap();
+            predictor.push_parsed(key, WHOLE).unwrap();
+        }
+        assert!(
+            predictor.end(Some(reason)).iter().map(|(_, outcome)| outcome.is_ok()).eq(expected),
+            "{reason}"
+        );
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(2000))]
 
     #[test]
     fn the_predictor_ends_with_the_issues_of_a_reader(
         texts in prop::collection::vec(select(vec![&[][..], &["{}"], &["null"], &["{", "}"], &["{\"a\":", "1}"], &["{\"a\":1"], &["[1]"], &["{,"]]), 1..4),
+        parsed in prop::array::uniform3(prop::option::weighted(0.3, select(vec![json!({}), json!({"a": 15})]))),
         takes_turns: bool,
         reason in prop::option::of(select(&["stop", "length", "SAFETY", "error", "interrupted", "odd", " "][..])),
     ) {
         let (mut predictor, mut events, mut deltas) = (Predictor::new(), Vec::new(), Vec::new());
-        for (pieces, index) in texts.iter().zip(0..) {
+        for ((pieces, parsed), index) in texts.iter().zip(parsed).zip(0..) {
             predictor.start(index, ["f", "g", "h"][index as usize]).unwrap();
             events.push(start(Dialect::OpenAiChat, index, ["f", "g", "h"][index as usize]));
-            deltas.extend(pieces.iter().enumerate().map(|(round, piece)| (if takes_turns { round } else { 0 }, index, *piece)));
+            let pieces = parsed.map_or_else(|| pieces.iter().map(|piece| json!(piece)).collect(), |object| vec![object]);
+            deltas.extend(pieces.into_iter().enumerate().map(|(round, piece)| (if takes_turns { round } else { 0 }, index, piece)));
         }
         deltas.sort_by_key(|(round, ..)| *round);
         for (_, index, piece) in deltas {
-            let _ = predictor.push(index, piece);
-            events.push(delta(Dialect::OpenAiChat, index, piece));
+            match piece.as_str() {
+                Some(text) => drop(predictor.push(index, text)),
+                None => drop(predictor.push_parsed(index, &piece.to_string())?),
+            }
+            events.push(chat_call(json!({"index": index, "function": {"arguments": piece}})));
         }
         let turn = read(&[events, reason.map(chat_finish).into_iter().collect()].concat());
         predictor.end(reason);
@@ -315,7 +335,7 @@ fn a_responses_stream_with_any_stretch_missing_is_right_or_has_an_issue() {
             assert!(is_right || !turn.issues().is_empty(), "{from}..{to}");
             if lists_its_output {
                 assert_eq!((&ready[..], turn.issues().is_empty()), (&both[..], is_right), "{from}..{to}");
-                assert!(turn.calls().map(|call| call.index()).eq([0, 1]));
+                assert!(turn.calls().map(|call| json!(call)["index"].take()).eq([0, 1]));
                 assert_eq!(reader.state().to_string(), r#"{"f":{"n":20}}"#);
             }
         }

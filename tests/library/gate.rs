@@ -2,6 +2,7 @@ use jsofar::Code::*;
 use jsofar::{Dialect, Document, Reader, Schema, Tools};
 use serde_json::{Value, json};
 
+use crate::support::schemas::names_of;
 use crate::support::wire::*;
 
 fn booking() -> Value {
@@ -110,9 +111,9 @@ fn tools_are_read_as_users_have_them() {
         &json!([{"type": "bash_20250124", "name": "bash"}, {"type": "web_search"}, {"googleSearch": {}}]),
     )
     .unwrap();
-    assert_eq!(built_in.names().collect::<Vec<_>>(), ["bash", "googleSearch", "web_search"]);
+    assert_eq!(names_of(&built_in), "bash, googleSearch, web_search");
     assert!(issues(&built_in, "bash", r#"{"any": 1}"#).is_empty());
-    assert_eq!(Tools::new(&json!({"model": "m", "messages": []})).unwrap().names().count(), 0);
+    assert_eq!(names_of(&Tools::new(&json!({"model": "m", "messages": []})).unwrap()), "none");
 }
 
 #[test]
@@ -122,7 +123,7 @@ fn geminis_schemas_mean_what_gemini_means() {
         "either": {"type": "TYPE_UNSPECIFIED", "any_of": [{"ref": "#/defs/id"}, {"type": "BOOLEAN"}]}}});
     let tools =
         Tools::new(&json!([{"functionDeclarations": [{"name": "f", "parameters": parameters}]}])).unwrap();
-    let fits = |text: &str| tools.check("f", text.parse::<Document>().unwrap().value()).is_ok();
+    let fits = |text: &str| issues(&tools, "f", text).is_empty();
     assert!(
         fits(r#"{"max_items": [null], "either": 101}"#) && fits(r#"{"max_items": ["a"], "either": true}"#)
     );
@@ -141,7 +142,7 @@ fn a_broken_declaration_names_its_tool() {
         json!([{"name": "f", "parameters": {}}, {"name": "f", "parameters": {"type": "object"}}]),
     ] {
         let error = Tools::new(&declaration).unwrap_err();
-        assert!(error.tool() == Some("f") && error.to_string().starts_with("tool \"f\": "), "{error}");
+        assert!(error.to_string().starts_with("tool \"f\": "), "{error}");
     }
     for text in ["3", "[1]", r#"[{"type": "function"}]"#, r#"[{"description": "x"}]"#, "{"] {
         assert!(text.parse::<Tools>().is_err(), "{text}");
@@ -216,7 +217,7 @@ fn a_call_is_checked_against_its_own_namespace_which_it_keeps() {
     assert_eq!(outcomes(&turn), [r#"f {"x":1}"#, "f MISSING_REQUIRED", "f UNKNOWN_FUNCTION"]);
     assert_eq!(turn.calls().next().unwrap().namespace(), Some("a"));
     assert_eq!(json!(turn)["calls"][1]["namespace"], "b");
-    assert_eq!(turn.assistant_message()["tool_calls"][2]["namespace"], "c");
+    assert_eq!(json!(turn.history())[2]["namespace"], "c");
 }
 
 #[test]

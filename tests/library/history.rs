@@ -301,13 +301,17 @@ fn an_sdks_camel_case_is_read_and_written() {
     ];
     let mistral =
         vec![json!({"data": {"choices": [{"delta": {"toolCalls": [call]}, "finishReason": "tool_calls"}]}})];
-    for turn in [read(&cohere), read(&mistral)] {
+    for events in [cohere, mistral] {
+        let (turn, mut reader) = (read(&events), Reader::new());
+        reader.push(sse(&events)).unwrap();
         assert_eq!((outcomes(&turn), turn.issues().len()), (vec![r#"f {"n":1}"#.to_owned()], 0));
         assert_eq!(
             (&history(&turn)[0]["toolCalls"][0]["id"], &answered(&turn)[0]["toolCallId"]),
             (&json!("a"), &json!("a"))
         );
-        assert_eq!(turn.assistant_message()["tool_calls"][0]["id"], "a");
+        let mut log = jsofar::StepLog::new();
+        log.finish(&mut reader);
+        assert_eq!(log.messages()[0]["tool_calls"][0]["id"], "a");
     }
 }
 

@@ -18,9 +18,11 @@ fn the_deepest_value_that_any_option_allows_fits_the_stack() {
     {
         let schema = r##"{"f": {"anyOf": [{"type": "object", "additionalProperties": {"$ref": "#"}}, {"type": "array", "items": {"$ref": "#"}}, {"type": "integer"}]}}"##;
         let tools: jsofar::Tools = schema.parse().unwrap();
-        let invalid: Document = text.replace('1', "null").parse().unwrap();
-        assert_eq!(tools.check("f", invalid.value()).unwrap_err()[0].code(), jsofar::Code::TypeMismatch);
         predictor = predictor.with_tools(tools);
+        predictor.start(0, "f").unwrap();
+        predictor.push(0, &text.replace('1', "null")).unwrap();
+        assert!(predictor.finish(0).is_err());
+        assert_eq!(predictor.call(0).unwrap().issues()[0].code(), Code::TypeMismatch);
     }
     predictor.start(0, "f").unwrap();
     for at in 0..text.len() {
@@ -29,8 +31,9 @@ fn the_deepest_value_that_any_option_allows_fits_the_stack() {
     }
     let call = predictor.finish(0).unwrap();
     assert_eq!(serde_json::to_string(&call.arguments()).unwrap(), text);
-    assert_eq!(call.arguments().read_so_far::<Value>().unwrap().as_ref(), mirror.value());
-    assert!(jsofar::check_prefix(&call.arguments().to_value(), mirror.value().unwrap()).is_ok());
+    let mirrored = mirror.follow(predictor.state().get("f").unwrap());
+    assert_eq!(call.arguments().read_so_far::<Value>().unwrap().as_ref(), Some(mirrored));
+    assert!(jsofar::check_prefix(&call.arguments().to_value(), mirrored).is_ok());
     assert_eq!(
         predictor.state().to_document().value().get("f").unwrap().to_string(),
         text.parse::<Document>().unwrap().to_string()
@@ -75,7 +78,8 @@ fn values_are_limited_over_all_calls_and_in_one_event() {
     let mut predictor = jsofar::Predictor::with_options(jsofar::Options::new().max_values(30));
     for key in 0..3 {
         predictor.start(key, "f").unwrap();
-        assert!(predictor.finish_with(key, &numbers).is_ok(), "calls that have ended make room");
+        predictor.push(key, &numbers).unwrap();
+        assert!(predictor.finish(key).is_ok(), "calls that have ended make room");
     }
 }
 

@@ -92,7 +92,7 @@ fn a_string_goes_when_it_completes_however_often_it_was_flushed() {
     }
     for (delta, path) in [("y\", ", "/f/a"), ("\"b\": t", "/f/b")] {
         predictor.push(0, delta).unwrap();
-        assert!(patcher.update(predictor.state()).iter().map(|op| op.path()).eq([path]));
+        assert!(patcher.update(predictor.state()).iter().map(|op| json!(op)["path"].take()).eq([path]));
     }
 }
 
@@ -102,16 +102,13 @@ fn a_flush_sends_what_was_held_and_a_snapshot_starts_a_late_client() {
     predictor.start(0, "f").unwrap();
     predictor.push(0, &format!(r#"{{"n": 1.50, "a": "{}"#, "x".repeat(1000))).unwrap();
     let first = patcher.update(predictor.state());
-    assert!(
-        first[0].value_json().unwrap().starts_with(r#"{"n":1.50,"a":"xx"#)
-            && (first[0].op(), first[0].path()) == ("add", "/f")
-    );
+    assert!(first[0].to_string().starts_with(r#"{"op":"add","path":"/f","value":{"n":1.50,"a":"xx"#));
     predictor.push(0, "y").unwrap();
     assert!(patcher.update(predictor.state()).is_empty());
     assert_eq!(late.snapshot(predictor.state()).to_string(), predictor.state().to_string());
     assert_eq!((patcher.flush(predictor.state()).len(), late.flush(predictor.state()).len()), (1, 0));
     assert!(patcher.flush(predictor.state()).is_empty());
-    predictor.abandon(0).unwrap();
+    predictor.reject(0).unwrap();
     assert_eq!(late.update(predictor.state())[0].to_string(), r#"{"op":"remove","path":"/f"}"#);
     assert_eq!(
         patcher.update(Predictor::new().state())[0].to_string(),
@@ -128,7 +125,7 @@ fn a_call_that_is_refused_before_its_arguments_gives_the_base_back() {
     apply_patch(&mut state, &json!(patcher.update(predictor.state())));
     assert_eq!(state, json!({"plan": {}}));
 
-    let update = predictor.abandon(0).unwrap();
+    let update = predictor.reject(0).unwrap();
     assert_eq!(update.keys().next().unwrap().changes().next().unwrap().op(), "restart");
     let patch = json!(patcher.update(predictor.state()));
     assert_eq!(patch, json!([{"op": "add", "path": "/plan", "value": {"title": "old"}}]));
@@ -175,7 +172,7 @@ proptest! {
                 _ => apply_patch(&mut state, &json!(patcher.update(predictor.state()))),
             }
         }
-        predictor.finish_all();
+        predictor.end(Some("stop"));
         apply_patch(&mut state, &json!(patcher.update(predictor.state())));
         prop_assert!(check_prefix(&state, &predictor.state().to_value()).is_ok() && state == predictor.state().to_value());
     }

@@ -1,4 +1,6 @@
-use jsofar::{Cause, Code, Document, DuplicateKeys, KeyStatus, Mapping, Options, PredictError, Predictor};
+use jsofar::{
+    Cause, Code, Committed, Document, DuplicateKeys, KeyStatus, Mapping, Options, PredictError, Predictor,
+};
 use proptest::prelude::*;
 
 use crate::support::generate::seeded;
@@ -23,6 +25,11 @@ fn open(predictor: &mut Predictor, key: i32, text: &str) {
     predictor.push(key, text).unwrap();
 }
 
+fn finish_with(predictor: &mut Predictor, key: i32, text: &str) -> Result<Committed, PredictError> {
+    let _ = predictor.push_so_far(key, text);
+    predictor.finish(key)
+}
+
 fn refusal<T: std::fmt::Debug>(result: Result<T, PredictError>) -> (Code, Option<Cause>) {
     match result {
         Err(PredictError::Refused(issues)) => (issues[0].code(), issues[0].cause()),
@@ -45,7 +52,7 @@ fn a_prediction_lies_over_the_base_and_commits() {
     let call = predictor.finish("a").unwrap();
     assert_eq!((call.name(), call.revised_at()), ("set_plan", None));
     assert_eq!(plan(&predictor), ("new", KeyStatus::Committed));
-    assert_eq!(predictor.call("a").unwrap().arguments_so_far().to_string(), r#"{"task":"new","other":1}"#);
+    assert_eq!(predictor.call("a").unwrap().arguments().unwrap().to_string(), r#"{"task":"new","other":1}"#);
 }
 
 #[test]
@@ -55,7 +62,7 @@ fn arguments_are_an_empty_object_from_the_start() {
     assert!(predictor.push(0, r#" {"ke"#).unwrap().is_empty());
     for (key, text) in [(1, ""), (2, " \n"), (3, "null")] {
         predictor.start(key, "g").unwrap();
-        assert_eq!(predictor.finish_with(key, text).unwrap().arguments().to_string(), "{}");
+        assert_eq!(finish_with(&mut predictor, key, text).unwrap().arguments().to_string(), "{}");
     }
 }
 
@@ -74,7 +81,7 @@ fn every_failure_rolls_back_and_keeps_the_text() {
     assert_eq!(predictor.call(1).unwrap().raw_arguments(), r#"{"task": "bad\w"}"#);
 
     open(&mut predictor, 2, r#"{"task": "left"}"#);
-    predictor.abandon(2).unwrap();
+    predictor.reject(2).unwrap();
     assert_eq!(plan(&predictor), ("old", KeyStatus::Base));
 
     open(&mut predictor, 3, r#"{"task": "declined"}"#);
@@ -82,7 +89,7 @@ fn every_failure_rolls_back_and_keeps_the_text() {
     predictor.reject(3).unwrap();
     assert_eq!(plan(&predictor), ("old", KeyStatus::Base));
     let rejected = predictor.call(3).unwrap();
-    assert_eq!((rejected.arguments_so_far().len(), rejected.issues()[0].code()), (1, Code::CallWithdrawn));
+    assert_eq!((rejected.raw_arguments(), rejected.issues()[0].code()), (r#"{"task": "declined"}"#, Code::CallWithdrawn));
 
     open(&mut predictor, 4, "[1]");
     assert_eq!(predictor.last_update().verdict().unwrap().code(), Code::ArgumentsNotObject);
@@ -108,7 +115,7 @@ fn the_base_may_change_meanwhile() {
     open(&mut predictor, 0, r#"{"task": "new"#);
     assert!(predictor.set_base_key("plan", Some(&document(r#""edited""#))).is_empty());
     assert_eq!(predictor.set_base_key("user", None).state().to_string(), r#"{"plan":"new"}"#);
-    predictor.abandon_all();
+    predictor.end(None);
     assert_eq!(plan(&predictor), ("edited", KeyStatus::Base));
     open(&mut predictor, 0, r#"{"task": "done"}"#);
     predictor.finish(0).unwrap();
@@ -137,7 +144,7 @@ fn a_name_may_come_late_or_change() {
     assert_eq!(predictor.set_name(0, "g").unwrap().state().to_string(), r#"{"g":{"a":"x"}}"#);
     predictor.start(1, None).unwrap();
     let results =
-        predictor.finish_all().into_iter().map(|(key, result)| (key.to_string(), refusal(result).0));
+        predictor.end(Some("stop")).into_iter().map(|(key, result)| (key.to_string(), refusal(result).0));
     assert_eq!(
         results.collect::<Vec<_>>(),
         [("0".into(), Code::ArgumentsNotJson), ("1".into(), Code::UnknownFunction)]
@@ -149,10 +156,11 @@ fn cumulative_text_continues_or_replaces() {
     let mut predictor = planner();
     predictor.start(0, "set_plan").unwrap();
     predictor.push_so_far(0, r#"{"task": "a"#).unwrap();
-    assert!(!predictor.push_so_far(0, r#"{"task": "ab"#).unwrap().text_was_replaced());
-    assert!(predictor.push_so_far(0, r#"{"n": 1, "task": "x"#).unwrap().text_was_replaced());
+    predictor.push_so_far(0, r#"{"task": "ab"#).unwrap();
+    assert_eq!(plan(&predictor).0, "ab");
+    predictor.push_so_far(0, r#"{"n": 1, "task": "x"#).unwrap();
     assert_eq!(plan(&predictor).0, "x");
-    assert!(!predictor.push(0, r#""}"#).unwrap().text_was_replaced());
+    predictor.push(0, r#""}"#).unwrap();
     assert_eq!(predictor.finish(0).unwrap().revised_at(), Some("/task"));
 }
 
@@ -179,7 +187,7 @@ fn the_final_check_names_what_a_final_text_takes_back() {
     ] {
         let mut predictor = Predictor::new();
         open(&mut predictor, 0, streamed);
-        assert_eq!(predictor.finish_with(0, last).unwrap().revised_at(), revised_at, "{streamed}");
+        assert_eq!(finish_with(&mut predictor, 0, last).unwrap().revised_at(), revised_at, "{streamed}");
         assert_eq!(predictor.state().get("set_plan").unwrap().to_string(), document(last).to_string());
     }
 }
@@ -189,9 +197,9 @@ fn a_final_text_rescues_malformed_deltas_and_is_judged_itself() {
     let mut predictor = planner();
     open(&mut predictor, 0, r#"{"task": "a"#);
     predictor.push(0, "never shown\n").unwrap_err();
-    assert_eq!(predictor.finish_with(0, r#"{"task": "ab"}"#).unwrap().revised_at(), None);
+    assert_eq!(finish_with(&mut predictor, 0, r#"{"task": "ab"}"#).unwrap().revised_at(), None);
     open(&mut predictor, 1, r#"{"task": "good"}"#);
-    assert_eq!(refusal(predictor.finish_with(1, "{bad")).1, Some(Cause::Malformed));
+    assert_eq!(refusal(finish_with(&mut predictor, 1, "{bad")).1, Some(Cause::Malformed));
     assert_eq!(plan(&predictor), ("ab", KeyStatus::Committed));
     assert_ne!(predictor.call(1).unwrap().status(), jsofar::CallStatus::Streaming);
 }
@@ -270,7 +278,7 @@ fn limits_bind_open_calls_while_ended_ones_make_room() {
     open(&mut predictor, 1, r#"{"a": "012345"#);
     assert_eq!(refusal(predictor.start(2, "f")).0, Code::LimitExceeded);
     assert_eq!(refusal(predictor.push(1, "6")).0, Code::LimitExceeded);
-    predictor.abandon(0).unwrap();
+    predictor.reject(0).unwrap();
     assert_eq!(refusal(predictor.push(1, "\"}")).0, Code::LimitExceeded);
     assert_eq!(refusal(predictor.finish(1)).0, Code::LimitExceeded);
 }
@@ -357,13 +365,13 @@ fn a_call_gives_arguments_to_run_only_while_it_is_ready() {
     let mut predictor = Predictor::new();
     let look = |predictor: &Predictor| {
         let call = predictor.call("a").unwrap();
-        (call.status(), call.arguments().is_some(), call.issues().len(), call.arguments_so_far().to_string())
+        (call.status(), call.arguments().is_some(), call.issues().len(), call.raw_arguments().to_owned())
     };
     predictor.start("a", "f").unwrap();
     predictor.start(7, "g").unwrap();
     predictor.push("a", "{\"n\":1}").unwrap();
     assert_eq!(look(&predictor), (Streaming, false, 0, "{\"n\":1}".into()));
-    let ended = predictor.finish_all();
+    let ended = predictor.end(Some("stop"));
     assert!(
         ended.iter().map(|(key, _)| (key.as_id(), key.as_index())).eq([(Some("a"), None), (None, Some(7))])
     );

@@ -18,7 +18,8 @@ fn an_index_is_only_a_key() {
                 End::Clean,
             );
             assert_eq!(outcomes(&turn), TWO, "{dialect} {first} {second}");
-            assert!(turn.calls().map(|call| (call.index(), call.id())).eq([(0, "id_f"), (1, "id_g")]));
+            let numbered = turn.calls().map(|call| format!("{} {}", json!(call)["index"], call.id()));
+            assert!(numbered.eq(["0 id_f", "1 id_g"]));
         }
         let body =
             sse(&[text_call(dialect, 7, "f"), text_call(dialect, 7, "g"), ending(dialect, End::Clean)]

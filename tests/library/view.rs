@@ -96,13 +96,11 @@ fn marks_and_mirrors_start_over_on_another_parser_or_a_diverged_clone() {
     let mut mirror = Mirror::new();
     mirror.update(&original);
     assert_eq!(mirror.update(&clone), Some(&json!(["acd"])));
-    assert_eq!(mirror.value(), Some(&json!(["acd"])));
     assert_eq!(
         clone.changes_since(original.mark()).map(describe).collect::<Vec<_>>(),
         ["Restarted", r#"add  ["acd"]"#]
     );
     assert_eq!(mirror.update(&Parser::new()), None);
-    assert_eq!(mirror.into_value(), None);
     assert_eq!(Parser::new().changes_since(original.mark()).map(describe).collect::<Vec<_>>(), ["Restarted"]);
 }
 

@@ -33,6 +33,11 @@ fn standard(op: &Value) -> PatchOperation {
     }
 }
 
+/// The steps that a client reads from these events.
+pub fn steps_of(events: impl IntoIterator<Item = jsofar::StepEvent>) -> Vec<Value> {
+    events.into_iter().map(|event| serde_json::json!(event)["step"].take()).collect()
+}
+
 #[derive(Debug, Default)]
 pub struct Client {
     pub knows_append: bool,

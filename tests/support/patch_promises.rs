@@ -42,9 +42,12 @@ fn follow_a_predictor(dice: &mut Dice<'_>) {
                 unsent[call] = dice.arguments();
                 drop(predictor.start(call, (!dice.one_in(8)).then(|| dice.pick(&TOOLS))));
             }
-            3 => drop(predictor.abandon(call)),
+            3 => drop(predictor.push_parsed(call, &dice.arguments())),
             4 => drop(predictor.finish(call)),
-            5 => drop(predictor.finish_with(call, &dice.arguments())),
+            5 => {
+                drop(predictor.push_so_far(call, &dice.arguments()));
+                drop(predictor.finish(call));
+            }
             6 => drop(predictor.set_name(call, dice.pick(&TOOLS))),
             7 => {
                 unsent[call] = dice.arguments();
@@ -55,11 +58,7 @@ fn follow_a_predictor(dice: &mut Dice<'_>) {
         }
         clients.sometimes_update(dice, predictor.state(), None);
     }
-    if dice.one_in(2) {
-        predictor.finish_all();
-    } else {
-        predictor.abandon_all();
-    }
+    predictor.end(dice.one_in(2).then_some("stop"));
     clients.update(predictor.state(), None, false);
 }
 
@@ -79,7 +78,8 @@ fn follow_a_reader(dice: &mut Dice<'_>) {
             let call = if dice.one_in(4) { dice.below(CALLS) } else { unsent.len().saturating_sub(1) };
             let event = match (dice.below(12), unsent.get_mut(call)) {
                 (0, _) => {
-                    reader.refuse(call, [("", "the caller's own check failed")]);
+                    let id = reader.turn().calls().nth(call).map(|call| call.id().to_owned());
+                    drop(id.map(|id| reader.decline(&id, "no")));
                     None
                 }
                 (1, _) | (_, None) => {
@@ -179,11 +179,12 @@ impl Clients {
     fn update(&mut self, state: State<'_>, reader: Option<&Reader>, flush: bool) {
         for op in if flush { self.patcher.flush(state) } else { self.patcher.update(state) } {
             let value = json!(op);
-            if op.op() == "progress" {
+            let path = value["path"].as_str().unwrap();
+            if value["op"] == "progress" {
                 let open = serde_json::from_value(value["value"]["open"].clone()).unwrap();
-                self.open_paths.insert(op.path().to_owned(), open);
+                self.open_paths.insert(path.to_owned(), open);
                 continue;
-            } else if op.path().is_empty() {
+            } else if path.is_empty() {
                 self.open_paths.clear();
             }
             apply_patch(&mut self.patched, &json!([value]));

@@ -197,7 +197,7 @@ pub fn short_deltas_agree_with_serde_json(body: &[u8], sizes: &[u8]) {
             assert!(shown.is_none_or(|text| std::str::from_utf8(text.as_bytes()).is_ok()));
             mirror.update(&parser);
         }
-        let ours = parser.finish().ok().and(mirror.into_value());
+        let ours = parser.finish().is_ok().then(|| mirror.update(&parser).cloned()).flatten();
         let theirs = serde_json::from_slice::<Value>(&text).ok();
         let is_tolerated = parser.error().is_some_and(|error| {
             matches!(error.kind(), ErrorKind::DuplicateKey | ErrorKind::NumberOutOfRange)

@@ -147,3 +147,27 @@ pub fn early_verdicts_raise_no_false_alarm(entropy: &[u8], sizes: &[u8]) -> Vec<
     };
     (0..8).map(|_| dice.text(3)).map(try_one).collect()
 }
+
+/// The issues of a call to a tool, in a namespace or not. An early verdict must be no false alarm.
+pub fn issues_of_call(
+    tools: &jsofar::Tools,
+    namespace: Option<&str>,
+    name: &str,
+    text: &str,
+) -> jsofar::Issues {
+    let mut predictor = jsofar::Predictor::new().with_tools(tools.clone());
+    predictor.start(0, name).unwrap();
+    if let Some(namespace) = namespace {
+        predictor.set_namespace(0, namespace).unwrap();
+    }
+    let early = predictor.push(0, text).unwrap().verdict().cloned();
+    let is_ready = predictor.finish(0).is_ok();
+    assert!(early.is_none() || !is_ready, "a false alarm: {early:?}");
+    predictor.call(0).unwrap().issues().clone()
+}
+
+/// The declared tools, as a model that calls another is told them.
+pub fn names_of(tools: &jsofar::Tools) -> String {
+    let issues = issues_of_call(tools, None, "no such tool", "{}");
+    issues[0].detail().split_once("the tools are: ").unwrap().1.to_owned()
+}

@@ -2,12 +2,12 @@
 
 use jsofar::testing::ProviderStream;
 use jsofar::{
-    AgUi, AgUiEvent, CallStatus, Code, Dialect, Document, KeyStatus, Reader, StepEvent, StepLog, ToolResult,
-    TurnEvent, TurnEvents,
+    AgUi, AgUiEvent, CallStatus, Code, Dialect, Document, KeyStatus, Reader, StepLog, ToolResult, TurnEvent,
+    TurnEvents,
 };
 use serde_json::{Value, json};
 
-use super::client::Client;
+use super::client::{Client, steps_of};
 use super::promises::{options_from, pieces};
 
 const ANSWER: &str = "\0answer";
@@ -50,7 +50,7 @@ pub fn any_bytes_give_a_sound_turn(body: &[u8], sizes: &[u8], bits: u8) {
                 || reader.turn().calls().all(|call| call.arguments().is_none())
         );
         told.extend(follower.update(&reader));
-        steps.extend(log.update(&reader));
+        steps.extend(steps_of(log.update(&reader)));
         run.extend(agui.update(&reader));
     }
     run.extend(agui.finish(&mut reader));
@@ -59,7 +59,7 @@ pub fn any_bytes_give_a_sound_turn(body: &[u8], sizes: &[u8], bits: u8) {
         client.receive_all(run);
         the_client_ends_right(&reader, &client);
     }
-    the_last_steps_are_the_turn(&reader, &log, &steps);
+    the_last_steps_are_the_turn(&reader, &steps);
     assert_eq!(json!(whole.turn()), json!(reader.turn()), "the report depends on the cuts");
     assert!(
         whole.turn().history().iter().map(|message| message.get()).eq(reader
@@ -181,7 +181,7 @@ fn the_turn_can_be_sent_back(reader: &Reader) {
     }
 }
 
-fn events_rebuild_the_steps(reader: &Reader, told: &[TurnEvent]) {
+pub fn events_rebuild_the_steps(reader: &Reader, told: &[TurnEvent]) {
     let mut texts = vec![String::new(); reader.turn().steps().len()];
     for event in told {
         match event {
@@ -222,20 +222,16 @@ fn the_client_ends_right(reader: &Reader, client: &Client) {
     assert_eq!(held, ready);
 }
 
-fn the_last_steps_are_the_turn(reader: &Reader, log: &StepLog, sent: &[StepEvent]) {
-    let last: std::collections::BTreeMap<_, _> = sent.iter().map(|step| (step.index(), step)).collect();
-    assert!(last.values().copied().eq(log.steps()));
-    let of_kind = |kind: &'static str| log.steps().iter().filter(move |step| step.kind() == kind);
-    assert_eq!(of_kind("text").filter_map(StepEvent::content).collect::<String>(), reader.turn().text());
-    assert_eq!(
-        of_kind("thinking").filter_map(StepEvent::content).collect::<String>(),
-        reader.turn().thinking()
-    );
-    let calls = reader
-        .turn()
-        .steps()
-        .iter()
-        .filter_map(|step| step.call())
-        .map(|call| [call.id(), call.name(), call.arguments_text()].map(Some));
-    assert!(of_kind("tool_call").map(|step| [step.id_ref(), step.name(), step.arguments()]).eq(calls));
+fn the_last_steps_are_the_turn(reader: &Reader, sent: &[Value]) {
+    let turn = reader.turn();
+    let last: std::collections::BTreeMap<_, _> =
+        sent.iter().map(|step| (step["index"].as_u64(), step)).collect();
+    assert!(last.keys().copied().eq((0..last.len() as u64).map(Some)));
+    let of_kind = |kind: &'static str| last.values().filter(move |step| step["type"] == kind);
+    let content = |kind| of_kind(kind).filter_map(|step| step["content"].as_str()).collect::<String>();
+    assert_eq!((content("text"), content("thinking")), (turn.text(), turn.thinking()));
+    let calls = turn.steps().iter().filter_map(|step| step.call());
+    let shown =
+        of_kind("tool_call").map(|step| ["id_ref", "name", "arguments"].map(|field| step[field].as_str()));
+    assert!(shown.eq(calls.map(|call| [call.id(), call.name(), call.arguments_text()].map(Some))));
 }

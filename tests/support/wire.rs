@@ -53,7 +53,7 @@ pub fn read_with(body: impl AsRef<[u8]>, make: impl Fn() -> Reader) -> Turn {
         let mut reader = make();
         let _ = body.as_ref().chunks(size).try_for_each(|chunk| reader.push(chunk));
         reader.finish();
-        (reader.state().to_string(), reader.into_turn())
+        (reader.state().to_string(), reader.turn().clone())
     });
     assert_eq!((&whole.0, json!(whole.1)), (&cut.0, json!(cut.1)));
     whole.1
@@ -88,4 +88,15 @@ pub fn outcomes(turn: &Turn) -> Vec<String> {
 
 pub fn codes(issues: &[jsofar::Issue]) -> Vec<Code> {
     issues.iter().map(jsofar::Issue::code).collect()
+}
+
+pub fn ended_call(event: &jsofar::TurnEvent) -> Option<&jsofar::ToolCall> {
+    match event {
+        jsofar::TurnEvent::CallEnded { call, .. } => Some(call),
+        _ => None,
+    }
+}
+
+pub fn statuses(reader: &Reader) -> Vec<CallStatus> {
+    reader.turn().calls().map(|call| call.status()).collect()
 }
