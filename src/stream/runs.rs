@@ -69,7 +69,8 @@ impl Runs {
                 }
                 RunEvent::Mapping(json) => {
                     if let Ok(mapping) = Mapping::from_json(&json) {
-                        self.reader.drafts().mapping = mapping;
+                        let own = &mut self.reader.drafts().mapping;
+                        *own = if own.needs_call_ids() { mapping.per_call() } else { mapping };
                     }
                 }
             }

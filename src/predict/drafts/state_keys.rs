@@ -27,6 +27,14 @@ impl Drafts {
         self.keys.refresh(slot, &self.drafts);
     }
 
+    /// Makes a follower of `other` look at each of its keys again, so that it drops those that are not here.
+    pub fn touch_the_keys_of(&mut self, other: &Self) {
+        for slot in &other.keys.slots {
+            let slot = self.keys.slot_for(&slot.key);
+            self.keys.journal.touch(slot);
+        }
+    }
+
     pub(super) fn bind(&mut self, place: usize, tool: &str, id: &str) {
         let sequence = self[place].sequence;
         let targets = self.mapping.targets(tool, id).enumerate();

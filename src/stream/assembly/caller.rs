@@ -96,8 +96,11 @@ impl Assembly {
             let mut call = self.builder.call_mut(other.step);
             if call.call().status() == CallStatus::Streaming {
                 call.settle_name();
-                call.record_mut().stage =
-                    Stage::Released { digest: digest(whole.value.value()), agreed: None };
+                let (released, draft) = (digest(whole.value.value()), call.draft());
+                let agrees = draft.is_complete() && digest(draft.arguments_so_far()) == released;
+                let record = call.record_mut();
+                record.stage =
+                    Stage::Released { digest: released, agreed: agrees.then_some(record.growth.generation) };
                 call.live(|drafts, place, call| drafts.adopt(place, call, other));
             }
         }
@@ -111,6 +114,7 @@ impl Assembly {
             let mut call = self.builder.call_mut(step);
             call.record_mut().growth.generation = shown.generation.wrapping_add(u32::from(!continues));
         }
+        self.builder.drafts.touch_the_keys_of(&ended.builder.drafts);
         let (turn, ended) = (&mut self.builder.turn, ended.builder);
         (turn.journal, self.builder.drafts.pending) = (ended.turn.journal, ended.drafts.pending);
         turn.call_steps.iter().for_each(|&step| turn.journal.touch(step));

@@ -68,7 +68,17 @@ impl Reader {
     /// As [`finish`](Self::finish), for a body that just stopped: [`resume`](Self::resume) may still go on.
     #[doc(hidden)]
     pub fn end_of_body(&mut self) -> &Turn {
-        self.break_off(Pipeline::drain)
+        // A new connection sends an unterminated event again, so that counts only if no connection can follow.
+        let goes_on = self.pipeline.can_be_renewed() && !self.pipeline.decoder.has_read_nothing() && {
+            let mut drained = self.pipeline.clone();
+            drained.drain();
+            !drained.turn().is_over() && drained.turn().finish_reason() == FinishReason::None
+        };
+        self.break_off(|pipeline| {
+            if !goes_on {
+                pipeline.drain();
+            }
+        })
     }
 
     fn break_off(&mut self, end: impl FnOnce(&mut Pipeline)) -> &Turn {
@@ -76,7 +86,9 @@ impl Reader {
         end(&mut self.pipeline);
         self.pipeline.close();
         let was_cut = matches!(self.turn().finish_reason(), FinishReason::None | FinishReason::Error);
-        if let Some(mut before) = before.filter(|_| was_cut) {
+        if let Some(mut before) =
+            before.filter(|before| was_cut && before.turn().call_steps.len() == self.turn().call_steps.len())
+        {
             before.assembly.keep_what_was_released(&self.pipeline.assembly);
             self.before_the_break = Some(before);
         }
