@@ -99,6 +99,12 @@ impl ToolCall {
         }
     }
 
+    /// Whether the user said no to it.
+    #[cfg(feature = "reader")]
+    pub(crate) fn is_declined(&self) -> bool {
+        self.issues().first().is_some_and(|issue| issue.code() == crate::gate::Code::CallDeclined)
+    }
+
     /// Whether it is ready or refused.
     #[inline]
     pub(crate) fn is_decided(&self) -> bool {

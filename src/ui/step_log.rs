@@ -275,7 +275,7 @@ impl StepLog {
 /// Says whether the change must go at once; `None` if there is none.
 fn copy_call(call: &ToolCall, growth: Growth, link: &mut Link, fields: &mut Fields) -> Option<bool> {
     // A declined call's text goes on, but is of no more interest.
-    if fields.error.is_some() && call.status() == CallStatus::Refused {
+    if fields.error.is_some() && call.is_declined() {
         return None;
     }
     let text = call.arguments_text();

@@ -111,8 +111,7 @@ impl Seen {
                 }
             }
             // A declined call's text goes on, but is of no more interest.
-            _ if self.ended == Some(CallStatus::Refused)
-                && of.call().is_some_and(|call| call.status() == CallStatus::Refused) => {}
+            _ if self.ended == Some(CallStatus::Refused) && of.call().is_some_and(ToolCall::is_declined) => {}
             (StepKind::Call, Some(call)) if reader.growth(call).name_is_settled || call.is_decided() => {
                 self.catch_up_with_call(step, call, reader.growth(call), events);
             }

@@ -188,7 +188,7 @@ fn a_call_is_checked_against_the_tool_of_its_own_namespace() {
         {"type": "namespace", "name": "b", "tools": [needing("f", "b")]},
         needing("h", "top")]))
     .unwrap();
-    assert_eq!(names_of(&tools), "a.f, b.f, a.g, a.h, h");
+    assert_eq!(names_of(&tools), "a.f, b.f, a.g, h, a.h");
     for (called, key) in [("a.f", "a"), ("b.f", "b"), ("g", "a"), ("a.h", "a"), ("h", "top"), ("h.h", "top")]
     {
         assert_eq!(verdict(&tools, called, json!({key: 1})), [], "{called}");

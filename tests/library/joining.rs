@@ -133,7 +133,7 @@ fn a_cut_names_its_cause_and_spares_the_calls_before_it() {
             assert_eq!(outcomes(&turn), [r#"f {"text":"ab"}"#, "g ARGUMENTS_NOT_JSON"]);
             let issue = &turn.calls().nth(1).unwrap().issues()[0];
             assert_eq!(
-                (issue.cause(), issue.detail(), issue.call(), &json!(issue)["call_index"]),
+                (issue.cause(), issue.detail(), issue.call(), &json!(turn.calls().nth(1))["index"]),
                 (Some(cause), words, Some("g"), &json!(1))
             );
             assert!(

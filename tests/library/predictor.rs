@@ -89,7 +89,10 @@ fn every_failure_rolls_back_and_keeps_the_text() {
     predictor.reject(3).unwrap();
     assert_eq!(plan(&predictor), ("old", KeyStatus::Base));
     let rejected = predictor.call(3).unwrap();
-    assert_eq!((rejected.raw_arguments(), rejected.issues()[0].code()), (r#"{"task": "declined"}"#, Code::CallWithdrawn));
+    assert_eq!(
+        (rejected.raw_arguments(), rejected.issues()[0].code()),
+        (r#"{"task": "declined"}"#, Code::CallWithdrawn)
+    );
 
     open(&mut predictor, 4, "[1]");
     assert_eq!(predictor.last_update().verdict().unwrap().code(), Code::ArgumentsNotObject);

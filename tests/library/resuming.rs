@@ -170,7 +170,7 @@ fn an_event_stream_that_broke_or_stopped_goes_on_over_another_body() {
     use futures_util::{FutureExt, StreamExt, stream};
 
     let events =
-        [vec![text(Anthropic, "Hi", false)], text_call(Anthropic, 1, "f"), ending(Anthropic, End::Clean)];
+        [vec![text(Anthropic, "Hi", false)], text_call(Anthropic, 0, "f"), ending(Anthropic, End::Clean)];
     let frames = with_ids(&events.concat());
     let follow = |body: Vec<Result<String, &str>>, (reader, follower), told: &mut Vec<_>| {
         let mut events = jsofar::EventStream::new(stream::iter(body), reader, follower);

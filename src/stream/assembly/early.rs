@@ -52,7 +52,8 @@ impl EarlyRelease {
             let mut call = builder.call_mut(step);
             match call.record().stage {
                 Stage::Open if may_release && has_moved_on && call.is_client_run() => self.consider(call),
-                Stage::Released { .. } => {
+                // A text that is not known to agree may still need joining, so it is compared at the end.
+                Stage::Released { agreed: Some(_), .. } => {
                     if let Some(issue) = call.contradiction() {
                         call.settle(Err(vec![issue]));
                     }

@@ -60,6 +60,8 @@ pub(super) struct Assembly {
     replies: usize,
     restart: RestartWatch,
     stop: Option<Stop>,
+    /// The reading ended before the response did, even if a finish reason had come.
+    pub was_interrupted: bool,
     /// The steps of the items that are no function calls.
     unsupported: BTreeMap<Label, usize>,
     /// The issue that a gap becomes unless it is mended.
@@ -106,6 +108,7 @@ impl Assembly {
             replies: 0,
             restart: RestartWatch::default(),
             stop: None,
+            was_interrupted: false,
             unsupported: BTreeMap::new(),
             gap: None,
             has_lost_events: false,
@@ -214,6 +217,7 @@ impl Assembly {
             self.settle(reply, stop);
         }
         let ending = self.settle(last, self.stop);
+        self.was_interrupted = matches!(ending, Ending::Interrupted(_));
         if let Some(finder) = &mut self.prose.answer {
             let loss = Issue::new(Code::EventUnreadable, "a lost event may have held part of the answer");
             finder.settle(&mut self.builder, &ending, restart.or(self.has_lost_events.then_some(loss)));

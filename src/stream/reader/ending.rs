@@ -85,7 +85,8 @@ impl Reader {
         let before = self.pipeline.can_be_renewed().then(|| Box::new(self.pipeline.clone()));
         end(&mut self.pipeline);
         self.pipeline.close();
-        let was_cut = matches!(self.turn().finish_reason(), FinishReason::None | FinishReason::Error);
+        let was_cut = self.pipeline.assembly.was_interrupted
+            || matches!(self.turn().finish_reason(), FinishReason::None | FinishReason::Error);
         if let Some(mut before) =
             before.filter(|before| was_cut && before.turn().call_steps.len() == self.turn().call_steps.len())
         {
