@@ -55,11 +55,11 @@ def langchain_chunks(pieces: list[str]) -> list[AIMessageChunk]:
     return [*(chunk([{"index": 0, **call}]) for call in calls), chunk([], finish_reason="tool_calls")]
 
 
-def follow(stream: Iterable[Any], typed: str | None = None) -> None:
+def follow(stream: Iterable[Any], typed: bool = False) -> None:
     reader = jsofar.Reader(tools={"show": Table} if typed else None)
     for _ in reader.follow(stream):
         if typed:
-            _ = getattr(reader, typed)("show", Table)
+            _ = reader.state_so_far("show", Table)
     assert reader.turn.calls[0].status == "ready"
 
 
@@ -96,8 +96,7 @@ def measure(rows: int, with_peers: bool) -> None:
         "bytes": lambda: follow(frames),
         "the SDK's objects": lambda: follow(objects),
         "LangChain's chunks": lambda: follow(chunks),
-        "bytes, and state_as": lambda: follow(frames, "state_as"),
-        "bytes, and state_so_far": lambda: follow(frames, "state_so_far"),
+        "bytes, and state_so_far": lambda: follow(frames, typed=True),
     }
     rounds = [{name: seconds(run) for name, run in cases.items()} for _ in range(15 if with_peers else 3)]
     best = {name: min(times[name] for times in rounds) for name in cases}

@@ -23,7 +23,7 @@ pub struct Parser {
     /// How much has been accepted: in bytes, and in the caller's units.
     accepted: (usize, usize),
     error_offset: Option<usize>,
-    /// A `TypedViews`, once a type has been asked for.
+    /// Its `Followers`, once a type has been asked for.
     typed: Option<Py<PyAny>>,
 }
 
@@ -93,14 +93,20 @@ impl Parser {
         self.parser.changes_since(since).map(describe).collect()
     }
 
-    /// The value so far as a pydantic model or another type. A field that has not come is its default, or `None`.
-    fn value_as<'py>(slf: &Bound<'py, Self>, model: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-        Self::typed(slf, model, false)
-    }
-
-    /// As `value_as`, but with only what has been written: a field that has not come is `MISSING`.
+    /// The value so far as a pydantic model or another type. A field that has not come is `MISSING`.
     fn value_so_far<'py>(slf: &Bound<'py, Self>, model: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-        Self::typed(slf, model, true)
+        let py = slf.py();
+        let mut this = slf.try_borrow_mut()?;
+        let Self { parser, mirror, typed, .. } = &mut *this;
+        let progress = parser.value().map(|value| mirror.progress(py, value)).transpose()?;
+        let followers = match typed {
+            Some(followers) => followers,
+            None => typed.insert(py.import("jsofar._so_far")?.call_method0("Followers")?.unbind()),
+        };
+        let followers = followers.bind(py).clone();
+        // A model's own code may read this parser.
+        drop(this);
+        followers.call_method1(pyo3::intern!(py, "read"), ("", model, progress))
     }
 
     /// Ends the text, and gives its value as a copy of its own. Raises `ParseError` if it is not whole and valid.
@@ -122,25 +128,6 @@ impl Parser {
 }
 
 impl Parser {
-    fn typed<'py>(
-        slf: &Bound<'py, Self>,
-        model: &Bound<'py, PyAny>,
-        as_written: bool,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        let py = slf.py();
-        let mut this = slf.try_borrow_mut()?;
-        let Self { parser, mirror, typed, .. } = &mut *this;
-        let progress = parser.value().map(|value| mirror.progress(py, value)).transpose()?;
-        let views = match typed {
-            Some(views) => views,
-            None => typed.insert(py.import("jsofar._so_far")?.call_method0("TypedViews")?.unbind()),
-        };
-        let views = views.bind(py).clone();
-        // A validator may read this parser.
-        drop(this);
-        views.call_method1(pyo3::intern!(py, "read"), ("", model, as_written, progress))
-    }
-
     fn push_bytes(&mut self, delta: &[u8]) -> PyResult<()> {
         let _ = self.parser.push(self.halves.rest());
         self.parser.push_bytes(delta).map_err(|error| self.raise(&error, |bytes| bytes))?;

@@ -2,15 +2,15 @@
 
 use std::collections::HashMap;
 
-use jsofar::{CallKey, PredictError};
-use jsofar_bindings::{Failure, Settings, issue_record};
+use jsofar::{CallKey, Committed, PredictError};
+use jsofar_bindings::{Failure, Settings, Validation, issue_record};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
 use crate::failure::OrRaise;
 use crate::mirror::{Progress, StateMirror};
 use crate::schemas::Tools;
-use crate::text::Halves;
+use crate::text::{Halves, utf8};
 
 #[derive(Clone, PartialEq, Eq, Hash, FromPyObject, IntoPyObject)]
 enum Key {
@@ -34,12 +34,25 @@ impl From<CallKey<'_>> for Key {
     }
 }
 
-/// The tool's name, and the arguments as JSON.
-type Committed = (String, String);
-
-fn committed(call: jsofar::Committed) -> Committed {
-    (call.name().to_owned(), call.arguments().to_string())
+#[derive(IntoPyObject)]
+enum Outcome {
+    /// The tool's name, and the arguments as JSON.
+    Committed(String, String),
+    /// The failure, as JSON.
+    Failed(String),
 }
+
+impl From<Result<Committed, PredictError>> for Outcome {
+    fn from(outcome: Result<Committed, PredictError>) -> Self {
+        match outcome {
+            Ok(call) => Self::Committed(call.name().to_owned(), call.arguments().to_string()),
+            Err(error) => Self::Failed(Failure::from(error).to_json()),
+        }
+    }
+}
+
+/// Each call's key and outcome, and then those that have none yet, since they are pending.
+type Ended = (Vec<(Key, Option<Outcome>)>, Option<String>);
 
 #[pyclass(module = "jsofar._native")]
 pub struct Predictor {
@@ -47,6 +60,7 @@ pub struct Predictor {
     state: StateMirror,
     /// Only for the calls that have half of a pair waiting.
     halves: HashMap<Key, Halves>,
+    validation: Validation,
 }
 
 /// An update's verdict, as JSON.
@@ -60,7 +74,12 @@ impl Predictor {
     fn new(py: Python<'_>, settings: &str, tools: Option<&Tools>) -> PyResult<Self> {
         let core = Settings::parse(settings).and_then(|settings| settings.predictor()).or_raise()?;
         let core = tools.into_iter().fold(core, |core, tools| core.with_tools(tools.0.clone()));
-        Ok(Self { state: StateMirror::new(py, core.state()), core, halves: HashMap::new() })
+        Ok(Self {
+            state: StateMirror::new(py, core.state()),
+            core,
+            halves: HashMap::new(),
+            validation: Validation::default(),
+        })
     }
 
     fn state<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
@@ -102,41 +121,48 @@ impl Predictor {
         verdict(self.core.push_so_far(key, &Halves::default().join(text)?))
     }
 
-    /// Each call's key, and what it committed or else its failure as JSON.
-    fn end(&mut self, reason: Option<&str>) -> Vec<(Key, Option<Committed>, String)> {
+    fn push_parsed(&mut self, key: Key, text: &Bound<'_, PyString>) -> PyResult<Option<String>> {
+        self.halves.remove(&key);
+        verdict(self.core.push_parsed(key, &utf8(text)?))
+    }
+
+    fn end(&mut self, reason: Option<&str>) -> Ended {
         for (key, mut halves) in self.halves.drain() {
             let _ = self.core.push(key, halves.rest());
         }
-        let record = |(key, outcome): (CallKey<'_>, Result<_, PredictError>)| match outcome {
-            Ok(call) => (key.into(), Some(committed(call)), String::new()),
-            Err(error) => (key.into(), None, Failure::from(error).to_json()),
-        };
-        self.core.end(reason).into_iter().map(record).collect()
+        let outcomes = self.core.end(reason);
+        self.ended(outcomes.into_iter().map(|(key, outcome)| (key.into(), outcome)))
     }
 
-    fn finish(&mut self, key: Key, text: Option<&Bound<'_, PyString>>) -> PyResult<Committed> {
+    fn finish(&mut self, key: Key) -> Ended {
         if let Some(mut halves) = self.halves.remove(&key) {
             let _ = self.core.push(key.clone(), halves.rest());
         }
-        let mut halves = Halves::default();
-        let outcome = match text {
-            Some(text) => self.core.finish_with(key, &(halves.join(text)? + halves.rest())),
-            None => self.core.finish(key),
-        };
-        outcome.map(committed).or_raise()
+        let outcome = self.core.finish(key.clone());
+        self.ended([(key, outcome)])
+    }
+
+    fn validate(&mut self, ticket: usize, findings: &str) -> PyResult<Outcome> {
+        let (pending, findings) = self.validation.take(ticket, findings).or_raise()?;
+        Ok(self.core.validate(pending, findings).into())
     }
 
     fn raw_arguments(&self, key: Key) -> Option<&str> {
-        self.core.call(key).map(jsofar::Call::raw_arguments)
+        self.core.call(key).map(jsofar::ToolCall::raw_arguments)
     }
 
     fn reject(&mut self, key: Key) -> PyResult<()> {
         self.halves.remove(&key);
         self.core.reject(key).map(drop).or_raise()
     }
+}
 
-    fn abandon_all(&mut self) {
-        self.halves.clear();
-        self.core.abandon_all();
+impl Predictor {
+    fn ended(&mut self, outcomes: impl IntoIterator<Item = (Key, Result<Committed, PredictError>)>) -> Ended {
+        let outcomes = outcomes.into_iter().map(|(key, outcome)| match outcome {
+            Err(PredictError::Pending) => (key, None),
+            outcome => (key, Some(outcome.into())),
+        });
+        (outcomes.collect(), self.validation.hand_over(|| self.core.next_pending()))
     }
 }

@@ -1,7 +1,7 @@
 //! The native half of `jsofar.Reader` and `jsofar.Turn`.
 
-use jsofar::{FinishReason, StateMark, TurnEvents};
-use jsofar_bindings::{Settings, Validation, event_records, history, refuse, tool_results, turn_record};
+use jsofar::{StateMark, TurnEvents};
+use jsofar_bindings::{Settings, Validation, event_records, history, tool_results, turn_record};
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyDict, PyMemoryView, PyString, PyTuple};
 
@@ -14,8 +14,6 @@ use crate::text::{bytes, text_of, utf8};
 #[pyclass(module = "jsofar._native")]
 pub struct Reader {
     pub core: jsofar::Reader,
-    /// The core as it was before `end_stream` gave up on a response that can be resumed.
-    resumable: Option<jsofar::Reader>,
     state: StateMirror,
     announced: StateMark,
     events: TurnEvents,
@@ -33,7 +31,6 @@ impl Reader {
         let (state, announced) = (StateMirror::new(py, core.state()), core.state().mark());
         Ok(Self {
             core,
-            resumable: None,
             state,
             announced,
             events: TurnEvents::new(),
@@ -65,21 +62,21 @@ impl Reader {
     }
 
     fn set_base(&mut self, state: &str) -> PyResult<()> {
-        let state = state.parse().or_raise()?;
-        self.cores().try_for_each(|core| core.set_base(&state)).or_raise()
+        self.core.set_base(&state.parse().or_raise()?).or_raise()
     }
 
     fn push(&mut self, body: &Bound<'_, PyAny>) -> PyResult<()> {
         self.core.push(bytes(body)?).or_raise()
     }
 
-    /// Any item of a stream.
-    fn read(&mut self, item: &Bound<'_, PyAny>) -> PyResult<()> {
+    /// Reads any item of a stream, and gives what that has left pending.
+    fn read(&mut self, item: &Bound<'_, PyAny>) -> PyResult<Option<String>> {
         let is_body = item.is_instance_of::<PyBytes>()
             || item.is_instance_of::<PyString>()
             || item.is_instance_of::<PyByteArray>()
             || item.is_instance_of::<PyMemoryView>();
-        if is_body { self.push(item) } else { self.push_event(item) }
+        if is_body { self.push(item) } else { self.push_event(item) }?;
+        Ok(self.pending())
     }
 
     fn push_event(&mut self, event: &Bound<'_, PyAny>) -> PyResult<()> {
@@ -105,38 +102,30 @@ impl Reader {
         Turn(self.core.turn().clone())
     }
 
-    fn newly_ready(&mut self) -> Option<String> {
-        self.validation.newly_ready(&self.core)
+    fn pending(&mut self) -> Option<String> {
+        self.validation.hand_over(|| self.core.next_pending())
     }
 
-    fn refuse(&mut self, step: Option<usize>, violations: &str) -> PyResult<()> {
-        refuse(&mut self.core, step, violations).or_raise()
+    fn validate(&mut self, ticket: usize, findings: &str) -> PyResult<()> {
+        let (pending, findings) = self.validation.take(ticket, findings).or_raise()?;
+        self.core.validate(pending, findings);
+        Ok(())
     }
 
     fn decline(&mut self, call_id: &str, reason: &str) -> PyResult<()> {
-        self.cores().try_for_each(|core| core.decline(call_id, reason)).or_raise()
+        self.core.decline(call_id, reason).or_raise()
     }
 
     fn roll_back(&mut self, call_id: &str) -> PyResult<()> {
-        self.cores().try_for_each(|core| core.roll_back(call_id)).or_raise()
+        self.core.roll_back(call_id).or_raise()
     }
 
     fn resume(&mut self) -> Option<(Option<String>, Option<u64>)> {
-        if let Some(core) = self.resumable.take() {
-            self.core = core;
-        }
         self.core.resume().map(|point| (point.last_event_id().map(str::to_owned), point.sequence_number()))
     }
 
-    /// Finishes, or fails, in a way that `resume` can undo if the response has not told how it ends.
-    fn end_stream(&mut self, failure: Option<&str>) {
-        let before = (!self.core.turn().is_over()).then(|| self.core.clone());
-        let turn = match failure {
-            Some(message) => self.core.fail(message),
-            None => self.core.finish(),
-        };
-        let was_cut = matches!(turn.finish_reason(), FinishReason::None | FinishReason::Error);
-        self.resumable = before.filter(|_| was_cut).and_then(|mut core| core.resume().map(|_| core));
+    fn end_of_body(&mut self) {
+        self.core.end_of_body();
     }
 
     fn finish(&mut self) {
@@ -150,12 +139,6 @@ impl Reader {
 
     fn cancel(&mut self) {
         self.core.cancel();
-    }
-}
-
-impl Reader {
-    fn cores(&mut self) -> impl Iterator<Item = &mut jsofar::Reader> {
-        std::iter::once(&mut self.core).chain(&mut self.resumable)
     }
 }
 

@@ -6,6 +6,7 @@ import zlib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import jsofar
 import pytest
 from hypothesis import settings
 
@@ -16,6 +17,7 @@ EXAMPLES = Path(__file__).parents[3] / "examples"
 PROVIDERS = {
     each["dialect"]: each for each in json.loads((EXAMPLES / "any_provider/providers.json").read_text())
 }
+WEATHER = [{"name": "weather", "parameters": {"type": "object", "properties": {"days": {"type": "integer"}}}}]
 
 
 def recording(name):
@@ -30,6 +32,17 @@ def chat_call(name, arguments, finish="tool_calls", size=5):
     pieces = [arguments[at : at + size] for at in range(0, len(arguments), size)]
     deltas = [chunk({"tool_calls": [{"index": 0, "function": {"arguments": piece}}]}) for piece in pieces]
     return [start, *deltas, chunk({}, finish)]
+
+
+def read(stream, **options):
+    reader = jsofar.Reader(**options)
+    list(reader.follow(stream))
+    return reader
+
+
+def faults(tools, name, arguments):
+    issues = read(chat_call(name, json.dumps(arguments)), tools=tools).turn.issues
+    return [(issue.code, issue.path) for issue in issues]
 
 
 def aws_frame(kind, body):

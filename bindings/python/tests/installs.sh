@@ -28,5 +28,5 @@ for outcome in "document:run 'write_document'" "truncated:refused: ARGUMENTS_NOT
 done
 if [ -n "${WITH_TESTS:-}" ]; then
   python -m pip install -q hypothesis pydantic pytest
-  python -m pytest -q -p no:cacheprovider "$root"/bindings/python/tests/test_{parser,following,so_far,typed,validation}.py
+  python -m pytest -q -p no:cacheprovider "$root"/bindings/python/tests/test_{parser,following,so_far,validation}.py
 fi

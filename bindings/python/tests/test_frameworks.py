@@ -1,71 +1,85 @@
-"""Calls that come through a framework get the verdict of the provider's own stream."""
+"""The code of the guide to frameworks, and the frameworks' own streams and tools."""
 
+import asyncio
 import contextlib
 import json
+import re
 
+import agents
 import jsofar
+import pydantic_ai
 import pytest
+import scripted
 from ag_ui import core as ag_ui
-from conftest import EXAMPLES, chat_call
+from conftest import EXAMPLES, faults, read
 from langchain_core.messages import AIMessageChunk
-from pydantic import BaseModel, field_validator
 
-CORPUS = EXAMPLES.parent.parent / "shared/corpus/frameworks.jsonl"
-
-
-class Pay(BaseModel):
-    amount: int = 0
-
-    @field_validator("amount")
-    @classmethod
-    def is_allowed(cls, amount):
-        if amount == 13:
-            raise KeyboardInterrupt
-        assert amount < 1000
-        return amount
+CASES = EXAMPLES.parent / "tests/cases/frameworks.jsonl"
+GUIDE = (EXAMPLES.parent / "docs/guides/frameworks.md").read_text()
+LANGCHAIN, PYDANTIC_AI, AGENTS_SDK = re.findall(r"^```python\n(.*?)^```", GUIDE, re.DOTALL | re.MULTILINE)
+agents.set_tracing_disabled(True)
 
 
-def read(stream, **options):
-    reader = jsofar.Reader(**options)
-    list(reader.follow(stream))
-    return reader
+@pytest.fixture(autouse=True)
+def local_model(provider, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", provider.url)
+    monkeypatch.setenv("OPENAI_API_KEY", "none")
 
 
-@pytest.mark.parametrize("reason", ["tool_calls", "length", "content_filter", "smoke", None])
-@pytest.mark.parametrize("text", ['{"amount": 150}', '{"amount": 15', '{"amount": 1500}', "{]", ""])
-def test_a_predictor_that_is_told_the_ending_agrees_with_a_reader(text, reason):
-    predictor, reader = (
-        jsofar.Predictor(tools={"pay": Pay}),
-        read(chat_call("pay", text, reason), tools={"pay": Pay}),
-    )
-    predictor.start(7, "pay")
-    with contextlib.suppress(jsofar.Refused):
-        predictor.push(7, text)
-    verdict, [call] = predictor.end(reason)[7], reader.turn.calls
-    if call.status == "ready":
-        assert (verdict.arguments, verdict.parsed) == (call.arguments, call.parsed)
-    else:
-        assert verdict.kind == call.issues[0].code
-    assert (predictor.state, predictor.end(reason)) == (reader.state, {})
+async def run_pydantic_ai(names, is_streamed):
+    async def drain(_, events):
+        async for _ in events:
+            pass
+
+    await names["agent"].run("Pay.", event_stream_handler=drain if is_streamed else None)
 
 
-def test_an_ending_keeps_each_key_and_half_a_pair():
-    predictor = jsofar.Predictor()
-    for key, text in [("0", "{}"), (0, "{}\ud83d")]:
-        predictor.start(key, "f")
-        predictor.push(key, text)
-    verdicts = [(key, type(verdict)) for key, verdict in predictor.end("stop").items()]
-    assert verdicts == [("0", jsofar.Committed), (0, jsofar.Refused)]
+async def run_agents_sdk(names, is_streamed):
+    agent = names["guarded_agent"](names["pay"])
+    if not is_streamed:
+        return await agents.Runner.run(agent, "Pay.")
+    async for _ in agents.Runner.run_streamed(agent, "Pay.").stream_events():
+        pass
 
 
-def test_an_interrupted_ending_leaves_nothing_committed():
-    predictor = jsofar.Predictor(tools={"pay": Pay}, per_call=True)
-    for amount in (1, 13, 1500):
-        predictor.start(amount, "pay")
-        predictor.push(amount, json.dumps({"amount": amount}))
-    with pytest.raises(KeyboardInterrupt):
-        predictor.end("tool_calls")
-    assert predictor.state == {}
+@pytest.mark.parametrize("is_streamed", [False, True])
+@pytest.mark.parametrize(("text", "reason", "may_run"), scripted.ENDINGS)
+@pytest.mark.parametrize(
+    ("code", "run"),
+    [(PYDANTIC_AI, run_pydantic_ai), (AGENTS_SDK, run_agents_sdk)],
+    ids=["pydantic-ai", "agents"],
+)
+def test_a_recipe_runs_only_a_ready_call(provider, code, run, text, reason, may_run, is_streamed):
+    def pay(amount: int = 0) -> str:
+        """Pays."""
+        paid.append(amount)
+        return "paid"
+
+    if reason is None and not is_streamed:
+        pytest.skip("only a stream can be dropped")
+    paid, names, provider.body = [], {"pay": pay, "jsofar": jsofar}, scripted.chat(text, reason)
+    exec(code, names)  # noqa: S102
+    # A framework may raise for a bad ending by itself.
+    with contextlib.suppress(*([] if may_run else [pydantic_ai.AgentRunError, agents.AgentsException])):
+        asyncio.run(run(names, is_streamed))
+    assert paid == ([150] if may_run else [])
+
+
+def test_the_langchain_agent_is_told_why(provider):
+    provider.body, names = scripted.chat(scripted.CUT, "length"), {}
+    exec(LANGCHAIN, names)  # noqa: S102
+    assert "token limit" in names["result"]["messages"][-1].text
+
+
+@pytest.mark.parametrize(
+    "declare", [pydantic_ai.Tool, agents.function_tool, lambda f: pydantic_ai.Tool(f).tool_def]
+)
+def test_a_frameworks_tool_is_a_declaration(declare):
+    def pay(amount: int) -> str:
+        return ""
+
+    tools = jsofar.Tools([declare(pay)])
+    assert (faults(tools, "pay", {"amount": 1}), faults(tools, "pay", {})[0][0]) == ([], "MISSING_REQUIRED")
 
 
 @pytest.mark.parametrize("in_langgraph", [False, True])
@@ -96,9 +110,8 @@ def test_ag_uis_own_events_are_read_and_have_no_history():
         assert raised.value.kind == "no_history"
 
 
-@pytest.mark.skipif(not CORPUS.exists(), reason="there is no ../shared/corpus")
 def test_the_recorded_streams_get_their_verdicts():
-    cases = [json.loads(line) for line in CORPUS.read_bytes().splitlines()]
+    cases = [json.loads(line) for line in CASES.read_bytes().splitlines()]
     assert cases
     for case in cases:
         expected, lines = case["expect"], [line.removeprefix("data: ") for line in case["stream"].split("\n")]

@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import functools
 import json
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from typing import Annotated
 import jsofar
 import pytest
 import scripted
+from conftest import faults
 from jsofar.langchain import Gate
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware, wrap_model_call
@@ -211,6 +213,15 @@ def test_the_predicted_state_is_streamed(provider, pay, text, last):
     assert (states[0], states[-1]) == ({"pay": {}}, last)
 
 
+def test_streamed_state_can_be_sent_as_json_at_any_length(provider, pay, monkeypatch):
+    monkeypatch.setattr(scripted, "chat_call", functools.partial(scripted.chat_call, size=500))
+    arguments = {"amount": 150, "lines": [0] * 1500}
+    provider.body = scripted.chat(json.dumps(arguments), "tool_calls")
+    agent = create_agent(openai(provider), [pay], middleware=[Gate(stream_state=True)])
+    sent = [json.dumps(each["predicted_state"]) for each in agent.stream(ASK, stream_mode="custom")]
+    assert json.loads(sent[-1]) == {"pay": arguments}
+
+
 @pytest.mark.parametrize(
     "modes",
     [
@@ -236,5 +247,5 @@ def test_a_tool_is_not_asked_for_what_is_injected():
         """Sends."""
 
     tools = jsofar.Tools([send, Tool("search", lambda query: "", "Searches."), {"type": "web_search"}])
-    assert tools.check("send", {"to": "a"}) == tools.check("search", {"__arg1": "a"}) == []
-    assert [(issue.code, issue.path) for issue in tools.check("send", {})] == [("MISSING_REQUIRED", "/to")]
+    assert faults(tools, "send", {"to": "a"}) == faults(tools, "search", {"__arg1": "a"}) == []
+    assert faults(tools, "send", {}) == [("MISSING_REQUIRED", "/to")]

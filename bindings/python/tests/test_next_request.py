@@ -2,6 +2,7 @@
 
 import base64
 import json
+import uuid
 
 import botocore.serialize
 import botocore.session
@@ -9,7 +10,7 @@ import jsofar
 import ollama
 import pytest
 from anthropic.types import MessageParam
-from conftest import PROVIDERS, body_of
+from conftest import PROVIDERS, body_of, chat_call, sse
 from google.genai.interactions import StepParam
 from google.genai.types import Content
 from openai.types.responses import ResponseInputItemParam
@@ -87,3 +88,14 @@ def test_a_prefill_begins_the_answer():
         {"type": "message", "stop_reason": "end_turn", "content": [{"type": "text", "text": '"a": 1}'}]}
     )
     assert reader.finish().answer.value == {"a": 1}
+
+
+def test_a_result_may_be_any_ordinary_value():
+    reader = jsofar.Reader()
+    list(reader.follow(sse(chat_call("f", "{}"))))
+    for result, text in [
+        ({"é": uuid.UUID(int=0)}, '{"é":"0000'),
+        ("a\udcff", "a\ufffd"),
+        (TimeoutError(), "TimeoutError"),
+    ]:
+        assert text in reader.turn.tool_results({"a": result})[0]["content"]

@@ -1,4 +1,4 @@
-"""A released name stays. `python tests/test_public_names.py` adds the new ones to the listing, and removes none."""
+"""A name is public only on purpose. `python tests/test_public_names.py` writes the listing anew."""
 
 import importlib
 import inspect
@@ -42,13 +42,9 @@ def public_names():
                 yield from members(f"{path}.{name}", value)
 
 
-def test_no_name_is_removed_and_each_is_listed():
-    listed, found = set(LISTING.read_text().split()), set(public_names())
-    assert listed - found == set(), "programs may use these"
-    assert found - listed == set(), "run this file to list these"
+def test_the_public_names_are_the_listed_ones():
+    assert set(public_names()) == set(LISTING.read_text().split())
 
 
 if __name__ == "__main__":
-    LISTING.write_text(
-        "".join(f"{name}\n" for name in sorted({*LISTING.read_text().split(), *public_names()}))
-    )
+    LISTING.write_text("".join(f"{name}\n" for name in sorted(set(public_names()))))

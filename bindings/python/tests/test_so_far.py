@@ -2,6 +2,7 @@ import copy
 import dataclasses
 import datetime
 import json
+import pickle
 from typing import Annotated, Any, Literal
 
 import jsofar
@@ -10,7 +11,7 @@ from conftest import chat_call
 from hypothesis import given
 from hypothesis import strategies as st
 from jsofar import MISSING
-from pydantic import AfterValidator, BaseModel, Field, RootModel
+from pydantic import AfterValidator, BaseModel, Field, RootModel, create_model
 from typing_extensions import NotRequired, TypedDict
 
 
@@ -91,7 +92,6 @@ def test_nothing_is_invented_or_taken_back_and_cuts_do_not_matter(board, size):
         afresh.push(text[:end])
         assert is_prefix(shown, written(now)) and is_prefix(written(now), parser.value)
         assert now == afresh.value_so_far(Board)
-        assert parser.value_as(Board) == afresh.value_as(Board)
         kept.append((now, shown := written(now)))
     assert all(written(value) == then for value, then in kept)
 
@@ -102,10 +102,8 @@ def test_all_of_a_valid_value_is_shown():
     parser.push(text[:-4])
     so_far = parser.value_so_far(Board)
     assert (so_far.cards, so_far.meta["tags"], so_far.boards) == ([Note("note", "hi")], Tags(["c"]), MISSING)
-    assert parser.value_as(Board).boards == {} and not so_far.boards
     parser.push(text[-4:])
     assert written(parser.value_so_far(Board)) == board
-    assert parser.value_as(Board) == Board.model_validate(board)
 
 
 @pytest.mark.parametrize(
@@ -127,38 +125,75 @@ def test_other_types(kind, text, expected):
     assert shown == expected
 
 
-@pytest.mark.parametrize("wrap", [list, lambda rows: {str(row["n"]): row for row in rows}])
-@pytest.mark.parametrize("keeps_every", [1, 7])
-def test_a_finished_row_is_validated_once_and_old_results_stay(wrap, keeps_every):
+def test_a_partial_model_survives_its_closing_brace():
+    class Strict(BaseModel, strict=True):
+        day: datetime.date
+        body: str = Field(max_length=2)
+        weight: float = float("inf")
+
+    for body in ("ab", "too long"):
+        parser = jsofar.Parser()
+        parser.push(f'{{"day": "2026-01-02", "body": "{body}"}}')
+        assert (parser.value_so_far(Strict).day, parser.value_so_far(Strict).body) == (
+            datetime.date(2026, 1, 2),
+            body,
+        )
+
+
+def test_a_finished_row_is_built_once():
     class Row(BaseModel):
-        n: Annotated[int, AfterValidator(lambda n: validated.append(n) or n)]
+        n: int
 
-    validated, kept, reader = (
-        [],
-        [],
-        jsofar.Reader(mapping={"rows": {"tool_name": "f", "tool_argument": "rows"}}),
+    text, reader = json.dumps({"rows": [{"n": n} for n in range(200)]}), jsofar.Reader()
+    shown = [reader.state_so_far("f", dict[str, list[Row]]) for _ in reader.follow(chat_call("f", text))]
+    last = shown[-1]["rows"]
+    assert last == [Row(n=n) for n in range(200)]
+    assert all(
+        row is final for each in shown for row, final in zip(each.get("rows", [])[:-1], last, strict=False)
     )
-    rows = wrap([{"n": n} for n in range(200)])
-    kind = list[Row] if wrap is list else dict[str, Row]
-    for step, state in enumerate(reader.follow(chat_call("f", json.dumps({"rows": rows})))):
-        shown = reader.state_as("rows", kind)
-        assert len(shown) == len(state["rows"])
-        if step % keeps_every == 0:
-            kept.append((shown, copy.copy(shown)))
-    assert validated == list(range(200)) and written(shown) == rows
-    assert all(value == then for value, then in kept)
 
 
-def test_a_model_is_the_only_judge():
-    class User(BaseModel, populate_by_name=True):
-        name: str = Field(alias="userName", pattern=r"^\w+$")
+WORDS = [f"word {n}" for n in range(1100)]
+LONG = [
+    (list[str], WORDS),
+    (tuple[str, ...], tuple(WORDS)),
+    (dict[str, str], dict(zip(WORDS, WORDS, strict=True))),
+]
 
-    for text, codes in [
-        ('{"name": "Zoë"}', []),
-        ('{"userName": 1}', ["TYPE_MISMATCH"]),
-        ("{}", ["MISSING_REQUIRED"]),
-    ]:
-        reader = jsofar.Reader(tools=[User])
-        list(reader.follow(chat_call("User", text)))
-        for issues in reader.turn.issues, jsofar.Schema(User).check(json.loads(text)):
-            assert [issue.code for issue in issues] == codes
+
+@pytest.mark.parametrize(("kind", "whole"), LONG)
+def test_a_long_collection_stays_as_it_was_given_and_is_not_copied_while_open(kind, whole):
+    parser, text, plain, given = jsofar.Parser(), json.dumps(whole), type(whole), []
+    for at in range(0, len(text), 37):
+        parser.push(text[at : at + 37])
+        given.append((parser.value_so_far(kind), plain(parser.value)))
+    assert all(shown == then and then == shown and len(shown) == len(then) for shown, then in given)
+    assert all(type(shown) is plain for shown, then in given if len(then) <= 1024)
+    assert not any(type(shown) is plain for shown, then in given[:-1] if len(then) > 1025)
+    assert type(given[-1][0]) is plain and given[-1][0] == whole
+
+
+@pytest.mark.filterwarnings("ignore:Pydantic serializer warnings")
+@pytest.mark.parametrize(("kind", "whole"), LONG)
+def test_a_view_reads_as_the_plain_collection(kind, whole):
+    holder, parser, text = (
+        create_model("Holder", all=(kind, ...)),
+        jsofar.Parser(),
+        json.dumps({"all": whole}),
+    )
+    cut = text.rindex("word 1090") + 3
+    parser.push(text[:cut])
+    model, then = parser.value_so_far(holder), type(whole)(parser.value["all"])
+    parser.push(text[cut:])
+    view = model.all
+    assert view != parser.value_so_far(holder).all and repr(view) == repr(then)
+    for duplicate in copy.copy(view), copy.deepcopy(view), pickle.loads(pickle.dumps(view)):
+        assert type(duplicate) is type(then) and duplicate == then
+    assert json.loads(model.model_dump_json()) == json.loads(json.dumps(model.model_dump()))
+    assert model.model_dump() == {"all": then}
+    if isinstance(then, dict):
+        assert (view["word 0"], view["word 1090"], view.get("word 1091")) == ("word 0", "wor", None)
+    else:
+        assert (view[0], view[-1], view[-3:], view[::-500]) == ("word 0", "wor", then[-3:], then[::-500])
+        with pytest.raises(IndexError):
+            view[len(then)]

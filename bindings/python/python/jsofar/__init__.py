@@ -14,14 +14,13 @@ from ._native import Parser
 from ._next_request import ToolImage
 from ._predictor import Predictor
 from ._reader import Reader
-from ._records import Answer, Call, Committed, Event, Options, ResumePoint, Turn, Usage
+from ._records import Answer, Committed, Event, Options, ResumePoint, ToolCall, Turn, Usage
 from ._schemas import Schema, Tools
 
 __all__ = [
     "MISSING",
     "AgUi",
     "Answer",
-    "Call",
     "Committed",
     "Error",
     "Event",
@@ -37,6 +36,7 @@ __all__ = [
     "ResumePoint",
     "Schema",
     "SoFar",
+    "ToolCall",
     "ToolImage",
     "Tools",
     "Turn",

@@ -34,10 +34,11 @@ class Following(Generic[T]):
         # A whole body or response can be iterated too, but not into events.
         is_whole = isinstance(self._stream, _WHOLE) or hasattr(self._stream, "model_dump")
         items, errors = iter([self._stream] if is_whole else self._stream), list[Exception]()
-        read, news = self._reader._item_reader(), self._news
+        read, news = self._reader._core.read, self._news
         with self._reading(errors):
             for item in items:
-                read(item)
+                if pending := read(item):
+                    self._reader._validate(pending)
                 yield from news()
         yield from self._last(errors[0] if errors else None)
 
@@ -46,10 +47,11 @@ class Following(Generic[T]):
 
     async def _async_loop(self) -> AsyncGenerator[T, None]:
         items, errors = aiter(self._stream), list[Exception]()
-        read, news = self._reader._item_reader(), self._news
+        read, news = self._reader._core.read, self._news
         with self._reading(errors):
             async for item in items:
-                read(item)
+                if pending := read(item):
+                    self._reader._validate(pending)
                 for each in news():
                     yield each
         for each in self._last(errors[0] if errors else None):
@@ -60,10 +62,10 @@ class Following(Generic[T]):
         reader = self._reader
         try:
             yield
-            reader._read(reader._core.end_stream, None)
+            reader._advance(reader._core.end_of_body)
         except Exception as error:  # noqa: BLE001 - it is raised or logged once the rollback is out
             # The issue may reach a browser, and an exception's text may hold a key.
-            reader._read(reader._core.end_stream, f"the stream failed with {type(error).__name__}")
+            reader._advance(reader._core.fail, f"the stream failed with {type(error).__name__}")
             errors.append(error)
         except BaseException:
             reader.cancel()

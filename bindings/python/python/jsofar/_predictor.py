@@ -2,21 +2,24 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 from . import _native
-from ._errors import Issue, Refused, issue_from, issues_from
+from ._errors import Error, Issue, Refused, from_failure, issue_from
+from ._pending import check
 from ._records import Committed, Options
-from ._schemas import validated
 from ._state import PredictedState, compiled, settings
+from ._wire import exact_json
 
 
 def _verdict(text: str | None) -> Issue | None:
     return None if text is None else issue_from(json.loads(text))
 
 
-def _refusal(failure: str) -> Refused:
-    return Refused(issues_from(json.loads(failure)["issues"]))
+def _ended(outcome: tuple[str, str] | str, parsed: Any) -> Committed | Error:
+    if isinstance(outcome, str):
+        return from_failure(outcome)
+    return Committed(name=outcome[0], arguments=json.loads(outcome[1]), parsed=parsed)
 
 
 class Predictor(PredictedState[_native.Predictor]):
@@ -36,7 +39,9 @@ class Predictor(PredictedState[_native.Predictor]):
         options: Options | None = None,
     ) -> None:
         tools = compiled(tools)
-        core = _native.Predictor(settings(mapping, per_call=per_call, options=options), tools and tools._core)
+        core = _native.Predictor(
+            settings(tools, mapping, per_call=per_call, options=options), tools and tools._core
+        )
         super().__init__(core, tools, state)
 
     def start(self, key: int | str, name: str | None) -> Issue | None:
@@ -55,54 +60,45 @@ class Predictor(PredictedState[_native.Predictor]):
         """As `push`, for a library that hands over all the text so far."""
         return _verdict(self._core.push_so_far(key, text))
 
+    def push_parsed(self, key: int | str, value: object) -> Issue | None:
+        """Gives a call's whole arguments as a server has parsed them: a dict in place of text.
+
+        Such a server may have closed what was cut off, so `end` then refuses the call at the token limit.
+        """
+        return _verdict(self._core.push_parsed(key, exact_json(value)))
+
     def end(self, reason: str | None) -> dict[int | str, Committed | Refused]:
         """Ends the response with the provider's finish reason, or with `None` if its stream broke.
 
         Gives the verdict of a `Reader` on each call that was open, by its key. A refused call is rolled back,
         and its `Refused` is given, not raised.
         """
-        ended = self._core.end(reason)
-        verdicts: dict[int | str, Committed | Refused] = {}
-        try:
-            for key, call, failure in ended:
-                try:
-                    verdicts[key] = self._validated(key, *call) if call else _refusal(failure)
-                except Refused as refused:
-                    verdicts[key] = refused
-        except BaseException:
-            # The caller gets no verdict, so nothing may stay committed.
-            for key, *_ in ended:
-                self.reject(key)
-            raise
-        return verdicts
+        return cast("dict[int | str, Committed | Refused]", self._verdicts(*self._core.end(reason)))
 
-    def finish(self, key: int | str, text: str | None = None) -> Committed:
-        """Ends a call whose arguments you know to be over, with the provider's final `text` if there is one.
+    def finish(self, key: int | str) -> Committed:
+        """Ends a call whose arguments you know to be over.
 
         Raises `Refused`, and rolls the state back, if the call must not be run. No text at all means `{}`, so
         use `end` if the stream may have been cut off.
         """
-        return self._validated(key, *self._core.finish(key, text))
+        verdict = self._verdicts(*self._core.finish(key))[key]
+        if isinstance(verdict, Error):
+            raise verdict
+        return verdict
 
-    def _validated(self, key: int | str, name: str, arguments: str) -> Committed:
-        try:
-            return Committed(
-                name=name,
-                arguments=json.loads(arguments),
-                parsed=validated(self._models.get(name), arguments),
-            )
-        except BaseException:
-            self.reject(key)
-            raise
+    def _verdicts(
+        self, outcomes: list[tuple[int | str, tuple[str, str] | str | None]], pending: str | None
+    ) -> dict[int | str, Committed | Error]:
+        """The calls without an outcome are the pending ones, in the same order."""
+        validate = self._core.validate
+        checked = check(pending, lambda _, tool: self._models[tool], validate) if pending else []
+        validated = (_ended(validate(each.ticket, each.findings), each.parsed) for each in checked)
+        return {key: _ended(outcome, None) if outcome else next(validated) for key, outcome in outcomes}
 
     def raw_arguments(self, key: int | str) -> str | None:
         """A call's text as it came, even if it was refused."""
         return self._core.raw_arguments(key)
 
     def reject(self, key: int | str) -> None:
-        """Refuses a call, open or committed, and rolls its keys back."""
+        """Rolls back a call, open or committed, as when its tool fails."""
         self._core.reject(key)
-
-    def abandon_all(self) -> None:
-        """Rejects every open call, as when a stream breaks."""
-        self._core.abandon_all()

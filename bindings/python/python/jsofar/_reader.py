@@ -1,18 +1,16 @@
 """The way in for a provider's response."""
 
-import functools
 import json
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from . import _native
-from ._errors import Refused, issue_from, issues_from
+from ._errors import issue_from, issues_from
 from ._following import Following, Stream
+from ._pending import check
 from ._records import Event, Options, ResumePoint, Turn, Usage, answer_from, call_from
-from ._schemas import Schema, validated
+from ._schemas import Schema
 from ._state import PredictedState, compiled, settings
-from ._wire import to_json
 
 T = TypeVar("T")
 
@@ -65,10 +63,13 @@ class Reader(PredictedState[_native.Reader]):
             if answer_schema is None or isinstance(answer_schema, Schema)
             else Schema(answer_schema)
         )
+        self._answer_model = schema._model if schema else None
         chosen = settings(
+            tools,
             mapping,
             per_call=per_call,
             answer=answer,
+            pending_answer=self._answer_model is not None,
             early_release=early_release,
             dialect=dialect,
             choice=choice,
@@ -81,16 +82,15 @@ class Reader(PredictedState[_native.Reader]):
         super().__init__(
             _native.Reader(chosen, tools and tools._core, schema._core if schema else None), tools, state
         )
-        self._answer_model = schema._model if schema else None
         self._parsed: dict[int | None, Any] = {}
 
     def push(self, body: str | bytes | bytearray | memoryview) -> None:
         """Reads the next bytes of the body, cut anywhere. Only a response past a limit raises `Refused`."""
-        self._read(self._core.push, body)
+        self._advance(self._core.push, body)
 
     def push_event(self, event: Any) -> None:
         """Reads one event: an SDK's object, a dict, or its JSON text. A whole response is one event too."""
-        self._read(self._core.push_event, event)
+        self._advance(self._core.push_event, event)
 
     def follow(self, stream: Stream) -> Following[dict[str, Any]]:
         """Reads a stream of events or of bytes to its end, and yields the state whenever it has changed.
@@ -114,7 +114,6 @@ class Reader(PredictedState[_native.Reader]):
 
     def events(self) -> list[Event]:
         """What has happened since the last call."""
-        self._validate()
         events = json.loads(self._core.events())
         for event in events:
             event["issue"] = issue_from(event["issue"]) if "issue" in event else None
@@ -124,7 +123,6 @@ class Reader(PredictedState[_native.Reader]):
     @property
     def turn(self) -> Turn:
         """A copy of the turn so far, at the cost of its size."""
-        self._validate()
         core = self._core.turn()
         record = json.loads(core.record())
         record["calls"] = [call_from(call, self._parsed) for call in record["calls"]]
@@ -139,76 +137,49 @@ class Reader(PredictedState[_native.Reader]):
 
         The model is told the reason. A turn that you hold already is a copy, and does not change.
         """
-        self._core.decline(call_id, reason)
+        self._advance(self._core.decline, call_id, reason)
         return self.turn
 
     def roll_back(self, call_id: str) -> None:
         """Rolls a ready call's keys back, as when its tool fails. The call stays ready; `decline` refuses one."""
         self._core.roll_back(call_id)
 
-    def reject(self, call_id: str) -> None:
-        """Deprecated: use `roll_back`."""
-        warnings.warn("Reader.reject is deprecated: use roll_back", DeprecationWarning, stacklevel=2)
-        self.roll_back(call_id)
-
-    def history(self) -> list[Any]:
-        """As `turn.history`."""
-        return self.turn.history()
-
-    def tool_results(self, results: Mapping[str, object] | Iterable[tuple[str, object]]) -> list[Any]:
-        """As `turn.tool_results`."""
-        return self.turn.tool_results(results)
-
     def resume(self) -> ResumePoint | None:
         """Readies the reader for a new connection to the same response; `None` if it cannot be resumed.
 
-        After `follow` has ended with a broken stream, this undoes the rollback, and events begin anew.
+        It also works after `fail`, and after `follow` has ended with a broken stream: the calls that the break
+        cut off stream again. `finish` and `cancel` are final.
         """
-        point = self._core.resume()
+        point = self._advance(self._core.resume)
         return ResumePoint(last_event_id=point[0], sequence_number=point[1]) if point else None
 
     def finish(self) -> Turn:
         """Declares the body over, and gives the final turn."""
-        self._core.finish()
+        self._advance(self._core.finish)
         return self.turn
 
     def fail(self, message: str) -> Turn:
         """Finishes a response that failed outside its body, such as by a time-out."""
-        self._core.fail(message)
+        self._advance(self._core.fail, message)
         return self.turn
 
     def cancel(self) -> Turn:
         """Finishes a response that you have stopped reading."""
-        self._core.cancel()
+        self._advance(self._core.cancel)
         return self.turn
 
-    def _item_reader(self) -> Callable[[Any], None]:
-        if self._models or self._answer_model:
-            return functools.partial(self._read, self._core.read)
-        return self._core.read
-
-    def _read(self, push: Callable[[T], None], data: T) -> None:
+    def _advance(self, operation: Callable[..., T], *arguments: object) -> T:
+        """For whatever may leave a call or the answer pending."""
         try:
-            push(data)
+            return operation(*arguments)
         finally:
-            self._validate()
+            if pending := self._core.pending():
+                self._validate(pending)
 
-    def _validate(self) -> None:
-        """Holds what has become ready to its model, before anyone sees it."""
-        ready = self._core.newly_ready() if self._models or self._answer_model else None
-        if not ready:
-            return
-        pending = json.loads(ready)
-        try:
-            for step, tool, text in pending:
-                model = self._answer_model if step is None else self._models.get(tool)
-                try:
-                    self._parsed[step] = validated(model, text)
-                except Refused as refused:
-                    self._core.refuse(
-                        step, to_json([[issue.code, issue.path, issue.detail] for issue in refused.issues])
-                    )
-        finally:
-            for step, *_ in pending:
-                if step not in self._parsed:
-                    self._core.refuse(step, to_json([["", "", "its validation was interrupted"]]))
+    def _validate(self, pending: str) -> None:
+        for checked in check(pending, self._model_of, self._core.validate):
+            self._parsed[checked.step] = checked.parsed
+            self._core.validate(checked.ticket, checked.findings)
+
+    def _model_of(self, step: int | None, tool: str) -> Any:
+        return self._answer_model if step is None else self._models[tool]

@@ -10,7 +10,7 @@ from ._errors import Issue, issue_from, issues_from
 from ._next_request import messages_from, result_record
 from ._wire import to_json
 
-Status = Literal["streaming", "ready", "refused"]
+Status = Literal["streaming", "pending", "ready", "refused"]
 
 
 class Options(TypedDict, total=False):
@@ -38,13 +38,14 @@ class Committed:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Call:
+class ToolCall:
     """A tool call of a turn."""
 
     id: str
     name: str
     namespace: str | None
     status: Status
+    """`pending` lasts only while the tool's pydantic model is judging the call."""
     arguments: dict[str, Any] | None
     """What to run it with; `None` unless it is ready."""
     parsed: Any
@@ -57,7 +58,7 @@ class Call:
     step: int
 
 
-def call_from(record: dict[str, Any], parsed: Mapping[int | None, Any]) -> Call:
+def call_from(record: dict[str, Any], parsed: Mapping[int | None, Any]) -> ToolCall:
     is_ready = record["status"] == "ready"
     translated: dict[str, Any] = {
         "arguments": json.loads(record["text"]) if is_ready else None,
@@ -65,7 +66,7 @@ def call_from(record: dict[str, Any], parsed: Mapping[int | None, Any]) -> Call:
         "issues": issues_from(record["issues"]),
         "verdict": record["verdict"] and issue_from(record["verdict"]),
     }
-    return Call(**record | translated)
+    return ToolCall(**record | translated)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,13 +77,13 @@ class Answer:
     value: Any
     """The value to act on; `None` unless it is ready."""
     parsed: Any
-    """The value as the pydantic model that was given as `answer_schema`."""
+    """The value as the pydantic model that was given as `answer_schema`, if it is ready."""
     text: str
     issues: list[Issue]
 
 
 def answer_from(record: dict[str, Any], parsed: Any) -> Answer:
-    value = json.loads(record["text"]) if record["status"] == "ready" else None
+    value, parsed = (json.loads(record["text"]), parsed) if record["status"] == "ready" else (None, None)
     issues = issues_from(record["issues"])
     return Answer(status=record["status"], value=value, parsed=parsed, text=record["text"], issues=issues)
 
@@ -108,7 +109,7 @@ class Event:
     id: str | None = None
     name: str | None = None
     issue: Issue | None = None
-    call: Call | None = None
+    call: ToolCall | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,7 +129,7 @@ class Turn:
     text: str
     thinking: str
     refusal: str | None
-    calls: list[Call]
+    calls: list[ToolCall]
     answer: Answer | None
     finish_reason: str
     usage: Usage | None

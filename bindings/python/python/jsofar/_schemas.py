@@ -1,38 +1,15 @@
 """Tools and schemas, from a provider's declarations, a framework's tools or pydantic models."""
 
 import inspect
-import json
 from collections.abc import Mapping
 from typing import Any
 
 from . import _native
-from ._errors import Issue, Refused, issues_from
 from ._wire import as_sent, to_json
 
 
 def _is_model(value: object) -> bool:
     return isinstance(value, type) and hasattr(value, "model_json_schema")
-
-
-def _issues(records: str) -> list[Issue]:
-    return issues_from(json.loads(records))
-
-
-def validated(model: Any, text: str) -> Any:
-    """A pydantic model is the only judge of its values: it accepts more than its JSON Schema says, and less."""
-    if model is None:
-        return None
-    from ._typed import whole
-
-    return whole(model, text)
-
-
-def _issues_of(model: Any, text: str) -> list[Issue]:
-    try:
-        validated(model, text)
-    except Refused as refused:
-        return refused.issues
-    return []
 
 
 def _name_and_schema(tool: Any) -> tuple[str, Any] | None:
@@ -74,6 +51,7 @@ class Tools:
             named = [pair for pair in known if pair]
             tools = [as_sent(tool) for tool, pair in zip(tools, known, strict=True) if not pair]
         self._models = {name: schema for name, schema in named if _is_model(schema)}
+        # A model is the only judge of its calls: it accepts more than its JSON Schema says, and less.
         for name, schema in named:
             is_unchecked = schema is None or _is_model(schema)
             tools.append(
@@ -81,25 +59,10 @@ class Tools:
             )
         self._core = _native.Tools(to_json(as_sent(tools)))
 
-    @property
-    def names(self) -> list[str]:
-        """The tools' names."""
-        return self._core.names()
-
-    def check(self, tool: str, arguments: object) -> list[Issue]:
-        """What the tool's JSON Schema, or its pydantic model, has against these arguments."""
-        text = to_json(arguments)
-        return _issues(self._core.check(tool, text)) or _issues_of(self._models.get(tool), text)
-
 
 class Schema:
-    """A JSON Schema or a pydantic model, compiled once."""
+    """The JSON Schema or pydantic model of an answer, compiled once for any number of responses."""
 
     def __init__(self, schema: Any) -> None:
         self._model = schema if _is_model(schema) else None
         self._core = _native.Schema("{}" if self._model else to_json(schema))
-
-    def check(self, value: object) -> list[Issue]:
-        """What the JSON Schema, or the model, has against this value."""
-        text = to_json(value)
-        return _issues(self._core.check(text)) or _issues_of(self._model, text)

@@ -24,7 +24,6 @@ class Field(NamedTuple):
     name: str
     keys: list[str]
     shape: "Shape"
-    default: Callable[[], Any] | None
 
 
 def _options(kind: Any) -> Iterator[Any]:
@@ -79,14 +78,6 @@ class Shape:
         return scalars - {str} if Literal in origins else scalars
 
     @cached_property
-    def is_plain(self) -> bool:
-        """Whether there is nothing to validate but its parts."""
-        is_collection = self.origin in (list, Any) or (
-            self.origin is dict and get_args(self.kind)[:1] in ((), (str,))
-        )
-        return self.origin in _SCALARS or is_collection
-
-    @cached_property
     def bare(self) -> "Shape":
         """Without the constraints and validators of its annotations."""
         return shape_of(Union[tuple(option.kind for option in self.options)])  # noqa: UP007
@@ -111,9 +102,9 @@ class Shape:
                 self.origin, {self.origin.__name__: self.origin} | _globals(self.origin)
             )
         if not self.is_dataclass:
-            return [Field(name, [name], shape_of(kind), None) for name, kind in hints.items()]
+            return [Field(name, [name], shape_of(kind)) for name, kind in hints.items()]
         return [
-            Field(field.name, [field.name], shape_of(hints.get(field.name, Any)), _dataclass_default(field))
+            Field(field.name, [field.name], shape_of(hints.get(field.name, Any)))
             for field in dataclasses.fields(self.origin)
         ]
 
@@ -157,14 +148,7 @@ def _pydantic_field(name: str, field: Any, config: Any) -> Field:
     keys = [alias for alias in aliases if isinstance(alias, str)]
     if field.validation_alias is None or config.get("populate_by_name") or config.get("validate_by_name"):
         keys.append(name)
-    default = None if field.is_required() else functools.partial(field.get_default, call_default_factory=True)
-    return Field(name, keys, shape_of(field.annotation), default)
-
-
-def _dataclass_default(field: "dataclasses.Field[Any]") -> Callable[[], Any] | None:
-    if field.default_factory is not dataclasses.MISSING:
-        return field.default_factory
-    return None if field.default is dataclasses.MISSING else lambda: field.default
+    return Field(name, keys, shape_of(field.annotation))
 
 
 @functools.lru_cache(maxsize=1024)

@@ -5,80 +5,74 @@ one entry for each open value, from the outermost: its newest key, if it is a di
 """
 
 import contextlib
-import sys
 from collections import deque
 from itertools import islice
 from typing import Any
 
 from ._missing import MISSING
 from ._shapes import Shape, shape_of
+from ._views import MappingView, MemberStore, SequenceView
 
 Trail = list[Any]
 _set = object.__setattr__
-# Up to this length, copying a list or a dict costs less than using one again.
-_SHORT = 128
-_HELD_BY_NO_ONE: list[Any] = [[]]
+# Up to this length, a copy costs about as much as the rest of a reading. An open collection past it is a view.
+_LONGEST_COPY = 1024
 _TYPES_KEPT = 8
 
 
-class TypedViews:
+class Followers:
     """The followers of the last few types that each key was read as."""
 
     def __init__(self) -> None:
-        self._views: dict[tuple[str, bool], deque[_View]] = {}
+        self._readings: dict[str, deque[_Reading]] = {}
 
-    def read(self, key: str, kind: Any, as_written: bool, progress: tuple[Any, Trail, int] | None) -> Any:
+    def read(
+        self, key: str, kind: Any, progress: tuple[Any, Trail, int] | None, longest_copy: int = _LONGEST_COPY
+    ) -> Any:
         if progress is None:
             return None
-        views = self._views.get((key, as_written)) or self._views.setdefault(
-            (key, as_written), deque(maxlen=_TYPES_KEPT)
-        )
-        for view in views:
-            if view.kind == kind:
+        readings = self._readings.get(key) or self._readings.setdefault(key, deque(maxlen=_TYPES_KEPT))
+        for reading in readings:
+            if reading.kind == kind:
                 break
         else:
-            views.appendleft(view := _View(kind))
+            readings.appendleft(reading := _Reading(kind))
         value, trail, replacements = progress
-        follower, view.follower = view.follower, None  # An interrupted follower is not used again.
-        if follower is None or follower.value is not value or view.replacements != replacements:
-            follower, view.replacements = _follower(view.shape, value, as_written), replacements
-        read = follower.read(trail, 0) if follower else _scalar(view.shape, value, bool(trail), as_written)
-        view.follower = follower
+        follower, reading.follower = reading.follower, None  # An interrupted follower is not used again.
+        if follower is None or follower.value is not value or reading.replacements != replacements:
+            follower, reading.replacements = _follower(reading.shape, value, longest_copy), replacements
+        read = follower.read(trail, 0) if follower else _scalar(reading.shape, value, bool(trail))
+        reading.follower = follower
         return None if read is MISSING else read
 
 
-class _View:
+class _Reading:
     def __init__(self, kind: Any) -> None:
         self.kind, self.shape, self.replacements = kind, shape_of(kind), 0
         self.follower: _Follower | None = None
 
 
-def _scalar(shape: Shape, value: Any, is_open: bool, as_written: bool) -> Any:
-    is_open = is_open and type(value) is str
-    if type(value) in shape.as_they_are and (is_open or as_written or shape.is_plain):
-        return value
-    if not (is_open or as_written) and (read := shape.validated(value)) is not MISSING:
-        return read
+def _scalar(shape: Shape, value: Any, is_open: bool) -> Any:
     if type(value) in shape.as_they_are:
         return value
     match shape.readers_of[type(value)]:
         case [root]:
-            read = _scalar(root.fields[0].shape, value, is_open, as_written)
+            read = _scalar(root.fields[0].shape, value, is_open)
             return read if read is MISSING else _model(root, {"root": read}, {"root"})
-    return shape.bare.validated(value) if as_written and not is_open else MISSING
+    return MISSING if is_open and type(value) is str else shape.bare.validated(value)
 
 
-def _follower(shape: Shape, value: Any, as_written: bool) -> "_Follower | None":
-    return _Follower(shape, value, as_written) if type(value) in (dict, list) else None
+def _follower(shape: Shape, value: Any, longest_copy: int) -> "_Follower | None":
+    return _Follower(shape, value, longest_copy) if type(value) in (dict, list) else None
 
 
 class _Follower:
     """A list or a dict. It is shown once only one option of its type is left, and stays that."""
 
-    __slots__ = ("as_written", "form", "keys_tried", "options", "shape", "value", "whole")
+    __slots__ = ("form", "keys_tried", "longest_copy", "options", "shape", "value", "whole")
 
-    def __init__(self, shape: Shape, value: Any, as_written: bool) -> None:
-        self.shape, self.value, self.as_written = shape, value, as_written
+    def __init__(self, shape: Shape, value: Any, longest_copy: int) -> None:
+        self.shape, self.value, self.longest_copy = shape, value, longest_copy
         self.options = shape.readers_of[type(value)]
         self.form: _Root | _Parts | None = None
         self.keys_tried = 0
@@ -93,17 +87,14 @@ class _Follower:
         return self.whole[0]
 
     def _ended(self) -> Any:
-        validates = not (self.as_written or self.shape.is_plain)
-        if validates and (read := self.shape.validated(self.value)) is not MISSING:
-            return read
         form = self.form or self._choose([], 0)
-        if form is None and self.as_written:
+        if form is None:
             read = self.shape.bare.validated(self.value)
             chosen = [option for option in self.options if option.origin is type(read)] or self.options
             if read is MISSING or not chosen:
                 return read
             form = self._take(chosen[0])
-        return form.read([], 0) if form else MISSING
+        return form.read([], 0)
 
     def _choose(self, trail: Trail, depth: int) -> "_Root | _Parts | None":
         if len(self.options) > 1 and type(self.value) is dict:
@@ -117,8 +108,9 @@ class _Follower:
         return self._take(self.options[0]) if len(self.options) == 1 else None
 
     def _take(self, option: Shape) -> "_Root | _Parts":
-        form = _Root if option.is_root else _Record if option.is_record else _Collection
-        self.form = form(option, self.value, self.as_written)
+        collection = _Elements if type(self.value) is list else _Members
+        form = _Root if option.is_root else _Record if option.is_record else collection
+        self.form = form(option, self.value, self.longest_copy)
         return self.form
 
 
@@ -127,8 +119,8 @@ def _keys_from(members: dict[str, Any], start: int) -> list[str]:
 
 
 class _Root:
-    def __init__(self, shape: Shape, value: Any, as_written: bool) -> None:
-        self.shape, self.root = shape, _Follower(shape.fields[0].shape, value, as_written)
+    def __init__(self, shape: Shape, value: Any, longest_copy: int) -> None:
+        self.shape, self.root = shape, _Follower(shape.fields[0].shape, value, longest_copy)
 
     def read(self, trail: Trail, depth: int) -> Any:
         read = self.root.read(trail, depth)
@@ -138,10 +130,10 @@ class _Root:
 class _Parts:
     """Hands each finished part to `keep` once, and the open one to `build` each time."""
 
-    __slots__ = ("as_written", "child", "open_place", "seen", "shape", "value")
+    __slots__ = ("child", "longest_copy", "open_place", "seen", "shape", "value")
 
-    def __init__(self, shape: Shape, value: Any, as_written: bool) -> None:
-        self.shape, self.value, self.as_written = shape, value, as_written
+    def __init__(self, shape: Shape, value: Any, longest_copy: int) -> None:
+        self.shape, self.value, self.longest_copy = shape, value, longest_copy
         self.seen = 0
         self.open_place: Any = None
         self.child: _Follower | None = None
@@ -170,8 +162,8 @@ class _Parts:
             if shape is None:
                 return MISSING
             if type(value) not in (dict, list):
-                return _scalar(shape, value, depth < len(trail), self.as_written)
-            self.child = _Follower(shape, value, self.as_written)
+                return _scalar(shape, value, depth < len(trail))
+            self.child = _Follower(shape, value, self.longest_copy)
         return self.child.read(trail, depth)
 
     def shape_at(self, place: Any) -> Shape | None:
@@ -184,64 +176,58 @@ class _Parts:
         raise NotImplementedError
 
 
-class _Collection(_Parts):
-    """What was given out must not change, so each reading is a copy, or one that nobody holds any more."""
+class _Elements(_Parts):
+    __slots__ = ("kept",)
 
-    __slots__ = ("given", "kept")
-
-    def __init__(self, shape: Shape, value: Any, as_written: bool) -> None:
-        super().__init__(shape, value, as_written)
+    def __init__(self, shape: Shape, value: Any, longest_copy: int) -> None:
+        super().__init__(shape, value, longest_copy)
         self.kept: list[Any] = []
-        self.given: deque[tuple[Any, int]] = deque()
 
     def shape_at(self, place: Any) -> Shape:
         parts = self.shape.parts
-        return parts[min(place, len(parts) - 1) if len(parts) > 1 else 0]
+        return parts[place] if place < len(parts) else parts[-1]
 
     def keep(self, place: Any, part: Any) -> None:
-        if type(place) is int:
-            if part is not MISSING or self.as_written:
-                self.kept.append(part)
-        elif part is not MISSING:
-            self.kept.append((place, part))
+        self.kept.append(part)
 
     def build(self, place: Any, trail: Trail, depth: int) -> Any:
-        built = type(self.value)(self.kept) if len(self.kept) <= _SHORT else self._used_again()
-        if place is not None and (part := self.part(place, trail, depth)) is not MISSING:
-            if type(built) is list:
-                built.append(part)
-            else:
-                built[place] = part
-        return tuple(built) if self.shape.origin is tuple else built
+        part = MISSING if place is None else self.part(place, trail, depth)
+        last, is_tuple = [] if part is MISSING else [part], self.shape.origin is tuple
+        if len(self.kept) > self.longest_copy and depth <= len(trail):
+            return SequenceView(tuple if is_tuple else list, self.kept, last)
+        return tuple(self.kept + last) if is_tuple else self.kept + last
 
-    def _used_again(self) -> Any:
-        given = self.given.popleft() if len(self.given) > 1 else None
-        if given and sys.getrefcount(given[0]) == sys.getrefcount(_HELD_BY_NO_ONE[0]):
-            built, count = given
-        else:
-            built, count = type(self.value)(), 0
-        if type(built) is list:
-            built[count:] = self.kept[count:]
-        else:
-            while len(built) > count:
-                built.popitem()
-            built.update(self.kept[count:])
-        self.given.append((built, len(self.kept)))
-        return built
+
+class _Members(_Parts):
+    __slots__ = ("kept",)
+
+    def __init__(self, shape: Shape, value: Any, longest_copy: int) -> None:
+        super().__init__(shape, value, longest_copy)
+        self.kept = MemberStore()
+
+    def shape_at(self, place: Any) -> Shape:
+        return self.shape.parts[0]
+
+    def keep(self, place: Any, part: Any) -> None:
+        if part is not MISSING:
+            self.kept.add(place, part)
+
+    def build(self, place: Any, trail: Trail, depth: int) -> Any:
+        part = MISSING if place is None else self.part(place, trail, depth)
+        last = {} if part is MISSING else {place: part}
+        if len(self.kept.keys) > self.longest_copy and depth <= len(trail):
+            return MappingView(self.kept, last)
+        return self.kept.members | last
 
 
 class _Record(_Parts):
     __slots__ = ("came", "fields")
 
-    def __init__(self, shape: Shape, value: Any, as_written: bool) -> None:
-        super().__init__(shape, value, as_written)
+    def __init__(self, shape: Shape, value: Any, longest_copy: int) -> None:
+        super().__init__(shape, value, longest_copy)
         self.came: set[str] = set()
-        self.fields: dict[str, Any] = {}
-        for field in shape.fields if shape.is_model or shape.is_dataclass else ():
-            self.fields[field.name] = MISSING if as_written else None
-            if field.default and not as_written:
-                with contextlib.suppress(Exception):  # A default may be made from fields that have not come.
-                    self.fields[field.name] = field.default()
+        has_attributes = shape.is_model or shape.is_dataclass
+        self.fields: dict[str, Any] = {field.name: MISSING for field in shape.fields if has_attributes}
 
     def shape_at(self, place: Any) -> Shape | None:
         field = self.shape.field_at.get(place)

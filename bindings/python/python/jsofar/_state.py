@@ -6,7 +6,7 @@ from typing import Any, Generic, Literal, TypeVar
 from . import _native
 from ._missing import SoFar
 from ._schemas import Tools
-from ._so_far import TypedViews
+from ._so_far import Followers
 from ._wire import to_json
 
 Core = TypeVar("Core", _native.Predictor, _native.Reader)
@@ -16,8 +16,9 @@ def compiled(tools: Any) -> Tools | None:
     return tools if tools is None or isinstance(tools, Tools) else Tools(tools)
 
 
-def settings(mapping: object, **others: object) -> str:
+def settings(tools: Tools | None, mapping: object, **others: object) -> str:
     given = {name: value for name, value in others.items() if value is not None}
+    given["pending_tools"] = list(tools._models) if tools else []
     return to_json({"mapping": None if mapping is None else to_json(mapping), **given})
 
 
@@ -25,7 +26,7 @@ class PredictedState(Generic[Core]):
     def __init__(self, core: Core, tools: Tools | None, state: Mapping[str, Any] | None) -> None:
         self._core: Core = core
         self._models = tools._models if tools else {}
-        self._views = TypedViews()
+        self._followers = Followers()
         if state is not None:
             self.set_base(state)
 
@@ -43,16 +44,11 @@ class PredictedState(Generic[Core]):
         It has only what the model wrote, and never takes that back. A field that has not come, or does not
         fit its type, is `MISSING`; a dict lacks the key. No default is filled in, and no validator is run.
         A member of a union shows once its tag has ended. Later results share the finished parts, so do not
-        change them.
+        change them. A list, tuple or dict that is still open after 1,024 parts is a read-only `Sequence` or
+        `Mapping` until it ends, since a copy for each delta would cost too much.
         """
-        read: SoFar | None = self._views.read(key, model, True, self._core.progress(key))
+        read: SoFar | None = self._followers.read(key, model, self._core.progress(key))
         return read
-
-    def state_as(self, key: str, model: object) -> Any:
-        """As `state_so_far`, but a field that has not come is its default or `None`, and what has ended is
-        validated. So a value that it shows may be replaced.
-        """
-        return self._views.read(key, model, False, self._core.progress(key))
 
     def status(self, key: str) -> Literal["base", "predicted", "committed"] | None:
         """Where a key's value comes from. A predicted one may yet be rolled back."""

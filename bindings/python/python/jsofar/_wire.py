@@ -33,10 +33,13 @@ def _plain(value: Any) -> Any:
     raise TypeError(f"{value!r:.80} is no JSON value, and no pydantic model")
 
 
+def exact_json(value: object) -> str:
+    return json.dumps(value, default=_plain, separators=(",", ":"), ensure_ascii=False)
+
+
 def to_json(value: object) -> str:
     """For the caller's own values. Half of a surrogate pair becomes U+FFFD."""
-    text = json.dumps(value, default=_plain, separators=(",", ":"), ensure_ascii=False)
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return exact_json(value).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def as_sent(value: Any) -> Any:

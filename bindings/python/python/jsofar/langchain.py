@@ -1,6 +1,7 @@
 """A middleware that lets a LangChain agent run a tool call only if it is whole and valid."""
 
 import contextlib
+import sys
 from collections.abc import Awaitable, Callable, Iterator
 from contextvars import ContextVar
 from typing import Any, TypeVar
@@ -9,14 +10,14 @@ from uuid import UUID
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain.agents.structured_output import ToolStrategy
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import AIMessage, AnyMessage, ToolCall, ToolMessage
+from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 from langchain_core.outputs import ChatGeneration, LLMResult
 from langchain_core.tracers.context import register_configure_hook
 
 from ._errors import Issue, ParseError, Refused
 from ._native import Parser
 from ._reader import Reader
-from ._records import Call, Options
+from ._records import Options, ToolCall
 from ._schemas import Tools
 
 __all__ = ["Gate"]
@@ -213,7 +214,7 @@ class _Listener(BaseCallbackHandler):
             call = _take_match(unmatched, guess, ids)
             call_id = guess["id"] or (call.id if call else f"unread_{number}")
             name = guess["name"] or "unnamed"
-            judged = ToolCall(type="tool_call", id=call_id, name=name, args=_arguments(call))
+            judged = {"type": "tool_call", "id": call_id, "name": name, "args": _arguments(call)}
             message.tool_calls.append({key: guess[key] for key in guess if key != "error"} | judged)  # type: ignore[arg-type]
             if call is None or call.status != "ready":
                 text = "\n".join(map(str, [_REFUSED, *(call.issues if call else turn.issues)]))
@@ -221,7 +222,7 @@ class _Listener(BaseCallbackHandler):
         self.issues_if_all_refused = turn.issues if guesses and len(refusals) == len(guesses) else []
 
 
-def _take_match(calls: list[Call], guess: Any, ids: set[str | None]) -> Call | None:
+def _take_match(calls: list[ToolCall], guess: Any, ids: set[str | None]) -> ToolCall | None:
     """A call that came without an id has been given one."""
     for index, call in enumerate(calls):
         if call.name == (guess["name"] or "") and (
@@ -231,7 +232,7 @@ def _take_match(calls: list[Call], guess: Any, ids: set[str | None]) -> Call | N
     return None
 
 
-def _arguments(call: Call | None) -> dict[str, Any]:
+def _arguments(call: ToolCall | None) -> dict[str, Any]:
     """The model is shown a refused call as it wrote it, if that was an object at all."""
     if call and call.arguments is not None:
         return call.arguments
@@ -246,10 +247,12 @@ def _arguments(call: Call | None) -> dict[str, Any]:
 class _StateWriter(_Listener):
     def _show(self, reader: Reader) -> None:
         for state in reader._core.new_states():
-            # The stream is read later, and perhaps by another thread, so it needs values that stay as they are.
-            self._runtime.stream_writer(
-                {"predicted_state": {key: reader.state_so_far(key, Any) for key in state}}
-            )
+            # The stream is read later, and perhaps sent as JSON, so it needs plain values that stay as they are.
+            copies = {
+                key: reader._followers.read(key, Any, reader._core.progress(key), sys.maxsize)
+                for key in state
+            }
+            self._runtime.stream_writer({"predicted_state": copies})
 
     # A model streams if one of its callbacks has these two.
     def tap_output_iter(self, run_id: UUID, output: T) -> T:
