@@ -84,13 +84,13 @@ pub use predict::{
     Predictor, State, StateError, StateMark, ToolCall, Update,
 };
 #[cfg(feature = "reader")]
-#[doc(hidden)]
-pub use stream::Runs;
-#[cfg(feature = "reader")]
 pub use stream::{
     Answer, Dialect, Reader, ResumePoint, Step, StepKind, ToolResult, Turn, UnknownCall, UnknownDialect,
     Usage,
 };
+#[cfg(feature = "reader")]
+#[doc(hidden)]
+pub use stream::{Questions, Runs};
 #[cfg(feature = "futures")]
 pub use ui::EventStream;
 #[cfg(feature = "reader")]

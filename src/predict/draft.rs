@@ -51,6 +51,8 @@ pub(crate) struct Draft {
     pub(super) arguments: Arguments,
     pub(super) phase: Phase,
     pub(super) bindings: Vec<Binding>,
+    /// The call's id, if it gets a key of its own once it is displaced. That is then its second binding.
+    pub(super) id: Option<String>,
     pub(super) keys: Keys,
     pub(super) watch: Option<Box<dyn Watch>>,
     pub(super) verdict: Option<Issue>,
@@ -67,6 +69,7 @@ impl Draft {
             arguments,
             phase: Phase::Open,
             bindings: Vec::new(),
+            id: None,
             keys: Keys::Following,
             watch: None,
             verdict: None,

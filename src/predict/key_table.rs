@@ -84,6 +84,8 @@ impl Slot {
 pub(super) struct KeyTable {
     pub slots: Vec<Slot>,
     by_key: HashMap<String, usize>,
+    /// The slots that show a prediction, in order. No other value can be open.
+    pub predicted: SmallVec<[usize; 4]>,
     pub journal: Journal,
     /// The journal's tick when the current operation began.
     pub began: u64,
@@ -116,6 +118,21 @@ impl KeyTable {
             (Ok(at), None) => drop(slot.sources.remove(at)),
             (Err(_), None) => {}
         }
+    }
+
+    pub fn source(&self, slot: usize, rank: Rank) -> Option<Source> {
+        let slot = &self.slots[slot];
+        Some(slot.sources[slot.position(rank).ok()?].1.clone())
+    }
+
+    /// Whether the source is there, and another lies over it.
+    pub fn is_covered(&self, slot: usize, rank: Rank) -> bool {
+        self.slots[slot].position(rank).is_ok_and(|at| at + 1 < self.slots[slot].sources.len())
+    }
+
+    pub fn uppermost(&self, slot: usize) -> [Option<Rank>; 2] {
+        let mut ranks = self.slots[slot].sources.iter().rev().map(|(rank, _)| *rank);
+        [ranks.next(), ranks.next()]
     }
 
     /// Gives a source a rank above all others. [`refresh`](Self::refresh) must follow.
@@ -195,5 +212,10 @@ impl KeyTable {
             self.journal.touch(index);
         }
         slot.shown = shown;
+        match (self.predicted.binary_search(&index), shown) {
+            (Err(at), Some((_, KeyStatus::Predicted))) => self.predicted.insert(at, index),
+            (Err(_), _) | (_, Some((_, KeyStatus::Predicted))) => {}
+            (Ok(at), _) => drop(self.predicted.remove(at)),
+        }
     }
 }

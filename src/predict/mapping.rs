@@ -26,7 +26,8 @@ struct Rule {
 
 /// Says which state key shows which tool's argument.
 ///
-/// With no rules, each call's arguments go under its tool's name.
+/// With no rules, each call's arguments go under its tool's name. A call that a later one of its tool
+/// displaces stays, under `TOOL:CALL_ID`.
 ///
 /// ```
 /// use jsofar::Mapping;
@@ -141,8 +142,13 @@ impl Mapping {
         }
     }
 
-    pub(crate) fn needs_call_ids(&self) -> bool {
-        self.is_per_call || self.rules.iter().flatten().any(|rule| rule.is_per_call)
+    pub(crate) fn is_per_call(&self) -> bool {
+        self.is_per_call
+    }
+
+    /// Whether all calls of a tool write the one key of its name, which nobody has asked for.
+    pub(super) fn goes_by_name(&self) -> bool {
+        self.rules.is_none() && !self.is_per_call
     }
 
     /// The state keys that a call of this tool writes, each with its pointer.

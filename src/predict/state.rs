@@ -59,11 +59,13 @@ impl<'a> State<'a> {
     }
 
     /// The JSON Pointers of the values that have not ended, such as for a client that is sent a snapshot.
+    /// It costs their length, however many other keys there are.
     pub fn open_paths(self) -> Vec<String> {
         let mut paths = Vec::new();
-        for (key, value) in self.entries() {
+        for slot in self.keys.predicted.iter().map(|&slot| &self.keys.slots[slot]) {
+            let Some(value) = slot.value(self.drafts) else { continue };
             let mut pointer = String::new();
-            push_pointer_key(&mut pointer, key);
+            push_pointer_key(&mut pointer, &slot.key);
             paths.extend(value.open_paths().map(|path| format!("{pointer}{path}")));
         }
         paths

@@ -37,7 +37,7 @@ mod reader;
 mod runs;
 
 pub use dialect_name::{Dialect, UnknownDialect};
-pub use next_request::ToolResult;
+pub use next_request::{Questions, ToolResult};
 pub use reader::Reader;
 pub use resumption::ResumePoint;
 pub use runs::Runs;

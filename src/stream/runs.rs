@@ -64,13 +64,13 @@ impl Runs {
                 RunEvent::Ended => self.end(),
                 RunEvent::Snapshot(json) => {
                     // A state that is no object has no keys.
-                    let state = if json.starts_with('{') { &*json } else { "{}" }.parse();
+                    let state = if json.starts_with('{') { &json } else { "{}" }.parse();
                     let _ = state.map(|state| self.set_base(&state));
                 }
                 RunEvent::Mapping(json) => {
                     if let Ok(mapping) = Mapping::from_json(&json) {
                         let own = &mut self.reader.drafts().mapping;
-                        *own = if own.needs_call_ids() { mapping.per_call() } else { mapping };
+                        *own = if own.is_per_call() { mapping.per_call() } else { mapping };
                     }
                 }
             }

@@ -12,6 +12,7 @@ mod declarations;
 mod declining;
 mod dialects;
 #[cfg(feature = "schema")]
+mod displaced;
 mod early;
 mod early_release;
 mod encoders;

@@ -193,7 +193,7 @@ fn an_event_stream_that_broke_or_stopped_goes_on_over_another_body() {
 }
 
 proptest! {
-    #![proptest_config(seeded(600))]
+    #![proptest_config(seeded(2000))]
 
     #[test]
     fn connections_that_drop_or_fail_anywhere_and_overlap_change_nothing(

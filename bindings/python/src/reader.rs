@@ -161,6 +161,6 @@ impl Turn {
     }
 
     fn tool_results(&self, results: &str) -> PyResult<String> {
-        tool_results(&self.0, results).or_raise()
+        tool_results(&jsofar_bindings::questions(&self.0), results).or_raise()
     }
 }

@@ -7,7 +7,7 @@ mod settings;
 mod validation;
 
 pub use failure::Failure;
-pub use next_request::{history, tool_results};
+pub use next_request::{history, questions, tool_results};
 pub use records::{call_record, event_records, issue_record, issue_records, turn_record};
 pub use settings::{Limits, Settings};
 pub use validation::Validation;

@@ -1,5 +1,6 @@
 //! The calls of a response while they stream: their parsers, and the state that shows them.
 
+mod displaced;
 mod growth;
 mod life;
 mod state_keys;

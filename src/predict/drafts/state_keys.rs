@@ -41,6 +41,7 @@ impl Drafts {
         let bindings = targets
             .map(|(rule, (key, pointer))| Binding::new(self.keys.slot_for(&key), pointer, (sequence, rule)));
         self.drafts[place].bindings = bindings.collect();
+        self.drafts[place].id = self.mapping.goes_by_name().then(|| id.to_owned());
     }
 
     /// Lays a call over all the others, as if it had started last.
@@ -52,6 +53,7 @@ impl Drafts {
             binding.rank.0 = self.started;
         }
         self.refresh(place);
+        self.keep_displaced_calls(place);
     }
 
     /// Brings an open call's keys up to date with its arguments.
@@ -63,17 +65,20 @@ impl Drafts {
         {
             return;
         }
-        let root = draft.arguments.shown();
+        let (root, mut has_moved) = (draft.arguments.shown(), false);
         for binding in &mut draft.bindings {
             // A repeated key may replace a value that has been found.
             let may_move = !binding.is_found || root.text_has_repeated_keys();
             if may_move && binding.looked_at.replace(root.end()) != Some(root.end()) {
                 let node = root.pointer(&binding.pointer).map(|value| value.id());
-                binding.is_found = node.is_some();
+                has_moved |= std::mem::replace(&mut binding.is_found, node.is_some()) != node.is_some();
                 self.keys.put(binding.slot, binding.rank, node.map(|node| Source::Draft(place, node)));
             }
         }
         self.refresh(place);
+        if has_moved {
+            self.keep_displaced_calls(place);
+        }
     }
 
     /// Makes the keys show a whole value, unless they have been rolled back.
@@ -89,6 +94,7 @@ impl Drafts {
             self.keys.put(binding.slot, binding.rank, source);
         }
         self.refresh(place);
+        self.keep_displaced_calls(place);
     }
 
     /// Takes a call's keys back for good. Says whether they were still there.
@@ -103,6 +109,7 @@ impl Drafts {
             self.keys.roll_back(binding.slot, binding.rank);
         }
         self.refresh(place);
+        self.keep_displaced_calls(place);
     }
 
     #[inline]

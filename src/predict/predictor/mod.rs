@@ -255,6 +255,8 @@ impl Predictor {
 
     fn forget(&mut self, place: usize) {
         self.retained -= self.calls[place].call.raw.len();
+        // A predictor may live long, and its state must not hold every call that it has ever had.
+        self.drafts.set_own_key(place, false);
         self.drafts.forget(place);
         self.calls.vacate(place);
     }

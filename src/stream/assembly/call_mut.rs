@@ -101,7 +101,16 @@ impl CallMut<'_> {
             let call = self.call_mut();
             (call.id, call.own_id) = (id.to_owned(), Some(id.to_owned()));
             self.make_id_unique();
+            let (place, id) = (self.record().draft, self.id_for_keys());
+            self.builder.drafts.set_id(place, &id);
         }
+    }
+
+    /// A framework's calls may share an id, but no state key.
+    fn id_for_keys(&self) -> String {
+        let (id, step) = (self.call().id(), self.step);
+        let is_taken = self.builder.turn.calls().any(|other| other.id() == id && other.step() < step);
+        if is_taken { format!("{id}-{step}") } else { id.to_owned() }
     }
 
     /// Providers refuse a history in which calls share an id. A framework knows its calls by the ids that it sent.
@@ -138,13 +147,7 @@ impl CallMut<'_> {
         {
             return;
         }
-        let (name, id) = (call.name.clone(), call.id());
-        let is_taken = || self.builder.turn.calls().any(|other| other.id() == id && other.step() < step);
-        let id = if self.builder.drafts.mapping.needs_call_ids() && is_taken() {
-            format!("{id}-{step}")
-        } else {
-            id.to_owned()
-        };
+        let (name, id) = (call.name.clone(), self.id_for_keys());
         self.record_mut().growth.name_is_settled = true;
         self.builder.turn.journal.touch(step);
         if self.is_client_run() {

@@ -10,7 +10,6 @@ use super::writing::{WEB_IMAGES, merged, message};
 use super::{Channel, Decode, Format, Repeatable};
 use crate::gate::{CutRisk, Stop};
 use crate::json::{Raw, RawObject, object};
-use crate::predict::ToolCall;
 use crate::stream::event::{CallEvent, Event, Key, Opaque, Prose, Sink};
 use crate::stream::payload::{Field, Label, Shape};
 use crate::stream::turn::{Answered, Content, Image, Part, Refused, StepKind, Turn, on_one_line};
@@ -55,10 +54,10 @@ impl Format for Anthropic {
         let block = |result: &Answered<'_>| {
             // A result that is marked as an error may hold only text.
             let blocks = result.blocks(|text| object! {"type": "text", "text": text}, image);
-            object! {"type": "tool_result", "tool_use_id": &result.id, "content": &result.content}
+            object! {"type": "tool_result", "tool_use_id": &result.call.id, "content": &result.content}
                 .with_some("is_error", (result.is_error && blocks.is_none()).then_some(true))
                 .with_some("content", blocks)
-                .with_some("toolset_name", result.call.and_then(ToolCall::namespace))
+                .with_some("toolset_name", result.call.namespace.as_ref())
         };
         message("user", "content", results.iter().map(block))
     }

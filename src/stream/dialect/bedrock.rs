@@ -53,7 +53,7 @@ impl Format for Bedrock {
             let text =
                 |text: String| object! {"text": if text.trim().is_empty() { "(empty)" } else { &text }};
             let content = result.blocks(text, image).unwrap_or_else(|| vec![text(result.text())]);
-            object! {"toolResult": object! {"toolUseId": &result.id, "content": content}}
+            object! {"toolResult": object! {"toolUseId": &result.call.id, "content": content}}
         };
         message("user", "content", results.iter().map(block))
     }

@@ -5,7 +5,6 @@ use super::writing::{message, unless_empty};
 use super::{Channel, Decode, Delta, Format, Repeatable};
 use crate::gate::{Code, CutRisk, NoArguments, Stop};
 use crate::json::{Raw, RawObject, object};
-use crate::predict::ToolCall;
 use crate::stream::event::{CallEvent, Event, Key, Leaf, Opaque, Prose, Sink, Start};
 use crate::stream::payload::{Field, Label, Piece, Shape};
 use crate::stream::turn::{self, Answered, Content, Image, StepKind, Turn};
@@ -75,8 +74,8 @@ impl Format for Gemini {
         let part = |result: &Answered<'_>| {
             let response =
                 RawObject::default().with(if result.is_error { "error" } else { "output" }, &result.content);
-            let function = object! {"name": result.call.map(ToolCall::sendable_name), "response": response};
-            let function = function.with_some("id", result.call.and_then(ToolCall::id_if_sent));
+            let function = object! {"name": &result.call.name, "response": response};
+            let function = function.with_some("id", result.call.id_if_sent());
             let images = unless_empty(result.images.iter().map(image).collect());
             object! {"functionResponse": function.with_some("parts", images)}
         };

@@ -7,7 +7,6 @@ use super::common::{
 use super::writing::{merged, unless_empty};
 use super::{Channel, Decode, Format, Repeatable};
 use crate::json::{Raw, RawObject, object, raw};
-use crate::predict::ToolCall;
 use crate::stream::event::{CallEvent, Event, Key, Opaque, Prose, Sink, Start};
 use crate::stream::payload::{Field, Label, Shape};
 use crate::stream::turn::{Answered, Image, Part, StepKind, Turn};
@@ -41,8 +40,8 @@ impl Format for Interactions {
         let image =
             |image: &Image| object! {"type": "image", "mime_type": &image.media_type, "data": &image.base64};
         let step = |result: &Answered<'_>| {
-            let name = result.call.map(ToolCall::sendable_name);
-            let step = object! {"type": "function_result", "call_id": &result.id, "name": name, "result": &result.content};
+            let name = &result.call.name;
+            let step = object! {"type": "function_result", "call_id": &result.call.id, "name": name, "result": &result.content};
             let blocks = result.blocks(|text| object! {"type": "text", "text": text}, image);
             raw(step.with_some("result", blocks).with_some("is_error", result.is_error.then_some(true)))
         };

@@ -40,11 +40,9 @@ impl Format for Ollama {
 
     fn results(results: &[Answered<'_>]) -> Vec<Raw> {
         let message = |result: &Answered<'_>| {
-            let message = object! {"role": "tool", "tool_name": result.call.map(ToolCall::sendable_name), "content": result.text()};
+            let message = object! {"role": "tool", "tool_name": &result.call.name, "content": result.text()};
             let images = unless_empty(result.images.iter().map(|image| &image.base64).collect());
-            raw(message
-                .with_some("tool_call_id", result.call.and_then(ToolCall::id_if_sent))
-                .with_some("images", images))
+            raw(message.with_some("tool_call_id", result.call.id_if_sent()).with_some("images", images))
         };
         results.iter().map(message).collect()
     }

@@ -34,7 +34,9 @@ pub(super) fn function_call(call: &ToolCall) -> RawObject {
 pub(super) fn tool_messages(results: &[Answered<'_>]) -> Vec<Raw> {
     results
         .iter()
-        .map(|result| raw(object! {"role": "tool", "tool_call_id": &result.id, "content": result.text()}))
+        .map(|result| {
+            raw(object! {"role": "tool", "tool_call_id": &result.call.id, "content": result.text()})
+        })
         .collect()
 }
 

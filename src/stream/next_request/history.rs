@@ -31,7 +31,7 @@ impl Turn {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn history(&self) -> Vec<Box<RawValue>> {
-        self.spelled_as_it_came(self.messages())
+        spelled(self.messages(), self.is_in_camel_case)
     }
 
     fn messages(&self) -> Vec<Raw> {
@@ -40,20 +40,6 @@ impl Turn {
             dialect.refuses().iter().fold(message, |message, refused| refused.leave_out_members(message))
         };
         dialect.history(self, &self.sendable_parts()).into_iter().map(accepted).collect()
-    }
-
-    /// An SDK that renames keys drops those that it does not know.
-    pub(super) fn spelled_as_it_came(&self, messages: Vec<Raw>) -> Vec<Raw> {
-        let respelled = |message: Raw| {
-            let mut message = RawObject::parse(message.get());
-            for (key, _) in &mut message.0 {
-                if let Some((_, camel)) = CAMEL_CASE.iter().find(|(snake, _)| snake == key) {
-                    *key = (*camel).to_owned();
-                }
-            }
-            raw(message)
-        };
-        if self.is_in_camel_case { messages.into_iter().map(respelled).collect() } else { messages }
     }
 
     pub(super) fn sendable_parts(&self) -> Vec<&Part> {
@@ -92,4 +78,18 @@ impl Turn {
         }
         message
     }
+}
+
+/// An SDK that renames keys drops those that it does not know.
+pub(super) fn spelled(messages: Vec<Raw>, is_in_camel_case: bool) -> Vec<Raw> {
+    let respelled = |message: Raw| {
+        let mut message = RawObject::parse(message.get());
+        for (key, _) in &mut message.0 {
+            if let Some((_, camel)) = CAMEL_CASE.iter().find(|(snake, _)| snake == key) {
+                *key = (*camel).to_owned();
+            }
+        }
+        raw(message)
+    };
+    if is_in_camel_case { messages.into_iter().map(respelled).collect() } else { messages }
 }

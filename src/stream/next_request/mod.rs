@@ -3,4 +3,4 @@
 mod history;
 mod results;
 
-pub use results::ToolResult;
+pub use results::{Questions, ToolResult};

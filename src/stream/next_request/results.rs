@@ -3,12 +3,14 @@
 use std::collections::{HashMap, VecDeque};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::history::spelled;
 use crate::json::{Printable, RawObject};
-use crate::predict::CallStatus;
+use crate::predict::{CallStatus, ToolCall};
 use crate::stream::dialect_name::Dialect;
-use crate::stream::turn::{Answered, Content, Image, Part, Step, StepKind, Turn};
+use crate::stream::turn::{Answered, Asked, Content, Image, Part, Step, StepKind, Turn};
 use crate::stream::unknown_call::UnknownCall;
 
 /// What a tool gave for one call, for [`Turn::tool_results`].
@@ -71,41 +73,97 @@ impl Turn {
         &self,
         results: impl IntoIterator<Item = ToolResult>,
     ) -> Result<Vec<Box<RawValue>>, UnknownCall> {
-        let mut by_id: HashMap<String, VecDeque<ToolResult>> = HashMap::new();
-        for result in results {
-            self.dialect.map_or(Ok(()), |dialect| result.demand_a_form_in(dialect))?;
-            by_id.entry(result.call_id.clone()).or_default().push_back(result);
-        }
+        self.questions().answer(results)
+    }
+
+    /// All that [`tool_results`](Self::tool_results) needs, for a host that cannot keep the turn.
+    #[doc(hidden)]
+    pub fn questions(&self) -> Questions {
         let step_of = |part: &Part| if let Content::Step(step) = part.content { Some(step) } else { None };
         let sent: HashMap<usize, &Part> =
             self.sendable_parts().into_iter().filter_map(|part| Some((step_of(part)?, part))).collect();
         let calls = self.calls().map(|call| (call.step, call.id().to_owned()));
         let custom_calls = self.steps.iter().filter_map(|step| Some((step.index, custom_call_id(step)?)));
-        let mut answered = Vec::new();
-        for (step, id) in calls.chain(custom_calls) {
-            let call = self.steps[step].call();
-            if call.is_some_and(|call| call.status() == CallStatus::Pending) {
-                return Err(UnknownCall::new(&id, "its call still waits for its validator"));
+        let question = |(step, id): (usize, String)| {
+            let (call, part) = (self.steps[step].call(), sent.get(&step));
+            let refused = call.filter(|call| call.status() == CallStatus::Refused);
+            Question {
+                call: Asked {
+                    id,
+                    has_own_id: call.is_some_and(|call| call.own_id().is_some()),
+                    name: call.map(ToolCall::sendable_name),
+                    namespace: call.and_then(|call| call.namespace.clone()),
+                    caller: part.and_then(|part| part.object().get("caller")),
+                },
+                is_pending: call.is_some_and(|call| call.status() == CallStatus::Pending),
+                refusal: refused.map(|call| call.issues().to_string()),
+                is_in_the_history: part.is_some(),
             }
-            let refusal = call.filter(|call| call.status() == CallStatus::Refused);
-            let ToolResult { content, images, is_error, .. } =
-                (by_id.get_mut(&id).and_then(VecDeque::pop_front))
-                    .or_else(|| refusal.map(|call| ToolResult::error(&id, call.issues().to_string())))
-                    .ok_or_else(|| UnknownCall::new(&id, "its call needs a result, and was given none"))?;
-            answered.extend(sent.get(&step).map(|part| Answered {
-                call,
-                part,
-                id,
-                content,
-                images,
-                is_error,
-            }));
+        };
+        Questions {
+            dialect: self.dialect.map(|dialect| dialect.as_str().to_owned()),
+            is_in_camel_case: self.is_in_camel_case,
+            calls: calls.chain(custom_calls).map(question).collect(),
+        }
+    }
+}
+
+/// The calls that a turn wants answered, as plain data.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Questions {
+    dialect: Option<String>,
+    is_in_camel_case: bool,
+    calls: Vec<Question>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Question {
+    call: Asked,
+    is_pending: bool,
+    refusal: Option<String>,
+    is_in_the_history: bool,
+}
+
+impl Questions {
+    /// That of their turn.
+    pub fn dialect(&self) -> Option<Dialect> {
+        self.dialect.as_ref()?.parse().ok()
+    }
+
+    /// As [`Turn::tool_results`].
+    ///
+    /// # Errors
+    ///
+    /// As there.
+    pub fn answer(
+        &self,
+        results: impl IntoIterator<Item = ToolResult>,
+    ) -> Result<Vec<Box<RawValue>>, UnknownCall> {
+        let mut by_id: HashMap<String, VecDeque<ToolResult>> = HashMap::new();
+        for result in results {
+            self.dialect().map_or(Ok(()), |dialect| result.demand_a_form_in(dialect))?;
+            by_id.entry(result.call_id.clone()).or_default().push_back(result);
+        }
+        let mut answered = Vec::new();
+        for Question { call, is_pending, refusal, is_in_the_history } in &self.calls {
+            if *is_pending {
+                return Err(UnknownCall::new(&call.id, "its call still waits for its validator"));
+            }
+            let ToolResult { content, images, is_error, .. } = (by_id
+                .get_mut(&call.id)
+                .and_then(VecDeque::pop_front))
+            .or_else(|| refusal.as_ref().map(|issues| ToolResult::error(&call.id, issues)))
+            .ok_or_else(|| UnknownCall::new(&call.id, "its call needs a result, and was given none"))?;
+            answered.extend(is_in_the_history.then_some(Answered { call, content, images, is_error }));
         }
         if let Some(id) = by_id.iter().filter(|(_, left)| !left.is_empty()).map(|(id, _)| id).min() {
             return Err(UnknownCall::new(id, "no call of the turn waits for a result under it"));
         }
-        let dialect = self.dialect.filter(|_| !answered.is_empty());
-        Ok(self.spelled_as_it_came(dialect.map_or_else(Vec::new, |dialect| dialect.results(&answered))))
+        let dialect = self.dialect().filter(|_| !answered.is_empty());
+        Ok(spelled(
+            dialect.map_or_else(Vec::new, |dialect| dialect.results(&answered)),
+            self.is_in_camel_case,
+        ))
     }
 }
 

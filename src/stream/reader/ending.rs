@@ -69,10 +69,12 @@ impl Reader {
     #[doc(hidden)]
     pub fn end_of_body(&mut self) -> &Turn {
         // A new connection sends an unterminated event again, so that counts only if no connection can follow.
-        let goes_on = self.pipeline.can_be_renewed() && !self.pipeline.decoder.has_read_nothing() && {
+        let goes_on = self.pipeline.can_be_renewed() && {
             let mut drained = self.pipeline.clone();
             drained.drain();
-            !drained.turn().is_over() && drained.turn().finish_reason() == FinishReason::None
+            drained.can_be_renewed()
+                && !drained.decoder.has_read_nothing()
+                && drained.turn().finish_reason() == FinishReason::None
         };
         self.break_off(|pipeline| {
             if !goes_on {

@@ -15,7 +15,7 @@ pub use step::{Step, StepKind};
 pub(super) use parts::{Content, Part, Parts, by_position, on_one_line};
 pub(super) use refused::Refused;
 pub(crate) use sendable::failure_json;
-pub(super) use sendable::{Answered, Image};
+pub(super) use sendable::{Answered, Asked, Image};
 
 use super::dialect_name::Dialect;
 use crate::gate::{FinishReason, Issue, Issues};

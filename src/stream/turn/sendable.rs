@@ -1,5 +1,6 @@
 //! Calls and their results, as a dialect is given them to write the next request.
 
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_json::value::RawValue;
 
@@ -62,12 +63,27 @@ impl Image {
     }
 }
 
-/// A call or a custom call, with its result.
-pub(in crate::stream) struct Answered<'a> {
-    /// `None` for a custom call, which takes free text.
-    pub call: Option<&'a ToolCall>,
-    pub part: &'a Part,
+/// What a result has to say of the call that it answers.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(in crate::stream) struct Asked {
     pub id: String,
+    pub has_own_id: bool,
+    /// `None` for a custom call, which takes free text.
+    pub name: Option<String>,
+    pub namespace: Option<String>,
+    pub caller: Option<Raw>,
+}
+
+impl Asked {
+    /// For a dialect in which ids are optional.
+    pub fn id_if_sent(&self) -> Option<&str> {
+        self.has_own_id.then_some(&self.id)
+    }
+}
+
+/// A call with its result.
+pub(in crate::stream) struct Answered<'a> {
+    pub call: &'a Asked,
     pub content: String,
     pub images: Vec<Image>,
     pub is_error: bool,

@@ -1,6 +1,6 @@
 //! A turn's items and their outputs, for the next request.
 
-use crate::json::{Raw, RawObject, object};
+use crate::json::{RawObject, object};
 use crate::stream::turn::{Answered, Content, Image, Part, StepKind, Turn, on_one_line};
 
 pub(super) fn item(turn: &Turn, part: &Part) -> Option<RawObject> {
@@ -33,8 +33,8 @@ pub(super) fn output(result: &Answered<'_>) -> RawObject {
         let url = format!("data:{};base64,{}", image.media_type, image.base64);
         object! {"type": "input_image", "image_url": url, "detail": "auto"}
     };
-    let kind = if result.call.is_some() { "function_call_output" } else { "custom_tool_call_output" };
-    object! {"type": kind, "call_id": &result.id, "output": result.text()}
+    let kind = if result.call.name.is_some() { "function_call_output" } else { "custom_tool_call_output" };
+    object! {"type": kind, "call_id": &result.call.id, "output": result.text()}
         .with_some("output", result.blocks(|text| object! {"type": "input_text", "text": text}, image))
-        .with_some("caller", result.part.object().get::<Raw>("caller"))
+        .with_some("caller", result.call.caller.as_ref())
 }
