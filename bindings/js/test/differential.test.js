@@ -9,6 +9,7 @@ import fc from "fast-check";
 import { Parser } from "jsofar";
 
 import { BUILD } from "../../../tests/clients/servers.js";
+import { parseExactly } from "../dist/integers.js";
 
 const OPTIONS = [{}, { lenient: true, duplicateKeys: "last" }];
 const filesIn = (folder) => readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile()).map((entry) => readFileSync(`${entry.parentPath}/${entry.name}`));
@@ -35,7 +36,7 @@ function assertAgrees({ shown, value, error }, options, deltas, bytesIn) {
     assert.ok(offset - bytesIn(thrown.offset) < 4);
     outcome = { value: undefined, error: [thrown.kind, offset, thrown.path, thrown.message.replace(`at offset ${thrown.offset}`, `at byte ${offset}`)] };
   }
-  assert.deepEqual(outcome, { value: value && JSON.parse(value), error });
+  assert.deepEqual(outcome, { value: value && parseExactly(value), error });
 }
 
 /** As bytes and, if it is text, as a string: a unit at a time, and in two pieces at every cut. */

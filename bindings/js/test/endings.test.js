@@ -73,9 +73,10 @@ test("after resuming, the state has no key of an event that was cut", async () =
   const frames = responsesCall("f", "{}").map((event) => `data: ${JSON.stringify(event)}\n\n`);
   const reader = new Reader();
   await reader.read([frames[0], frames.at(-2).trimEnd()]);
-  assert.deepEqual(reader.state, { f: {} });
   assert.ok(reader.resume());
-  assert.deepEqual(Object.keys(reader.state), reader.turn.calls.map((call) => call.name));
+  assert.deepEqual([reader.state, reader.turn.calls], [{}, []]);
+  await reader.read(frames.slice(-2));
+  assert.deepEqual(reader.state, { f: {} });
 });
 
 test("a call never keeps arguments that the rest of the response contradicts", async () => {

@@ -10,6 +10,7 @@ import { fileURLToPath } from "node:url";
 
 import { Reader } from "jsofar/reader";
 import { build } from "vite";
+import { z } from "zod";
 
 import { chatCall, collect, stalling } from "./streams.js";
 
@@ -36,6 +37,33 @@ test("a turn has the next request, and is plain data", async () => {
   const turn = await new Reader().read(chatCall("f", "{}"));
   assert.deepEqual([...turn.history(), ...turn.toolResults([["a", 1]])].map((message) => message.role), ["assistant", "tool"]);
   assert.deepEqual(structuredClone(turn), turn);
+});
+
+test("a turn outlives its reader, and answers the calls as it shows them", async () => {
+  const reader = new Reader({ tools: { f: z.object({}).refine(async () => true) } });
+  for (const event of chatCall("f", "{}")) reader.pushEvent(event);
+  const [pending, ready, declined] = [reader.finish(), await reader.settled(), reader.decline("a", "not now")];
+  reader.dispose();
+  assert.throws(() => pending.toolResults([["a", "done"]]), /validator/);
+  assert.deepEqual([ready.history()[0].tool_calls[0].id, ready.toolResults([["a", "done"]])[0].content], ["a", "done"]);
+  assert.throws(() => ready.toolResults([]), /needs a result/);
+  for (const turn of [declined, reader.turn]) assert.match(turn.toolResults([])[0].content, /not now/);
+});
+
+test("a turn that is kept holds neither its reader nor an instance", () => {
+  const code = `
+    import { Reader } from "jsofar/reader";
+    const memories = [];
+    WebAssembly.Instance = class extends WebAssembly.Instance {
+      constructor(module) { super(module); memories.push(new WeakRef(this.exports.memory)); }
+    };
+    const call = { id: "a", function: { name: "f", arguments: JSON.stringify({ text: "x".repeat(6e6) }) } };
+    const large = { choices: [{ delta: { tool_calls: [call] }, finish_reason: "tool_calls" }] };
+    const turns = [await new Reader().read([{ type: "RUN_STARTED" }]), await new Reader().read([large])];
+    new Reader();
+    for (let round = 0; round < 3; round++) await new Promise((resolve) => setTimeout(resolve)), gc();
+    console.log(memories.map((memory) => !!memory.deref()).join(), turns[1].toolResults([["a", "done"]])[0].content);`;
+  assert.equal(inNode(code, "--expose-gc"), "false,true done");
 });
 
 test("a reader that is disposed of keeps its state, and says why it does no more", async () => {

@@ -48,7 +48,7 @@ test("each snapshot is a prefix of the next, never changes, and shares what did 
       assertShared(seen.at(-1)?.[0], snapshot);
       seen.push([snapshot, structuredClone(snapshot)]);
     }
-    assert.deepEqual(parser.finish(), JSON.parse(text));
+    assert.equal(JSON.stringify(parser.finish(), (_, member) => (typeof member === "bigint" ? Number(member) : member)), JSON.stringify(value));
     assert.deepEqual([parser.value, parser.openPaths, parser.isComplete], [JSON.parse(text), [], true]);
     seen.forEach(([snapshot, copy]) => assert.deepEqual(snapshot, copy));
   }));

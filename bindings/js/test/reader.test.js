@@ -99,6 +99,23 @@ test("a predictor joins split pairs, and keeps its calls apart", () => {
   assert.deepEqual([predictor.finish(0).arguments, predictor.finish("0").arguments, predictor.state], [{ a: "🎨" }, null, { f: { a: "🎨" } }]);
 });
 
+test("a predictor's call may get its name late", () => {
+  const predictor = new Predictor({ tools: { f: z.object({ a: z.number() }) } });
+  assert.deepEqual([predictor.start(0), predictor.push(0, '{"a": 1}'), predictor.setName(0, "f")], [null, null, null]);
+  assert.deepEqual([predictor.end("stop")[0].arguments, predictor.state], [{ a: 1 }, { f: { a: 1 } }]);
+});
+
+test("a displaced call stays in the state, and open paths follow it", () => {
+  const predictor = new Predictor({ state: { base: [] } });
+  for (const id of ["a", "b"]) {
+    predictor.start(id, "f");
+    predictor.push(id, `{"${id}": "`);
+  }
+  assert.deepEqual([predictor.state, predictor.openPaths.sort()], [{ base: [], "f:a": { a: "" }, f: { b: "" } }, ["/f", "/f/b", "/f:a", "/f:a/a"]]);
+  predictor.reject("b");
+  assert.deepEqual([predictor.state, predictor.openPaths], [{ base: [], f: { a: "" } }, ["/f", "/f/a"]]);
+});
+
 test("a predictor's call of an undeclared tool ends like any other", () => {
   const predictor = new Predictor({ tools: {} });
   assert.equal(predictor.start(0, "f").code, "UNKNOWN_FUNCTION");

@@ -50,6 +50,7 @@ export class Machine {
   extraBytes = 0;
   /** What has been read of a key, a number or a fence, or of a string since it was last shown. */
   text = "";
+  readNumber: (literal: string) => unknown = Number;
   readonly #tree: Tree;
   readonly #lenient: boolean;
   readonly #letsKeysRepeat: boolean;
@@ -203,15 +204,17 @@ export class Machine {
   #checkExponent(part: Part, unit: number, literal: string, at: number): void {
     const before = part === this.#part ? this.#exponent : -1;
     this.#exponent = Math.min(Math.max(before, 0) * 10 + unit - Unit.Zero, 1 << 30);
-    if (this.#exponent !== before) this.#inRange(Number(part === Part.ExponentPlus ? `${literal}0` : literal), at);
+    if (this.#exponent !== before) this.#checkRange(Number(part === Part.ExponentPlus ? `${literal}0` : literal), at);
   }
 
-  #inRange(number: number, at: number): number {
-    return Number.isFinite(number) ? number : this.fail("number_out_of_range", "a number beyond the range of f64", at);
+  #checkRange(number: number, at: number): void {
+    if (!Number.isFinite(number)) this.fail("number_out_of_range", "a number beyond the range of f64", at);
   }
 
   #endNumber(at: number): void {
-    this.#tree.addLeaf(this.#key, this.#inRange(Number(this.text), at), false);
+    const number = this.readNumber(this.text);
+    this.#checkRange(Number(number), at);
+    this.#tree.addLeaf(this.#key, number, false);
     this.text = "";
     this.state = this.#afterChild;
   }

@@ -1,4 +1,5 @@
 import { JsofarError } from "../errors.js";
+import { exactNumber, parseExactly } from "../integers.js";
 import { Listeners } from "../listeners.js";
 import { demandData } from "../text.js";
 import { Tree } from "../tree.js";
@@ -96,8 +97,8 @@ export class Parser<Schema extends StandardSchema | undefined = undefined, const
   }
 
   /**
-   * Ends the text, and gives its value as a copy of its own. Throws `ParseError` if the text is not whole and
-   * valid, and a `JsofarError` with issues if the schema refuses it.
+   * Ends the text, and gives its value as a copy of its own, with a `BigInt` for an integer beyond 2^53. Throws
+   * `ParseError` if the text is not whole and valid, and a `JsofarError` with issues if the schema refuses it.
    */
   finish(): OutputOf<Schema> {
     if (this.#error === undefined) {
@@ -118,9 +119,11 @@ export class Parser<Schema extends StandardSchema | undefined = undefined, const
 
   /** What is acted on comes from the text, whatever has been done to the value that was shown. */
   #readAfresh(): unknown {
-    if (!this.#options.lenient) return JSON.parse(this.#input.text);
+    if (!this.#options.lenient) return parseExactly(this.#input.text);
     const tree = new Tree();
-    machineFor(tree, this.#options).run(`${this.#input.text} `);
+    const machine = machineFor(tree, this.#options);
+    machine.readNumber = exactNumber;
+    machine.run(`${this.#input.text} `);
     return tree.value;
   }
 

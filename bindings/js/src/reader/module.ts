@@ -3,7 +3,8 @@
 import compile from "#wasm";
 
 import { JsofarError } from "../errors.js";
-import { type Command, INPUT_BYTES, KEY_SLOTS, type Kind, type Outcome } from "./protocol.js";
+import type { Issue } from "../types.js";
+import { type Command, INPUT_BYTES, KEY_SLOTS, type Kind, Outcome } from "./protocol.js";
 
 /** Up to this length, copying units costs less than a call of the encoder. */
 const SHORT_TEXT = 32;
@@ -16,6 +17,7 @@ interface Exports {
   input(): number;
   output(): number;
   stage(length: number): void;
+  tool_results(questionsLength: number, length: number): Outcome;
   session_new(kind: Kind, length: number): Outcome;
   session_run(handle: number, command: Command, index: number, idLength: number, length: number): Outcome;
   session_tell_state(handle: number): number;
@@ -44,7 +46,7 @@ export class Module {
   #at = 0;
 
   /**
-   * The instance for a new session. Its memory never shrinks, and finalizers wait for the event loop, so a full
+   * The instance for new work. Its memory never shrinks, and finalizers wait for the event loop, so a full
    * one is left to the sessions that it has. The garbage collector takes it along with the last of them.
    */
   static withRoom(): Module {
@@ -66,6 +68,34 @@ export class Module {
     } catch {
       this.hasTrapped = true;
     }
+  }
+
+  /** Answers a turn's questions, which needs no session. */
+  toolResults(questions: string, results: string): string {
+    let outcome: Outcome;
+    try {
+      const questionsLength = this.write(questions);
+      this.write(results);
+      outcome = this.exports.tool_results(questionsLength, this.takeInput());
+    } catch (error) {
+      throw this.trapped(error);
+    }
+    return this.reply(outcome);
+  }
+
+  trapped(cause: unknown): JsofarError {
+    this.hasTrapped = true;
+    return Object.assign(new JsofarError("WebAssembly has run out of memory", "out_of_memory"), { cause });
+  }
+
+  /** The text that a call has given, or nothing. A failure is thrown. */
+  reply(outcome: Outcome): string {
+    if (outcome === Outcome.NoReply) return "";
+    this.startReading();
+    const text = this.text();
+    if (outcome === Outcome.Reply) return text;
+    const { message, kind, issues } = JSON.parse(text) as { message: string; kind: string; issues: Issue[] };
+    throw new JsofarError(message, kind, issues);
   }
 
   /** Adds to the input of the next call, and gives the number of bytes. */

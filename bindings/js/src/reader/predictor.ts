@@ -1,3 +1,4 @@
+import { parsedLiteral, stringifyExactly } from "../integers.js";
 import { Halves } from "../text.js";
 import type { Issue } from "../types.js";
 import { Command, Kind } from "./protocol.js";
@@ -23,13 +24,18 @@ export class Predictor<T extends Tools | undefined = undefined, const W extends 
     super(Kind.Predictor, options);
   }
 
-  /** Opens a call of the tool with this name. */
-  start(key: Key, name: string): Issue | null {
+  /** Opens a call of the tool with this name. Use `setName` for a name that has not come yet. */
+  start(key: Key, name = ""): Issue | null {
     const issue = this.session.record<Issue>(Command.Start, name, key);
     // A call of an undeclared tool has an issue at once, and is open all the same.
     if (issue === null || this.#call(key)?.status === "streaming") this.#open.set(key, new Halves());
     this.changed();
     return issue;
+  }
+
+  /** Gives an open call its tool's name. */
+  setName(key: Key, name: string): Issue | null {
+    return this.#run(Command.SetName, name, key);
   }
 
   /** Reads more of a call's arguments. */
@@ -48,7 +54,7 @@ export class Predictor<T extends Tools | undefined = undefined, const W extends 
    * was cut off, so `end` trusts them less than text that is whole.
    */
   pushParsed(key: Key, value: object): Issue | null {
-    const text: string | undefined = JSON.stringify(value);
+    const text: string | undefined = stringifyExactly(value, parsedLiteral);
     if (text === undefined) throw new TypeError("expected a value that JSON can hold");
     this.#open.get(key)?.rest();
     return this.#run(Command.PushParsed, text, key);

@@ -8,8 +8,8 @@ export const INPUT_BYTES = 1 << 16;
 export const enum Kind { Reader, Predictor, Runs }
 
 export const enum Command {
-  Push, PushEvent, SetBase, Decline, RollBack, Finish, Fail, EndOfBody, Cancel, Resume, Events, Turn, History, ToolResults,
-  Start, PushSoFar, PushParsed, End, Reject, Call, Ended, NextPending, Validate, IsPending,
+  Push, PushEvent, SetBase, Decline, RollBack, Finish, Fail, EndOfBody, Cancel, Resume, Events, Turn, History, Questions,
+  Start, SetName, PushSoFar, PushParsed, End, Reject, Call, Ended, NextPending, Validate, IsPending,
 }
 
 /** What a command gives back. The last two have a text in the output. */

@@ -1,15 +1,23 @@
+import { parseExactly } from "../integers.js";
 import { Halves } from "../text.js";
 import type { StandardSchema } from "../types.js";
-import { messagesFrom, resultRecord } from "./next-request.js";
+import { nextRequestOf } from "./next-request.js";
 import { Command, Kind } from "./protocol.js";
-import { toJson } from "./session.js";
 import { PredictedState } from "./state.js";
-import { type Items, itemsOf, type Met, payloadOf, release } from "./streams.js";
+import { Feed, type Met, payloadOf } from "./streams.js";
 import type { ReaderOptions, ResumePoint, StateOf, Stream, Tools, Turn, TurnEvent } from "./types.js";
 
 /** How many members `follow` may copy for each item of a stream, and how long it may keep a change to itself. */
 const MEMBERS_PER_ITEM = 16;
 const LONGEST_WAIT_MS = 100;
+
+/** Waits for work that needs no I/O. Any other goes on alone, since it may never end. */
+function briefly(work: Promise<unknown>): Promise<void> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve);
+    void work.then(() => (clearTimeout(timer), resolve()));
+  });
+}
 
 /** Reads one response of any provider or framework into predicted state and a `Turn`. It does no I/O. */
 export class Reader<T extends Tools | undefined = undefined, A extends StandardSchema | undefined = undefined, const W extends string = never> extends PredictedState<T, A, W> {
@@ -17,6 +25,10 @@ export class Reader<T extends Tools | undefined = undefined, A extends StandardS
   /** Whether a verdict or `cancel` has come since a stream's loop last paused, and how to end that loop's wait. */
   #hasNews = false;
   #interrupt: (() => void) | undefined;
+  /** The streams that are being read. */
+  readonly #feeds = new Set<Feed>();
+  /** The turn as it was when the reader was disposed of. */
+  #lastTurn: Turn<T, A> | undefined;
   readonly #met: Met = {};
   readonly #halves = new Halves();
 
@@ -95,14 +107,15 @@ export class Reader<T extends Tools | undefined = undefined, A extends StandardS
     return events.map((event) => ("call" in event ? { ...event, call: this.withArguments(event.call) } : event));
   }
 
-  /** A copy of the turn so far, at the cost of its size. */
+  /** A copy of the turn so far, at the cost of its size. It never changes, and it outlives the reader. */
   get turn(): Turn<T, A> {
+    if (this.#lastTurn) return this.#lastTurn;
     const turn = this.session.record<Turn<T, A>>(Command.Turn) as Turn<T, A>;
     const answer = turn.answer && { ...turn.answer, value: turn.answer.status === "ready" ? this.#answerOf(turn.answer.text) : null };
     const copy = { ...turn, answer, calls: turn.calls.map((call) => this.withArguments(call)) };
+    const { history, toolResults } = nextRequestOf(this.session, this.#met);
     // They are not enumerable, so that a turn stays plain data.
-    const methods = { history: { value: this.#history.bind(this) }, toolResults: { value: this.#toolResults.bind(this) } };
-    return Object.defineProperties(copy, methods) as Turn<T, A>;
+    return Object.defineProperties(copy, { history: { value: history }, toolResults: { value: toolResults } }) as Turn<T, A>;
   }
 
   /** Declares the body over for good, and gives the turn. A call with an asynchronous validator is pending in it. */
@@ -123,7 +136,7 @@ export class Reader<T extends Tools | undefined = undefined, A extends StandardS
     return this.turn;
   }
 
-  /** Finishes a response that you want no more of, for good. It stops any stream that is being read, and refuses pending calls. */
+  /** Finishes a response that you want no more of, for good. It closes any stream that is being read, and refuses pending calls. */
   cancel(): Turn<T, A> {
     this.#stop();
     return this.turn;
@@ -149,18 +162,14 @@ export class Reader<T extends Tools | undefined = undefined, A extends StandardS
     return point;
   }
 
-  #history<Message = unknown>(): Message[] {
-    return messagesFrom(this.session.run(Command.History), !!this.#met.bytes);
-  }
-
-  #toolResults<Message = unknown>(results: Iterable<readonly [id: string, result: unknown]>): Message[] {
-    return messagesFrom(this.session.run(Command.ToolResults, toJson(Array.from(results, resultRecord))), !!this.#met.objects);
-  }
-
-  /** Also stops any stream that is being read. */
+  /** Cancels a response that is not over, first. */
   override dispose(): void {
-    this.#stop();
-    super.dispose();
+    try {
+      this.#stop();
+      if (this.session.isUsable) this.#lastTurn = this.turn;
+    } finally {
+      super.dispose();
+    }
   }
 
   /** @internal */
@@ -172,6 +181,7 @@ export class Reader<T extends Tools | undefined = undefined, A extends StandardS
   #stop(): void {
     this.#isCancelled = true;
     this.#tellLoop();
+    for (const feed of this.#feeds) void feed.close();
     if (this.session.isUsable) this.act(Command.Cancel);
     this.stopValidating();
   }
@@ -191,26 +201,24 @@ export class Reader<T extends Tools | undefined = undefined, A extends StandardS
   }
 
   /** Pauses after each item, after the end, and after each late verdict. It says whether to show the state at once. */
-  async *#steps(promised: Stream): AsyncGenerator<boolean> {
-    let items: Items | undefined;
-    let next: ReturnType<Items["next"]> | undefined;
+  async *#steps(stream: Stream): AsyncGenerator<boolean> {
+    const feed = new Feed(stream);
+    this.#feeds.add(feed);
+    let next: ReturnType<Feed["next"]> | undefined;
     let failure: { error: unknown } | undefined;
     let isLeft = true;
     try {
       try {
-        const stream = await promised;
-        items = itemsOf(stream);
         while (!this.#isCancelled) {
-          const item = await this.#untilNews((next ??= Promise.resolve(items.next())));
+          const item = await this.#untilNews((next ??= feed.next()));
           if (item) next = undefined;
+          if (item?.done) feed.noteTheEnd();
           if (item?.done || this.#isCancelled) break;
           if (item) this.#pushItem(item.value);
           this.#hasNews = false;
           yield !item;
         }
-        if (this.session.isFreed) return;
-        if ("ok" in stream && !stream.ok) this.act(Command.Fail, `the server answered with status ${stream.status}`);
-        else this.act(Command.EndOfBody);
+        if (!this.#isCancelled) this.#endBody(feed.response);
       } catch (error) {
         failure = { error };
         if (this.session.isUsable) this.act(Command.Fail, `the stream failed with ${error instanceof Error ? error.name : "an error"}`);
@@ -222,12 +230,18 @@ export class Reader<T extends Tools | undefined = undefined, A extends StandardS
       } while (this.#hasNews);
       isLeft = false;
     } finally {
-      const released = release(items);
+      this.#feeds.delete(feed);
+      const closed = feed.close();
       if (isLeft) this.#stop();
       // A stream that is stalled answers only after its next item.
-      if (!next) await released;
+      if (!next) await briefly(closed);
     }
     if (failure) throw failure.error;
+  }
+
+  #endBody(response: Response | undefined): void {
+    if (response && !response.ok) this.act(Command.Fail, `the server answered with status ${response.status}`);
+    else this.act(Command.EndOfBody);
   }
 
   #pushItem(item: unknown): void {
@@ -236,6 +250,6 @@ export class Reader<T extends Tools | undefined = undefined, A extends StandardS
   }
 
   #answerOf(text: string): unknown {
-    return this.validation.answerSchema ? this.validation.values.get(null) : JSON.parse(text);
+    return this.validation.answerSchema ? this.validation.values.get(null) : parseExactly(text);
   }
 }

@@ -1,10 +1,10 @@
 // Commands to one session of `wasm/src/session.rs`.
 
 import { JsofarError } from "../errors.js";
+import { stringifyExactly } from "../integers.js";
 import { demandData } from "../text.js";
-import type { Issue } from "../types.js";
 import { Module } from "./module.js";
-import { type Command, type Kind, Outcome } from "./protocol.js";
+import type { Command, Kind, Outcome } from "./protocol.js";
 
 function renamed(value: unknown, rename: (key: string) => string): unknown {
   if (Array.isArray(value)) return value.map((element) => renamed(element, rename));
@@ -16,7 +16,7 @@ const snakeCase = (key: string): string => key.replace(/[A-Z]/g, (letter) => `_$
 const camelCase = (key: string): string => key.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());
 
 /** For the caller's own values. Half of a surrogate pair, which is the only `\ud` escape here, becomes U+FFFD. */
-export const toJson = (value: unknown): string => JSON.stringify(value).replace(/\\(\\|ud[89a-f]..)/g, (escape) => (escape.length > 2 ? "\ufffd" : escape));
+export const toJson = (value: unknown): string => stringifyExactly(value).replace(/\\(\\|ud[89a-f]..)/g, (escape) => (escape.length > 2 ? "\ufffd" : escape));
 
 /** @internal */
 export class Session {
@@ -32,9 +32,9 @@ export class Session {
       module.write(json);
       outcome = module.exports.session_new(kind, module.takeInput());
     } catch (error) {
-      throw this.#trapped(error);
+      throw module.trapped(error);
     }
-    this.#handle = Number(this.#reply(outcome));
+    this.#handle = Number(module.reply(outcome));
     module.dropped?.register(this, this.#handle, this);
   }
 
@@ -48,16 +48,16 @@ export class Session {
     let outcome: Outcome;
     demandData(payload);
     if (this.isFreed) throw new JsofarError("it has been disposed of", "invalid_argument");
-    if (module.hasTrapped) throw this.#trapped(undefined);
+    if (module.hasTrapped) throw module.trapped(undefined);
     if (typeof call === "number" && call !== call >>> 0) throw new JsofarError(`${call} is no index of a call`, "invalid_argument");
     try {
       const idLength = typeof call === "string" ? module.write(call) : 0;
       module.write(payload);
       outcome = module.exports.session_run(this.#handle, command, typeof call === "number" ? call : -1, idLength, module.takeInput());
     } catch (error) {
-      throw this.#trapped(error);
+      throw module.trapped(error);
     }
-    return this.#reply(outcome);
+    return module.reply(outcome);
   }
 
   /** For a reply that holds no key of the model's. */
@@ -74,7 +74,7 @@ export class Session {
       if (count > 0) this.module.startReading();
       return count;
     } catch (error) {
-      throw this.#trapped(error);
+      throw this.module.trapped(error);
     }
   }
 
@@ -83,19 +83,5 @@ export class Session {
     this.isFreed = true;
     this.module.dropped?.unregister(this);
     this.module.free(this.#handle);
-  }
-
-  #trapped(cause: unknown): JsofarError {
-    this.module.hasTrapped = true;
-    return Object.assign(new JsofarError("WebAssembly has run out of memory", "out_of_memory"), { cause });
-  }
-
-  #reply(outcome: Outcome): string {
-    if (outcome === Outcome.NoReply) return "";
-    this.module.startReading();
-    const text = this.module.text();
-    if (outcome === Outcome.Reply) return text;
-    const { message, kind, issues } = JSON.parse(text) as { message: string; kind: string; issues: Issue[] };
-    throw new JsofarError(message, kind, issues);
   }
 }

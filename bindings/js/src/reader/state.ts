@@ -1,3 +1,4 @@
+import { parseExactly } from "../integers.js";
 import { Listeners } from "../listeners.js";
 import { addMember, pointerStep, Tree } from "../tree.js";
 import type { Source, StandardSchema } from "../types.js";
@@ -35,6 +36,8 @@ export abstract class PredictedState<T, A = undefined, W extends string = never>
   /** Those who wait for the next change. */
   readonly #waiting: (() => void)[] = [];
   readonly #keys = new Map<string, { tree: Tree; status: KeyStatus }>();
+  /** No other key can have an open value. */
+  readonly #predicted = new Map<string, Tree>();
   readonly #state: Record<string, unknown> = {};
   readonly #wholeKeys: readonly W[] | undefined;
   #snapshot: Record<string, unknown> = {};
@@ -77,7 +80,7 @@ export abstract class PredictedState<T, A = undefined, W extends string = never>
   /** The JSON Pointers of the values in the state that have not ended. All else is complete. */
   get openPaths(): string[] {
     this.#catchUp();
-    return [...this.#keys].flatMap(([key, { tree }]) => tree.openPaths(pointerStep(key)));
+    return [...this.#predicted].flatMap(([key, tree]) => tree.openPaths(pointerStep(key)));
   }
 
   /** Replaces the base state, and with it all that was committed. Open calls stay on top. */
@@ -91,7 +94,7 @@ export abstract class PredictedState<T, A = undefined, W extends string = never>
     return this.#listeners.add(listener);
   }
 
-  /** Frees its memory now, and not whenever it is collected. Pending calls are refused, and only the state can still be read. */
+  /** Frees its memory now, and not whenever it is collected. Pending calls are refused, and only the state and a reader's turn can still be read. */
   dispose(): void {
     this.stopValidating();
     this.#catchUp();
@@ -161,13 +164,13 @@ export abstract class PredictedState<T, A = undefined, W extends string = never>
   /** @internal */
   protected withArguments(call: ToolCall<T>): ToolCall<T> {
     if (call.status !== "ready") return { ...call, arguments: null };
-    return { ...call, arguments: this.validation.tools ? this.validation.values.get(call.step) : JSON.parse(call.text) };
+    return { ...call, arguments: this.validation.tools ? this.validation.values.get(call.step) : parseExactly(call.text) };
   }
 
   /** What a snapshot costs, in members of an object. @internal */
   protected get width(): number {
     let width = this.#keys.size;
-    for (const { tree } of this.#keys.values()) {
+    for (const tree of this.#predicted.values()) {
       for (const { isArray, size } of tree.frames) width += isArray ? size / ELEMENTS_PER_MEMBER : size;
     }
     return width;
@@ -179,6 +182,7 @@ export abstract class PredictedState<T, A = undefined, W extends string = never>
       const key = readKey(module);
       const status = STATUSES[module.word() as Status];
       this.#isSnapshotStale = true;
+      if (status !== "predicted") this.#predicted.delete(key);
       if (status === undefined) {
         this.#keys.delete(key);
         delete this.#state[key];
@@ -187,6 +191,7 @@ export abstract class PredictedState<T, A = undefined, W extends string = never>
       let shown = this.#keys.get(key);
       if (shown === undefined) this.#keys.set(key, (shown = { tree: new Tree(this.#wholeKeys), status }));
       shown.status = status;
+      if (status === "predicted") this.#predicted.set(key, shown.tree);
       apply(module, shown.tree);
       addMember(this.#state, key, shown.tree.value);
     }

@@ -1,33 +1,76 @@
 // The many shapes of a stream and of its items.
 
+import { isUnsafe, parsedLiteral } from "../integers.js";
 import type { Stream } from "./types.js";
 
-export interface Items {
-  next(): Promise<{ done?: boolean; value?: unknown }>;
+interface Item {
+  done?: boolean;
+  value?: unknown;
+}
+
+interface Items {
+  next(): Promise<Item>;
   return?(value?: unknown): unknown;
 }
 
-export function itemsOf(stream: Awaited<Stream>): Items {
-  const source = "ok" in stream ? (stream.body ?? []) : stream;
-  if ("getReader" in source) {
-    // Safari cannot iterate a stream.
-    const reader = source.getReader();
-    return { next: () => reader.read(), return: () => void reader.cancel().catch(() => {}) };
+/** A Node stream has the first of these, and the SDKs' streams have one of the others. */
+interface Abortable {
+  destroy?(): unknown;
+  abort?(): unknown;
+  controller?: { abort?(): unknown };
+}
+
+/** The items of any stream, which can be closed even while it is silent or has not come yet. */
+export class Feed {
+  /** The response whose body this is, if any. */
+  response: Response | undefined;
+  readonly #opened: Promise<Items>;
+  #items: Items | undefined;
+  #source: Abortable | undefined;
+  #closed: Promise<unknown> | undefined;
+
+  constructor(stream: Stream) {
+    this.#opened = Promise.resolve(stream).then((arrived) => (this.#items = this.#open(arrived)));
+    // `next` reports a failure, unless the feed is closed first.
+    this.#opened.catch(() => {});
   }
-  return Symbol.asyncIterator in source ? source[Symbol.asyncIterator]() : awaited(source);
+
+  next(): Promise<Item> {
+    return this.#items ? Promise.resolve(this.#items.next()) : this.#opened.then((items) => items.next());
+  }
+
+  /** A stream that has given its last item needs no abort. */
+  noteTheEnd(): void {
+    this.#source = undefined;
+  }
+
+  /** Lets the stream go. How that goes is no news of the response, so this never rejects. */
+  close(): Promise<unknown> {
+    return (this.#closed ??= this.#release().catch(() => {}));
+  }
+
+  #open(stream: Awaited<Stream>): Items {
+    const source = "ok" in stream ? ((this.response = stream).body ?? []) : stream;
+    if ("getReader" in source) {
+      // Safari cannot iterate a stream.
+      const reader = source.getReader();
+      return { next: () => reader.read(), return: () => void reader.cancel().catch(() => {}) };
+    }
+    this.#source = source as Abortable;
+    return Symbol.asyncIterator in source ? source[Symbol.asyncIterator]() : awaited(source);
+  }
+
+  /** A generator that waits for an item hears `return` only after that item, so its source is aborted too. */
+  async #release(): Promise<unknown> {
+    const items = this.#items ?? (await this.#opened);
+    const source = this.#source;
+    const abort = async (): Promise<unknown> => (source?.destroy ? source.destroy() : source?.abort ? source.abort() : source?.controller?.abort?.());
+    return Promise.allSettled([abort(), (async () => items.return?.())()]);
+  }
 }
 
 async function* awaited(items: Iterable<unknown>): AsyncGenerator<unknown> {
   yield* items;
-}
-
-/** Lets a stream go. How that goes is no news of the response. */
-export async function release(items: Items | undefined): Promise<void> {
-  try {
-    await items?.return?.();
-  } catch {
-    // It has failed already, or is of no more use.
-  }
 }
 
 export function base64(bytes: Uint8Array): string {
@@ -55,6 +98,7 @@ const DEEPEST_PLAIN = 16;
 
 /** Whether `JSON.stringify` writes it as we would. */
 function isPlain(value: unknown, depth: number): boolean {
+  if (typeof value === "number") return !isUnsafe(value);
   return typeof value === "object" && value !== null ? depth <= DEEPEST_PLAIN && holdsOnlyPlain(value, depth + 1) : typeof value !== "bigint";
 }
 
@@ -80,13 +124,14 @@ export function payloadOf(event: unknown, met: Met): string {
   return carefully(event, met);
 }
 
+const isRawJson = (JSON as { isRawJSON?: (value: unknown) => boolean }).isRawJSON;
+
 function carefully(event: unknown, met: Met): string {
   const entered = new Set<object>();
   let cycles = 0;
 
   function write(value: unknown): string | undefined {
-    if (typeof value === "bigint") return String(value);
-    if (typeof value !== "object" || value === null) return JSON.stringify(value);
+    if (typeof value !== "object" || value === null || isRawJson?.(value)) return parsedLiteral(value) ?? JSON.stringify(value);
     if (entered.has(value)) return (cycles++, "null");
     const before = cycles;
     entered.add(value);

@@ -37,7 +37,7 @@ export interface PredictorOptions<T, W extends string = never> {
   mapping?: Mapping;
   /** A member with one of these keys, at any depth, shows only once it is whole. Name a union's tag, so that it narrows. */
   wholeKeys?: readonly W[];
-  /** Gives each call a key of its own, `KEY:CALL_ID`. Without it, the latest call of a tool hides the earlier ones. */
+  /** Gives each call a key of its own, `KEY:CALL_ID`. Without it or a mapping, only a call that a later one displaces gets one. */
   perCall?: boolean;
   /** The base state, which the calls are laid over. */
   state?: object;
@@ -68,7 +68,10 @@ type Ready<T> = T extends Tools
   ? { [Name in keyof T]: { name: Name; arguments: OutputOf<T[Name]> } }[keyof T]
   : { name: string; arguments: Record<string, unknown> };
 
-/** A tool call. `arguments` is what to run it with, and is `null` unless it is ready. A pending one waits for its validator. */
+/**
+ * A tool call. `arguments` is what to run it with, and is `null` unless it is ready. A pending one waits for its validator.
+ * An integer beyond 2^53 is a `BigInt` there.
+ */
 export type ToolCall<T = undefined> = {
   id: string;
   /** Its place in the response, as its events have it. */
@@ -84,7 +87,7 @@ export type Answer<A = undefined> = { text: string; issues: Issue[] } & (
   | { status: "streaming" | "pending" | "refused"; value: null }
 );
 
-/** One response of a model. To run all of its calls or none, check that `issues` is empty once none is pending. */
+/** One response of a model, as a copy that never changes. To run all of its calls or none, check that `issues` is empty once none is pending. */
 export interface Turn<T = undefined, A = undefined> {
   dialect: Dialect | null;
   id: string | null;

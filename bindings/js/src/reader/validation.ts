@@ -1,5 +1,6 @@
 // Runs the user's validators on the calls that the core holds pending, and tells it what they found.
 
+import { parseExactly } from "../integers.js";
 import type { StandardSchema } from "../types.js";
 import { demandValidator, refusal, validate, type Validated } from "../validate.js";
 import { Command } from "./protocol.js";
@@ -30,7 +31,7 @@ export class Validation {
     for (const pending of all) this.running.add(pending);
     for (const pending of all) {
       const [, step, tool, text] = pending;
-      const result = validate(step === null ? this.answerSchema : this.tools?.[tool], JSON.parse(text));
+      const result = validate(step === null ? this.answerSchema : this.tools?.[tool], parseExactly(text));
       if (result instanceof Promise) void result.then((late) => (this.#report(session, pending, late), onLate()));
       else this.#report(session, pending, result);
     }

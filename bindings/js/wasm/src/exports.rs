@@ -10,7 +10,7 @@ use jsofar_bindings::Failure;
 use crate::handles::Handles;
 use crate::operations::Output;
 use crate::protocol::{INPUT_BYTES, Outcome};
-use crate::session::{Request, Session};
+use crate::session::{Request, Session, as_text};
 
 struct Module {
     input: Vec<u8>,
@@ -60,6 +60,15 @@ fn reply(len: usize, work: impl FnOnce(&mut Handles<Session>, &[u8]) -> Result<S
         output.words.clear();
         output.text(&text);
         kind as u32
+    })
+}
+
+/// The input is a turn's questions, and then the results.
+#[unsafe(no_mangle)]
+extern "C" fn tool_results(questions_len: usize, len: usize) -> u32 {
+    reply(len, |_, bytes| {
+        let (questions, results) = bytes.split_at(questions_len);
+        jsofar_bindings::tool_results(as_text(questions)?, as_text(results)?)
     })
 }
 

@@ -7,8 +7,7 @@ use jsofar::{
     TurnEvents, Update,
 };
 use jsofar_bindings::{
-    Failure, Settings, Validation, call_record, event_records, history, issue_record, tool_results,
-    turn_record,
+    Failure, Settings, Validation, call_record, event_records, history, issue_record, questions, turn_record,
 };
 use serde_json::{Value, json};
 
@@ -24,7 +23,7 @@ pub struct Request<'a> {
 }
 
 /// JavaScript has encoded it.
-fn as_text(bytes: &[u8]) -> Result<&str, Failure> {
+pub fn as_text(bytes: &[u8]) -> Result<&str, Failure> {
     std::str::from_utf8(bytes).map_err(misuse)
 }
 
@@ -39,8 +38,6 @@ pub struct Session {
     validation: Validation,
     mark: StateMark,
     keys: HashMap<String, Told>,
-    /// Resuming goes back to an earlier state, which reports no removal of a key that it never had.
-    has_resumed: bool,
 }
 
 impl Core {
@@ -61,23 +58,13 @@ impl Session {
             Kind::Predictor => Core::Predictor(settings.predictor()?.into()),
             Kind::Runs => Core::Runs(Runs::new(settings.reader()?).into()),
         };
-        Ok(Self {
-            mark: core.state().mark(),
-            core,
-            validation: Validation::default(),
-            keys: HashMap::new(),
-            has_resumed: false,
-        })
+        Ok(Self { mark: core.state().mark(), core, validation: Validation::default(), keys: HashMap::new() })
     }
 
     /// Writes each changed key, its status, and then its operations. Gives their number.
     pub fn tell_state(&mut self, out: &mut Output) -> usize {
         let state = self.core.state();
-        let mut lost = Vec::new();
-        if std::mem::take(&mut self.has_resumed) {
-            lost.extend(self.keys.keys().filter(|key| state.get(key).is_none()).cloned());
-        }
-        let mut tell = |key: &&str| {
+        let tell = |key: &&str| {
             out.key(key);
             out.words.push(match state.status(key) {
                 None => Status::Removed,
@@ -91,15 +78,12 @@ impl Session {
                 (None, _) => drop(self.keys.remove(*key)),
             }
         };
-        lost.iter().for_each(|key| tell(&key.as_str()));
-        let changed = state.changed_since(std::mem::replace(&mut self.mark, state.mark()));
-        lost.len() + changed.inspect(tell).count()
+        state.changed_since(std::mem::replace(&mut self.mark, state.mark())).inspect(tell).count()
     }
 
     /// Gives JSON, or nothing.
     pub fn run(&mut self, request: Request<'_>) -> Result<String, Failure> {
         let command = *Command::ALL.get(usize::from(request.command)).ok_or_else(unknown_command)?;
-        self.has_resumed |= matches!(command, Command::Resume);
         let validation = &mut self.validation;
         match &mut self.core {
             Core::Reader(reader, events) => run_on_reader(reader, events, validation, command, request),
@@ -130,7 +114,7 @@ fn run_on_reader(
         Command::Cancel => _ = reader.cancel(),
         Command::Events => return Ok(event_records(&events.update(reader)).to_string()),
         Command::History => return history(reader.turn()),
-        Command::ToolResults => return tool_results(reader.turn(), text()?),
+        Command::Questions => return Ok(questions(reader.turn())),
         Command::Resume => {
             let point = reader.resume().map(|point| json!({"last_event_id": point.last_event_id(), "sequence_number": point.sequence_number()}));
             return Ok(json!(point).to_string());
@@ -199,6 +183,7 @@ fn run_on_predictor(
     let key = index.map_or_else(|| CallKey::from(id), CallKey::from);
     match command {
         Command::Start => return verdict(predictor.start(key, text)),
+        Command::SetName => return verdict(predictor.set_name(key, text)),
         Command::Push => return verdict(predictor.push(key, text)),
         Command::PushSoFar => return verdict(predictor.push_so_far(key, text)),
         Command::PushParsed => return verdict(predictor.push_parsed(key, text)),
