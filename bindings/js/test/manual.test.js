@@ -26,6 +26,6 @@ test("the manual's code", async (context) => {
   context.mock.method(globalThis, "fetch", async () => new Response(recording("document")));
   const log = context.mock.method(console, "log", () => {});
   for (const file of files) await import(file.replace(/tsx$/, "js"));
-  const printed = JSON.stringify(log.mock.calls.map((call) => call.arguments));
-  assert.ok(printed.includes('["skeleton","March') && !printed.includes('"code"'));
+  const printed = JSON.stringify(log.mock.calls.map((call) => call.arguments), (_, value) => (typeof value === "bigint" ? `${value}n` : value));
+  assert.ok(printed.includes('["skeleton","March') && printed.includes("9007199254740993n") && !printed.includes('"code"'));
 });
