@@ -38,6 +38,7 @@
 //! | --- | --- |
 //! | `reader`, the default | `Reader` and the encoders; without it, there are `Parser` and `Predictor` |
 //! | `schema` | `Tools` and `Schema`: JSON Schema in the gate, with early verdicts |
+//! | `schemars` | `Tool`: one struct as a tool's declaration, preview and arguments |
 //! | `futures` | `EventStream`: a `Stream` of bytes as a `Stream` of events |
 //! | `testing` | generated input and a checker, for your own tests and fuzz targets |
 //! | `cli` | the `jsofar` binary |
@@ -71,6 +72,8 @@ pub mod testing;
 #[cfg(feature = "serve")]
 pub mod serve;
 
+#[cfg(feature = "schemars")]
+pub use gate::Tool;
 pub use gate::{Cause, Code, FinishReason, Issue, Issues};
 #[cfg(feature = "schema")]
 pub use gate::{Schema, SchemaError, SchemaWatch, Tools};
@@ -97,7 +100,7 @@ pub use ui::EventStream;
 pub use ui::{AgUi, AgUiEvent, Encoder, PatchOp, Patcher, StepEvent, StepLog, TurnEvent, TurnEvents};
 
 /// Runs the manual's examples as doctests.
-#[cfg(all(doctest, feature = "serve", feature = "testing"))]
+#[cfg(all(doctest, feature = "serve", feature = "schemars", feature = "testing"))]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/guides/show-a-call.md")]
 #[doc = include_str!("../docs/guides/agent-loop.md")]

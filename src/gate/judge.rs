@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::code::Code;
 use super::issue::Issue;
-use crate::json::{Parser, Partial, clip};
+use crate::json::{Document, Parser, Partial, clip};
 use crate::options::Options;
 
 /// A tool as a call names it.
@@ -17,6 +17,9 @@ pub(crate) struct ToolName<'a> {
     pub name: &'a str,
 }
 
+/// Every issue with a finished call; or else the value to run it with, where that is not the very one that came.
+pub(crate) type Judgement = Result<Option<Document>, Vec<Issue>>;
+
 pub(crate) trait Judge: Debug + Send + Sync {
     /// Whether any namespace has a tool of this name.
     fn declares(&self, name: &str) -> bool;
@@ -24,8 +27,8 @@ pub(crate) trait Judge: Debug + Send + Sync {
     /// A watch over one text of the named tool; `None` if the tool has no schema.
     fn watch(&self, tool: ToolName<'_>) -> Result<Option<Box<dyn Watch>>, Box<Issue>>;
 
-    /// Every issue with a finished call. `blank` says that `{}` stands for no text at all.
-    fn judge(&self, tool: ToolName<'_>, arguments: Partial<'_>, blank: bool, options: Options) -> Vec<Issue>;
+    /// `blank` says that `{}` stands for no text at all.
+    fn judge(&self, tool: ToolName<'_>, arguments: Partial<'_>, blank: bool, options: Options) -> Judgement;
 }
 
 pub(crate) trait Watch: Debug + Send + Sync {
@@ -72,11 +75,11 @@ impl Judge for ToolNames {
         self.schemas_of(tool)?.map_or(Ok(None), |schemas| schemas.watch(tool))
     }
 
-    fn judge(&self, tool: ToolName<'_>, arguments: Partial<'_>, blank: bool, options: Options) -> Vec<Issue> {
+    fn judge(&self, tool: ToolName<'_>, arguments: Partial<'_>, blank: bool, options: Options) -> Judgement {
         match self.schemas_of(tool) {
             Ok(Some(schemas)) => schemas.judge(tool, arguments, blank, options),
-            Ok(None) => Vec::new(),
-            Err(unknown) => vec![*unknown],
+            Ok(None) => Ok(None),
+            Err(unknown) => Err(vec![*unknown]),
         }
     }
 }

@@ -14,13 +14,15 @@ mod schema;
 pub use code::{Cause, Code};
 pub use issue::{Issue, Issues};
 pub use reason::FinishReason;
+#[cfg(feature = "schemars")]
+pub use schema::Tool;
 #[cfg(feature = "schema")]
 pub use schema::{Schema, SchemaError, SchemaWatch, Tools};
 
 pub(crate) use checks::{Checks, Validator};
 pub(crate) use code::named;
 pub(crate) use ending::{Ending, Stop};
-pub(crate) use judge::{Judge, ToolName, Watch};
+pub(crate) use judge::{Judge, Judgement, ToolName, Watch};
 pub(crate) use reason::{Meaning, Reason};
 pub(crate) use release::{
     ARGUMENTS_ASTRAY, Closure, CutRisk, Evidence, Loss, NoArguments, Order, Text, release,

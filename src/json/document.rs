@@ -1,5 +1,6 @@
 //! Whole texts: an owned value, and the one-shot functions.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
@@ -11,7 +12,7 @@ use super::error::Error;
 use super::members::NARROW;
 use super::parser::Parser;
 use super::partial::Partial;
-use super::tape::{Kind, NO_NODE, Node, Tape};
+use super::tape::{Kind, NO_NODE, Node, NodeId, Tape};
 use crate::options::Options;
 
 /// A complete, owned JSON value that keeps its key order and its digits. Cloning is cheap.
@@ -37,8 +38,16 @@ impl Document {
     pub(crate) fn object<'a>(members: impl Iterator<Item = (&'a str, Partial<'a>)>) -> Self {
         let mut tape = Tape::new();
         tape.push(Node::open(Kind::Object, NO_NODE, 0, 0));
-        members.for_each(|(key, value)| copy(&mut tape, Some(key), value));
+        members.for_each(|(key, value)| copy(&mut tape, Some(key), value, &BTreeMap::new()));
         tape.close_container();
+        Self::from_finished(tape)
+    }
+
+    /// A copy of a finished value, with other literals for some of its numbers.
+    #[cfg(feature = "schema")]
+    pub(crate) fn respelled(value: Partial<'_>, literals: &BTreeMap<NodeId, String>) -> Self {
+        let mut tape = Tape::new();
+        copy(&mut tape, None, value, literals);
         Self::from_finished(tape)
     }
 
@@ -53,10 +62,12 @@ impl Document {
     }
 }
 
-fn copy(tape: &mut Tape, key: Option<&str>, value: Partial<'_>) {
+fn copy(tape: &mut Tape, key: Option<&str>, value: Partial<'_>, literals: &BTreeMap<NodeId, String>) {
     let (parent, key_start) = (tape.open, tape.text_len());
-    let siblings = tape.node(parent).len;
-    tape.nodes[parent as usize].len += 1;
+    let siblings = tape.nodes.get_mut(parent as usize).map_or(0, |parent| {
+        parent.len += 1;
+        parent.len - 1
+    });
     if let Some(key) = key {
         tape.text.push_str(key);
     }
@@ -66,12 +77,13 @@ fn copy(tape: &mut Tape, key: Option<&str>, value: Partial<'_>) {
         tape.index_newest_member();
     }
     if node.is_container() {
-        value.elements().for_each(|element| copy(tape, None, element));
-        value.entries().for_each(|(key, member)| copy(tape, Some(key), member));
+        value.elements().for_each(|element| copy(tape, None, element, literals));
+        value.entries().for_each(|(key, member)| copy(tape, Some(key), member, literals));
         return tape.close_container();
     }
-    tape.nodes[tape.open as usize].len = value.node().len;
-    tape.text.push_str(value.tape.scalar_text(value.id));
+    let literal = literals.get(&value.id);
+    tape.nodes[tape.open as usize].len = literal.map_or(value.node().len, |literal| literal.len() as u32);
+    tape.text.push_str(literal.map_or(value.tape.scalar_text(value.id), String::as_str));
     tape.close_scalar();
 }
 

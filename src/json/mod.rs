@@ -5,6 +5,7 @@ mod ascii;
 mod changes;
 mod document;
 mod error;
+mod integers;
 mod members;
 mod mirror;
 mod parser;
@@ -30,6 +31,8 @@ pub use typed::{Complete, SoFar, TypeError};
 
 pub(crate) use agreement::agrees_with_serde_json;
 pub(crate) use error::{Printable, clip};
+#[cfg(feature = "schema")]
+pub(crate) use integers::plain_digits;
 #[cfg(feature = "schema")]
 pub(crate) use members::cheap_key_hash;
 #[cfg(feature = "schema")]

@@ -110,6 +110,12 @@ impl<'a> Partial<'a> {
         self.weight() + (self.id..self.end()).map(|id| 2 * size_of::<Value>() + own(id)).sum::<usize>()
     }
 
+    /// Every number in this value.
+    #[cfg(feature = "schema")]
+    pub(crate) fn numbers(self) -> impl Iterator<Item = Self> {
+        (self.id..self.end()).map(move |id| self.with_id(id)).filter(|value| value.kind() == Kind::Number)
+    }
+
     /// Which type of value this is.
     #[inline]
     pub fn kind(self) -> Kind {

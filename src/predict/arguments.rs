@@ -1,5 +1,6 @@
 //! The parse of one call's text, and the final check.
 
+use super::tool_call::Whole;
 use crate::gate::{Code, Issue};
 use crate::json::{
     Document, Error, Kind, Leniency, Mark, Parser, Partial, agrees_with_serde_json, first_taken_back,
@@ -43,17 +44,26 @@ impl Clone for Arguments {
 #[derive(Clone, Debug)]
 pub(crate) struct Checked {
     pub document: Document,
+    /// The same value as its tool takes it, where the schema has respelled it.
+    pub for_the_tool: Option<Document>,
     pub blank: bool,
     pub revised_at: Option<String>,
     pub leniencies: Vec<Leniency>,
 }
 
 impl Checked {
-    /// The value's strict JSON, where the text that it was read from is not that.
-    pub fn respelled(&self) -> Option<String> {
-        let differs =
-            self.blank || !self.leniencies.is_empty() || self.document.value().text_has_repeated_keys();
-        differs.then(|| self.document.to_string())
+    pub fn to_run(&self) -> &Document {
+        self.for_the_tool.as_ref().unwrap_or(&self.document)
+    }
+
+    /// `text` is what it was read from, unless that is the call's raw text.
+    pub fn whole(&self, text: Option<String>) -> Whole {
+        let differs = self.blank
+            || self.for_the_tool.is_some()
+            || !self.leniencies.is_empty()
+            || self.document.value().text_has_repeated_keys();
+        let text = differs.then(|| self.to_run().to_string()).or(text);
+        Whole { value: self.to_run().clone(), shown: self.document.clone(), text }
     }
 }
 
@@ -115,7 +125,13 @@ impl Arguments {
         let leniencies = self.parser.leniencies().to_vec();
         let document =
             std::mem::take(&mut self.parser).into_document().map_err(|error| Issue::from_json(&error))?;
-        Ok(Checked { document, blank, revised_at: self.revised_at.take().or(replaced_at), leniencies })
+        Ok(Checked {
+            document,
+            for_the_tool: None,
+            blank,
+            revised_at: self.revised_at.take().or(replaced_at),
+            leniencies,
+        })
     }
 
     fn check_independently(&self, text: &str) -> Result<(), Box<Issue>> {

@@ -53,6 +53,8 @@ pub(super) enum Life {
 #[derive(Clone, Debug)]
 pub(crate) struct Whole {
     pub value: Document,
+    /// The value as it streamed. The state keeps its digits, so that nothing there is replaced.
+    pub shown: Document,
     /// Their strict JSON, unless that is the call's raw text.
     pub text: Option<String>,
 }
@@ -162,5 +164,13 @@ impl Serialize for ToolCall {
         entry.serialize_entry("arguments", self.arguments_text())?;
         entry.serialize_entry("valid", &self.arguments().is_some())?;
         entry.end()
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl<T: serde::de::DeserializeOwned> crate::gate::Tool<T> {
+    /// The arguments to run a call with; `None` unless it is a ready call of this tool.
+    pub fn arguments(&self, call: &ToolCall) -> Option<T> {
+        T::deserialize(call.arguments().filter(|_| call.name == self.name())?).ok()
     }
 }

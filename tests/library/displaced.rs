@@ -34,7 +34,10 @@ fn a_mapping_keeps_its_one_key_and_a_long_lived_predictor_its_limit() {
         predictor.state().entries().map(|(key, _)| key.to_owned()).collect::<Vec<_>>()
     };
     assert_eq!(keys_after_many(Predictor::new().with_mapping(Mapping::new().all("note", "note"))), ["note"]);
-    assert_eq!(keys_after_many(Predictor::with_options(Options::new().max_calls(3))), ["note", "note:7", "note:8"]);
+    assert_eq!(
+        keys_after_many(Predictor::with_options(Options::new().max_calls(3))),
+        ["note", "note:7", "note:8"]
+    );
 }
 
 proptest! {

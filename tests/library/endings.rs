@@ -336,7 +336,7 @@ fn a_responses_stream_with_any_stretch_missing_is_right_or_has_an_issue() {
             if lists_its_output {
                 assert_eq!((&ready[..], turn.issues().is_empty()), (&both[..], is_right), "{from}..{to}");
                 assert!(turn.calls().map(|call| json!(call)["index"].take()).eq([0, 1]));
-                assert_eq!(reader.state().to_string(), r#"{"f":{"n":20}}"#);
+                assert_eq!(reader.state().to_string(), r#"{"f":{"n":20},"f:c1":{"n":10}}"#);
             }
         }
     }

@@ -22,6 +22,8 @@ mod framing;
 #[cfg(feature = "schema")]
 mod gate;
 mod history;
+#[cfg(feature = "schema")]
+mod integers;
 mod joining;
 mod kit;
 mod layers;
@@ -35,4 +37,6 @@ mod resuming;
 mod routing;
 mod runs;
 mod typed;
+#[cfg(feature = "schemars")]
+mod typed_tools;
 mod view;

@@ -354,7 +354,8 @@ proptest! {
                 sent[call] = end;
             }
             let shown = |call: usize| jsofar::parse_partial(&String::from_iter(&texts[call][..sent[call]])).unwrap();
-            let expected: serde_json::Value = (0..3).filter(|&call| alive[call]).map(|call| (tools[call], shown(call))).collect();
+            let key = |call: usize| if call == 0 && alive[2] { "f:0" } else { tools[call] };
+            let expected: serde_json::Value = (0..3).filter(|&call| alive[call]).map(|call| (key(call), shown(call))).collect();
             prop_assert_eq!(&predictor.state().to_value(), &expected);
             prop_assert_eq!(&follow(&predictor), &expected);
         }

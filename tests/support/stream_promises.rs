@@ -120,7 +120,7 @@ fn our_own_run_gives_the_same_ready_calls(reader: &Reader, run: &[AgUiEvent]) {
 }
 
 fn calls_and_state_agree(reader: &Reader) {
-    let mut committed = serde_json::Map::new();
+    let (mut committed, mut latest) = (serde_json::Map::new(), std::collections::HashMap::new());
     for call in reader.turn().calls() {
         assert_eq!(
             call.status(),
@@ -131,7 +131,10 @@ fn calls_and_state_agree(reader: &Reader) {
             assert_eq!(call.arguments_text().parse::<Document>().unwrap().to_string(), arguments.to_string());
             assert!(arguments.to_value().is_object());
             assert_eq!(reader.state().status(call.name()), Some(KeyStatus::Committed));
-            committed.insert(call.name().to_owned(), arguments.to_value());
+            let displaced = committed.insert(call.name().to_owned(), arguments.to_value());
+            if let Some((id, value)) = latest.insert(call.name(), call.id()).zip(displaced) {
+                committed.insert(format!("{}:{id}", call.name()), value);
+            }
         }
     }
     if let Some(answer) = reader.turn().answer() {

@@ -2,7 +2,10 @@
 
 mod declarations;
 mod early;
+mod integers;
 mod tools;
+#[cfg(feature = "schemars")]
+mod typed_tool;
 mod violations;
 
 use std::str::FromStr;
@@ -12,11 +15,13 @@ use serde_json::Value;
 
 pub use early::SchemaWatch;
 pub use tools::Tools;
+#[cfg(feature = "schemars")]
+pub use typed_tool::Tool;
 
 use super::code::Code;
 use super::issue::{Issue, Issues};
-use super::judge::{Judge, ToolName, Watch};
-use crate::json::{Document, Partial, Printable};
+use super::judge::{Judge, Judgement, ToolName, Watch};
+use crate::json::{Document, Partial, Printable, TypeError};
 use crate::options::Options;
 
 /// A schema, or a declaration of tools, that cannot be used.
@@ -68,7 +73,11 @@ struct Compiled {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Schema(Arc<Compiled>);
+pub struct Schema {
+    compiled: Arc<Compiled>,
+    /// Whether a valid value can be read into the Rust type that the schema was made from.
+    fits_the_type: fn(Partial<'_>) -> Result<(), TypeError>,
+}
 
 impl Schema {
     /// Compiles a schema.
@@ -88,7 +97,8 @@ impl Schema {
                 if place.is_empty() { "" } else { " at " }
             ))
         })?;
-        Ok(Self(Arc::new(Compiled { validator, rules: Arc::new(early::Rules::compile(&schema)) })))
+        let compiled = Arc::new(Compiled { validator, rules: Arc::new(early::Rules::compile(&schema)) });
+        Ok(Self { compiled, fits_the_type: |_| Ok(()) })
     }
 
     /// The final verdict on a finished value. Nothing is coerced.
@@ -98,10 +108,10 @@ impl Schema {
     /// With its issues, up to a hundred. A value that is not complete is refused as cut off, and so is one beyond the
     /// default of [`Options::max_tree_bytes`], by that name.
     pub fn check(&self, value: Partial<'_>) -> Result<(), Issues> {
-        self.check_within(value, Options::new())
+        self.check_within(value, Options::new()).map(drop)
     }
 
-    fn check_within(&self, value: Partial<'_>, options: Options) -> Result<(), Issues> {
+    fn check_within(&self, value: Partial<'_>, options: Options) -> Result<Option<Document>, Issues> {
         if !value.is_complete() {
             return Err(Issue::unfinished().into());
         }
@@ -114,16 +124,20 @@ impl Schema {
         }
         let mut instance = value.to_value();
         instance.sort_all_objects();
-        if self.0.validator.is_valid(&instance) {
-            return Ok(());
+        if self.compiled.validator.is_valid(&instance) {
+            let plain = integers::respelled(&self.compiled.validator, value, instance, options)
+                .map_err(|issue| *issue)?;
+            (self.fits_the_type)(plain.as_ref().map_or(value, Document::value))
+                .map_err(|error| Issue::new(Code::TypeMismatch, error.message()).at(error.pointer()))?;
+            return Ok(plain);
         }
-        let errors = violations::can_be_listed(value).then(|| self.0.validator.iter_errors(&instance));
+        let errors = violations::can_be_listed(value).then(|| self.compiled.validator.iter_errors(&instance));
         Err(violations::issues(errors.into_iter().flatten()).into_iter().collect())
     }
 
     /// A watch for early verdicts on one parser.
     pub fn watch(&self) -> SchemaWatch {
-        SchemaWatch::new(Arc::clone(&self.0.rules))
+        SchemaWatch::new(Arc::clone(&self.compiled.rules))
     }
 }
 
@@ -145,7 +159,7 @@ impl Judge for Schema {
         Ok(Some(Box::new(Self::watch(self))))
     }
 
-    fn judge(&self, _: ToolName<'_>, value: Partial<'_>, _: bool, options: Options) -> Vec<Issue> {
-        self.check_within(value, options).err().unwrap_or_default().to_vec()
+    fn judge(&self, _: ToolName<'_>, value: Partial<'_>, _: bool, options: Options) -> Judgement {
+        self.check_within(value, options).map_err(|issues| issues.to_vec())
     }
 }

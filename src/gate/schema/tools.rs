@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::declarations::{self, Declaration, Origin};
 use super::{Schema, SchemaError, SchemaWatch, read_json};
-use crate::gate::{Code, Issue, Judge, ToolName, Watch};
+use crate::gate::{Code, Issue, Judge, Judgement, ToolName, Watch};
 use crate::json::{Parser, Partial, clip};
 use crate::options::Options;
 
@@ -44,13 +44,13 @@ use crate::options::Options;
 #[derive(Clone, Debug, Default)]
 pub struct Tools(Arc<Catalog>);
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Catalog {
     by_name: BTreeMap<String, Vec<Tool>>,
     broken: Vec<SchemaError>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Tool {
     namespace: Option<String>,
     schema: Result<Option<Schema>, SchemaError>,
@@ -93,6 +93,15 @@ impl Tools {
     /// What [`skipping_broken`](Self::skipping_broken) skipped, and why.
     pub fn broken(&self) -> &[SchemaError] {
         &self.0.broken
+    }
+
+    /// Adds a tool that is made from a Rust type, in place of any other of its name.
+    #[cfg(feature = "schemars")]
+    #[must_use]
+    pub fn with<T>(mut self, tool: &super::Tool<T>) -> Self {
+        let declared = Tool { namespace: None, schema: Ok(Some(tool.schema().clone())) };
+        Arc::make_mut(&mut self.0).by_name.insert(tool.name().to_owned(), vec![declared]);
+        self
     }
 
     fn schema(&self, called: ToolName<'_>) -> Result<Option<&Schema>, Box<Issue>> {
@@ -173,19 +182,15 @@ impl Judge for Tools {
         Ok(self.schema(tool)?.map(|schema| Box::new(schema.watch()) as Box<dyn Watch>))
     }
 
-    fn judge(&self, tool: ToolName<'_>, arguments: Partial<'_>, blank: bool, options: Options) -> Vec<Issue> {
-        match self.schema(tool).map(|schema| schema.map(|schema| schema.check_within(arguments, options))) {
-            Err(unusable) => vec![*unusable],
-            Ok(Some(Err(issues))) if blank => {
-                let needs: Vec<&str> = issues.iter().take(20).map(Issue::detail).collect();
-                vec![
-                    Issue::new(Code::EmptyArguments, format!("no arguments came: {}", needs.join("; ")))
-                        .at(""),
-                ]
+    fn judge(&self, tool: ToolName<'_>, arguments: Partial<'_>, blank: bool, options: Options) -> Judgement {
+        let Some(schema) = self.schema(tool).map_err(|unusable| vec![*unusable])? else { return Ok(None) };
+        schema.check_within(arguments, options).map_err(|issues| {
+            if !blank {
+                return issues.to_vec();
             }
-            Ok(Some(Err(issues))) => issues.to_vec(),
-            Ok(_) => Vec::new(),
-        }
+            let needs: Vec<&str> = issues.iter().take(20).map(Issue::detail).collect();
+            vec![Issue::new(Code::EmptyArguments, format!("no arguments came: {}", needs.join("; "))).at("")]
+        })
     }
 }
 

@@ -6,6 +6,7 @@ use serde::de::{
 };
 
 use super::deserializer::Source;
+use super::empty::Empty;
 use super::error::TypeError;
 use super::wrappers::ASKS_IF_OPEN;
 use crate::json::partial::{Elements, Entries};
@@ -27,7 +28,11 @@ pub(super) fn visit_object<'de, V: Visitor<'de>>(
     object: Source<'de, '_>,
     visitor: V,
 ) -> Result<V::Value, TypeError> {
-    visitor.visit_map(Object { member: object, entries: object.value.entries() })
+    visitor.visit_map(Object {
+        member: Some(object),
+        entries: object.value.entries(),
+        to_come: object.fields_to_come(),
+    })
 }
 
 /// An open value as `{ASKS_IF_OPEN: [its node, the value]}`.
@@ -91,23 +96,28 @@ impl<'de> SeqAccess<'de> for Array<'de, '_> {
     }
 }
 
-struct Object<'de, 'c> {
-    /// The value of the key that was read last.
-    member: Source<'de, 'c>,
+struct Object<'de, 'c, F> {
+    /// The value of the key that was read last, unless it is still to come.
+    member: Option<Source<'de, 'c>>,
     entries: Entries<'de>,
+    to_come: F,
 }
 
-impl<'de> MapAccess<'de> for Object<'de, '_> {
+impl<'de, F: Iterator<Item = &'static str>> MapAccess<'de> for Object<'de, '_, F> {
     type Error = TypeError;
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, TypeError> {
-        let Some((key, member)) = self.entries.next() else { return Ok(None) };
-        self.member = self.member.child(member);
-        self.member.locate(seed.deserialize(Key(key))).map(Some)
+        let Some(((key, value), sibling)) = self.entries.next().zip(self.member.take()) else {
+            return self.to_come.next().map(|field| seed.deserialize(Key(field))).transpose();
+        };
+        self.member.insert(sibling.child(value)).locate(seed.deserialize(Key(key))).map(Some)
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, TypeError> {
-        self.member.locate(seed.deserialize(self.member))
+        match self.member {
+            Some(member) => member.locate(seed.deserialize(member)),
+            None => seed.deserialize(Empty),
+        }
     }
 }
 

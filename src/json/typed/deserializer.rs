@@ -1,11 +1,14 @@
 //! `Partial` as a serde `Deserializer`, with serde_json's rules.
 
+use std::borrow::Cow;
+
 use serde::de::{Deserializer, Error as _, Unexpected, Visitor};
 
 use super::access::{self, Variant};
 use super::error::TypeError;
 use super::witness::{self, PROBE};
 use super::wrappers::ASKS_IF_OPEN;
+use crate::json::integers::plain_digits;
 use crate::json::partial::Partial;
 use crate::json::tape::{Kind, NodeId};
 
@@ -22,9 +25,11 @@ pub(super) struct Reading<'r> {
     pub open_string: OpenString,
     /// The open values that go into a buffer with a label, from the outermost.
     pub labelled: &'r [NodeId],
+    /// Only in a preview: the fields of open objects that are read as empty, since they have not begun.
+    pub to_come: Option<&'r [(NodeId, &'static str)]>,
 }
 
-const STRICT: Reading<'_> = Reading { open_string: OpenString::AsItIs, labelled: &[] };
+const STRICT: Reading<'_> = Reading { open_string: OpenString::AsItIs, labelled: &[], to_come: None };
 
 #[derive(Clone, Copy)]
 pub(super) struct Source<'de, 'c> {
@@ -42,6 +47,17 @@ impl<'de, 'c> Source<'de, 'c> {
 
     pub fn child(self, value: Partial<'de>) -> Self {
         Self { value, ..self }
+    }
+
+    pub fn fields_to_come(self) -> impl Iterator<Item = &'static str> {
+        let fields = self.reading.to_come.unwrap_or_default().iter();
+        fields.filter(move |(object, _)| *object == self.value.id).map(|(_, field)| *field)
+    }
+
+    /// A preview reads `5.0` as its tool will get it.
+    fn literal(self) -> Option<Cow<'de, str>> {
+        let literal = self.value.as_number_str()?;
+        Some(self.reading.to_come.and_then(|_| plain_digits(literal)).map_or(literal.into(), Cow::Owned))
     }
 
     pub fn locate<T>(self, result: Result<T, TypeError>) -> Result<T, TypeError> {
@@ -75,10 +91,10 @@ impl<'de, 'c> Source<'de, 'c> {
 macro_rules! numbers {
     ($($method:ident)*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, TypeError> {
-            let Some(literal) = self.value.as_number_str() else { return self.deserialize_any(visitor) };
-            let mut json = serde_json::Deserializer::from_str(literal);
+            let Some(literal) = self.literal() else { return self.deserialize_any(visitor) };
+            let mut json = serde_json::Deserializer::from_reader(literal.as_bytes());
             let read = json.$method(visitor).and_then(|value| json.end().map(|()| value).map_err(|_| {
-                serde_json::Error::invalid_type(Unexpected::Other(literal), &"an integer")
+                serde_json::Error::invalid_type(Unexpected::Other(&literal), &"an integer")
             }));
             read.map_err(TypeError::from_serde_json)
         }

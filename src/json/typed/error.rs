@@ -14,24 +14,46 @@ use crate::json::tape::NodeId;
 #[error("{}{}", Printable(.message), Place(self.pointer()))]
 pub struct TypeError {
     message: String,
-    /// The innermost value that the error passed through, and whether that was finished.
-    place: Option<(String, bool)>,
+    /// The innermost value that the error passed through.
+    place: Option<Culprit>,
+    missing_field: Option<&'static str>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Culprit {
+    pointer: String,
+    node: NodeId,
+    is_finished: bool,
 }
 
 impl TypeError {
     /// The JSON Pointer of the value, from the one that was read.
     pub fn pointer(&self) -> &str {
-        self.place.as_ref().map_or("", |(pointer, _)| pointer)
+        self.place.as_ref().map_or("", |place| &place.pointer)
+    }
+
+    #[cfg(feature = "schema")]
+    pub(crate) fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// The open object that lacks a field, and the field.
+    pub(super) fn field_to_come(&self, root: NodeId) -> Option<(NodeId, &'static str)> {
+        let field = self.missing_field.filter(|_| !self.is_in_finished_value())?;
+        Some((self.place.as_ref().map_or(root, |place| place.node), field))
     }
 
     pub(super) fn or_at(mut self, root: NodeId, value: Partial<'_>) -> Self {
-        self.place
-            .get_or_insert_with(|| (value.with_id(root).path_to(value).to_string(), value.is_complete()));
+        self.place.get_or_insert_with(|| Culprit {
+            pointer: value.with_id(root).path_to(value).to_string(),
+            node: value.id(),
+            is_finished: value.is_complete(),
+        });
         self
     }
 
     pub(super) fn is_in_finished_value(&self) -> bool {
-        self.place.as_ref().is_some_and(|(_, is_finished)| *is_finished)
+        self.place.as_ref().is_some_and(|place| place.is_finished)
     }
 
     /// serde_json's line and column would be those of a lone literal.
@@ -43,7 +65,11 @@ impl TypeError {
 
 impl serde::de::Error for TypeError {
     fn custom<T: Display>(message: T) -> Self {
-        Self { message: clip(&message.to_string(), 400).into_owned(), place: None }
+        Self { message: clip(&message.to_string(), 400).into_owned(), place: None, missing_field: None }
+    }
+
+    fn missing_field(field: &'static str) -> Self {
+        Self { missing_field: Some(field), ..Self::custom(value::Error::missing_field(field)) }
     }
 
     fn invalid_type(unexpected: Unexpected<'_>, expected: &dyn Expected) -> Self {

@@ -2,6 +2,7 @@
 
 mod access;
 mod deserializer;
+mod empty;
 mod error;
 mod witness;
 mod wrappers;
@@ -15,6 +16,9 @@ use super::partial::Partial;
 use super::tape::NodeId;
 use deserializer::{OpenString, Reading, Source};
 use witness::Reaction;
+
+/// See [`Reading::to_come`].
+type ToCome = Option<Vec<(NodeId, &'static str)>>;
 
 impl<'a> Partial<'a> {
     /// Reads what has arrived into a type whose fields are optional or have defaults.
@@ -51,15 +55,29 @@ impl<'a> Partial<'a> {
     /// If a finished value does not fit its type. Inside an untagged or flattened type, serde hides
     /// which value that was, so the error waits until that type's own value is finished.
     pub fn read_so_far<T: Deserialize<'a>>(self) -> Result<Option<T>, TypeError> {
+        self.read_what_fits(None)
+    }
+
+    /// As [`read_so_far`](Self::read_so_far), but a required field that has not begun is read as empty.
+    #[cfg(feature = "schemars")]
+    pub(crate) fn preview<T: Deserialize<'a>>(self) -> Result<Option<T>, TypeError> {
+        self.read_what_fits(Some(Vec::new()))
+    }
+
+    fn read_what_fits<T: Deserialize<'a>>(self, mut to_come: ToCome) -> Result<Option<T>, TypeError> {
         if self.is_complete() {
-            return T::deserialize(self).map(Some);
+            let reading =
+                Reading { open_string: OpenString::AsItIs, labelled: &[], to_come: to_come.as_deref() };
+            return T::deserialize(Source::new(self, &reading)).map(Some);
         }
         let (mut view, mut labelled) = (self, None);
         loop {
-            let read = |open_string| view.read::<T>(open_string, labelled.as_deref().unwrap_or_default());
+            let mut read = |open_string| {
+                view.read::<T>(open_string, labelled.as_deref().unwrap_or_default(), &mut to_come)
+            };
             let (probed, reaction) = read(OpenString::Probe);
             if reaction.has_buffered_wrappers && labelled.is_none() {
-                labelled = Some(view.open_values_in_wrappers::<T>());
+                labelled = Some(view.open_values_in_wrappers::<T>(&mut to_come));
                 continue;
             }
             let outcome = match probed {
@@ -84,17 +102,26 @@ impl<'a> Partial<'a> {
         self,
         open_string: OpenString,
         labelled: &[NodeId],
+        to_come: &mut ToCome,
     ) -> (Result<T, TypeError>, Reaction) {
-        witness::observe(|| T::deserialize(Source::new(self, &Reading { open_string, labelled })))
+        // Only by failing does a type say which fields it requires.
+        loop {
+            let reading = Reading { open_string, labelled, to_come: to_come.as_deref() };
+            let (read, reaction) = witness::observe(|| T::deserialize(Source::new(self, &reading)));
+            match (read.as_ref().err().and_then(|error| error.field_to_come(self.id)), &mut *to_come) {
+                (Some(field), Some(known)) if !known.contains(&field) => known.push(field),
+                _ => return (read, reaction),
+            }
+        }
     }
 
     /// A buffer forgets what is open, and only a wrapper can read a label that says so. Each open value
     /// is tried with one.
-    fn open_values_in_wrappers<T: Deserialize<'a>>(self) -> Vec<NodeId> {
+    fn open_values_in_wrappers<T: Deserialize<'a>>(self, to_come: &mut ToCome) -> Vec<NodeId> {
         let mut labelled = Vec::new();
         for value in self.open_values() {
             labelled.push(value.id);
-            if self.read::<T>(OpenString::AsItIs, &labelled).1.label_read != Some(value.id) {
+            if self.read::<T>(OpenString::AsItIs, &labelled, to_come).1.label_read != Some(value.id) {
                 labelled.pop();
             }
         }

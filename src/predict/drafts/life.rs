@@ -49,14 +49,15 @@ impl Drafts {
     /// Ends the parse of `text`, and holds its value to the final check and to the declared tools.
     pub fn check(&mut self, place: usize, text: &str) -> Result<Checked, Issues> {
         let draft = &mut self.drafts[place];
-        let checked = match &draft.phase {
+        let mut checked = match &draft.phase {
             Phase::Broken(issue) => Err(issue.clone()),
             _ => draft.arguments.finish(text),
         };
-        let mut issues = match (draft.tool(), judge_of(draft, &self.checks), &checked) {
+        let mut issues = match (draft.tool(), judge_of(draft, &self.checks), &mut checked) {
             (None, ..) => vec![Issue::new(Code::UnknownFunction, "the call names no tool")],
             (Some(name), Some(judge), Ok(checked)) => {
-                judge.judge(name, checked.document.value(), checked.blank, self.options)
+                let judgement = judge.judge(name, checked.document.value(), checked.blank, self.options);
+                judgement.map(|value| checked.for_the_tool = value).err().unwrap_or_default()
             }
             (Some(name), Some(judge), Err(_)) => {
                 judge.watch(name).err().map(|issue| *issue).into_iter().collect()
@@ -103,7 +104,7 @@ impl Drafts {
             Some(Validator::Later) => None,
         };
         if findings.is_none() {
-            self.settle_keys(place, &whole.value, KeyStatus::Predicted);
+            self.settle_keys(place, &whole.shown, KeyStatus::Predicted);
             let (step, value) = ((!is_an_answer).then_some(call.step), whole.value.clone());
             self.pending.push_back(Pending { place, step, name: call.name.clone(), value });
         }
@@ -115,7 +116,7 @@ impl Drafts {
     pub fn conclude(&mut self, place: usize, call: &mut ToolCall, findings: Vec<Issue>) {
         match std::mem::take(&mut call.life) {
             Life::Pending(whole) if findings.is_empty() => {
-                self.settle_keys(place, &whole.value, KeyStatus::Committed);
+                self.settle_keys(place, &whole.shown, KeyStatus::Committed);
                 call.life = Life::Ready(whole);
             }
             Life::Pending(_) => self.refuse(place, call, findings),
@@ -141,8 +142,8 @@ impl Drafts {
     /// Gives a streaming call the pending or ready value that it has in `other`, a copy that was ended.
     pub fn adopt(&mut self, place: usize, call: &mut ToolCall, other: &ToolCall) {
         let (Life::Streaming, Some(whole)) = (&call.life, other.whole()) else { return };
-        let whole = Whole { value: whole.value.clone(), text: Some(other.arguments_text().to_owned()) };
-        self.settle_keys(place, &whole.value, KeyStatus::Predicted);
+        let whole = Whole { text: Some(other.arguments_text().to_owned()), ..whole.clone() };
+        self.settle_keys(place, &whole.shown, KeyStatus::Predicted);
         (call.life, call.verdict) = (Life::Pending(whole), None);
         if other.is_decided() {
             self.conclude(place, call, Vec::new());

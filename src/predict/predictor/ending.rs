@@ -3,7 +3,7 @@
 use super::{CallKey, PredictError, Predictor};
 use crate::gate::{ARGUMENTS_ASTRAY, Closure, Code, Ending, Evidence, Issue, Text, release};
 use crate::json::{Leniency, Partial};
-use crate::predict::{CallStatus, Checked, Pending, ToolCall, Update, Whole};
+use crate::predict::{CallStatus, Checked, Pending, ToolCall, Update};
 
 /// A call that is whole and valid, and so may be run.
 #[derive(Clone, Debug)]
@@ -20,7 +20,7 @@ impl Committed {
 
     /// The arguments: always an object, with its key order and digits.
     pub fn arguments(&self) -> Partial<'_> {
-        self.checked.document.value()
+        self.checked.to_run().value()
     }
 
     /// The JSON Pointer at which the final value took back something that had been shown. `None`
@@ -143,11 +143,7 @@ impl Predictor {
         let call = &mut self.calls[place].call;
         let checked = checked.map_err(|issues| self.drafts.refuse(place, call, issues)).ok();
         if let Some(checked) = &checked {
-            self.drafts.accept(
-                place,
-                call,
-                Whole { value: checked.document.clone(), text: checked.respelled() },
-            );
+            self.drafts.accept(place, call, checked.whole(None));
         }
         self.report(place, checked)
     }

@@ -8,7 +8,7 @@ use super::builder::TurnBuilder;
 use super::call_mut::CallMut;
 use super::record::{Joining, Stage};
 use crate::gate::{Closure, Code, Ending, Issue, Meaning, Text};
-use crate::predict::{CallStatus, Whole};
+use crate::predict::CallStatus;
 
 #[derive(Clone, Debug, Default)]
 pub(in crate::stream) struct EarlyRelease {
@@ -106,7 +106,7 @@ impl CallMut<'_> {
             agreed: Some(record.growth.generation),
         };
         record.evidence.closure = Closure::ByOwnEvent;
-        let whole = Whole { text: checked.respelled().or(Some(raw)), value: checked.document };
+        let whole = checked.whole(Some(raw));
         self.live(|drafts, place, call| drafts.accept(place, call, whole));
         Some(())
     }

@@ -102,7 +102,7 @@ impl CallMut<'_> {
         let warnings = &mut self.record_mut().warnings;
         warnings.extend(leniency_warnings(&checked.leniencies));
         warnings.extend(checked.revised_at.as_ref().map(|path| revised.at(path)));
-        Ok(Whole { text: checked.respelled().or(inner), value: checked.document })
+        Ok(checked.whole(inner))
     }
 
     fn read_provider_call(&self, is_blank: bool) -> Result<Whole, Vec<Issue>> {
@@ -111,7 +111,7 @@ impl CallMut<'_> {
         let is_respelled = is_blank || self.builder.options.lenient || value.value().text_has_repeated_keys();
         let text = is_respelled.then(|| value.to_string()).or_else(|| self.record().inner_text.clone());
         match value.value().kind() {
-            Kind::Object => Ok(Whole { value, text }),
+            Kind::Object => Ok(Whole { shown: value.clone(), value, text }),
             other => Err(vec![Issue::not_an_object(other)]),
         }
     }

@@ -1,5 +1,7 @@
 //! A turn and its tools' results, as the next request needs them.
 
+#[cfg(feature = "schemars")]
+mod declaration;
 mod history;
 mod results;
 

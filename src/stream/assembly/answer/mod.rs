@@ -6,7 +6,7 @@ use super::builder::TurnBuilder;
 use super::settling::leniency_warnings;
 use crate::gate::{Code, Ending, Issue, Stop};
 use crate::json::{Document, push_piece};
-use crate::predict::{Draft, Drafts, ToolCall, Whole};
+use crate::predict::{Draft, Drafts, ToolCall};
 use crate::stream::turn::{Answer, StepKind};
 pub(super) use scanner::Scanner;
 use scanner::{Found, Loose};
@@ -218,7 +218,7 @@ impl AnswerFinder {
             if strict && !warnings.is_empty() {
                 drafts.refuse(place, answer, std::mem::take(&mut warnings));
             } else {
-                drafts.accept(place, answer, Whole { text: checked.respelled(), value: checked.document });
+                drafts.accept(place, answer, checked.whole(None));
             }
         });
         builder.turn.warnings.extend(warnings);
