@@ -75,6 +75,12 @@ impl Slot {
         }
     }
 
+    /// Whether the value that `mark` is a moment of lies under the one that shows.
+    #[cfg(feature = "reader")]
+    pub fn covers(&self, mark: Mark, drafts: &[Draft]) -> bool {
+        self.sources.iter().rev().skip(1).any(|(_, source)| source.value(drafts).own(mark).is_some())
+    }
+
     fn position(&self, rank: Rank) -> Result<usize, usize> {
         self.sources.binary_search_by_key(&rank, |(rank, _)| *rank)
     }

@@ -196,6 +196,11 @@ impl<'a> KeyUpdate<'a> {
         }
     }
 
+    #[cfg(feature = "reader")]
+    pub(crate) fn covers(self, mark: crate::json::Mark) -> bool {
+        self.slot.covers(mark, self.drafts)
+    }
+
     pub(crate) fn rollbacks(self) -> u32 {
         self.slot.rollbacks
     }

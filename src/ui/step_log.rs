@@ -13,6 +13,9 @@ use crate::options::{DuplicateKeys, Options};
 use crate::predict::{CallStatus, ToolCall};
 use crate::stream::{Growth, Reader, Step, StepKind, Turn, UnknownCall};
 
+/// Each event repeats its call's name, id and error. Past this many bytes, they are paced with its text.
+const SHORT_LABELS: usize = 256;
+
 /// Where a step of the current turn went in the log.
 #[derive(Clone, Copy, Debug)]
 struct Link {
@@ -262,7 +265,9 @@ impl StepLog {
 
     fn len_of(&self, entry: usize) -> usize {
         let fields = &self.entries[entry].0;
-        fields.content.as_ref().or(fields.arguments.as_ref()).map_or(0, String::len)
+        let len = |text: &Option<String>| text.as_ref().map_or(0, String::len);
+        let labels = len(&fields.name) + len(&fields.id_ref) + len(&fields.error);
+        len(&fields.content) + len(&fields.arguments) + labels.saturating_sub(SHORT_LABELS)
     }
 
     fn send(&mut self, entry: usize) -> StepEvent {
@@ -294,9 +299,11 @@ fn copy_call(call: &ToolCall, growth: Growth, link: &mut Link, fields: &mut Fiel
     if is_renamed {
         (fields.id_ref, fields.name) = (Some(call.id().to_owned()), Some(call.name().to_owned()));
     }
-    fields.error = (call.status() == CallStatus::Refused).then(|| call.issues().to_string());
-    let urgent = is_renamed || is_replaced || just_closed || fields.error.is_some();
-    (urgent || has_grown).then_some(urgent)
+    let error = (call.status() == CallStatus::Refused).then(|| call.issues().to_string());
+    let is_judged_anew = std::mem::replace(&mut fields.error, error) != fields.error;
+    let has_short_labels = call.name().len() + call.id().len() <= SHORT_LABELS;
+    let urgent = (is_renamed && has_short_labels) || is_replaced || just_closed || is_judged_anew;
+    (urgent || is_renamed || has_grown).then_some(urgent)
 }
 
 encoder!(StepLog, StepEvent, flushes with flush);

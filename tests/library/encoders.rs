@@ -303,6 +303,36 @@ fn no_event_is_too_large_for_the_stock_client() {
 }
 
 #[test]
+fn a_value_too_large_for_an_event_arrives_whole_under_any_path() {
+    let list = json!([vec![json!("x".repeat(10_000)); 920], vec![json!(7); 2000]].concat());
+    for (key, depth) in [("k".to_owned(), 120), ("k".repeat(200_000), 3)] {
+        let arguments = json!({key: (0..depth).fold(list.clone(), |inner, _| json!([inner, 1]))}).to_string();
+        let mut predictor = jsofar::Predictor::new();
+        predictor.start(0, "f").unwrap();
+        predictor.push(0, &arguments).unwrap();
+        let (mut client, mut sent) = (Client::default(), 0);
+        for event in AgUi::new("t", "r").update_state(predictor.state()).iter().map(ToString::to_string) {
+            assert!(event.len() < 10_000_000);
+            sent += event.len();
+            client.receive_state(&serde_json::from_str(&event).unwrap());
+        }
+        assert!(client.state == predictor.state().to_value() && sent < 2 * arguments.len());
+    }
+}
+
+#[test]
+fn a_key_too_large_for_an_event_is_reported() {
+    let mut predictor = jsofar::Predictor::new();
+    predictor.start(0, "f").unwrap();
+    predictor.push(0, &format!(r#"{{"{}": 1}}"#, "k".repeat(10_000_000))).unwrap();
+    let events = AgUi::new("t", "r").update_state(predictor.state());
+    assert!(events.iter().all(|event| event.to_sse().len() < 10_000));
+    assert!(
+        events.iter().any(|event| event.to_sse().contains(r#""jsofar.omitted","value":{"path":"/f/kkk"#))
+    );
+}
+
+#[test]
 fn events_tell_each_thing_once() {
     let events = [
         vec![text(OpenAiChat, "Hm", true), text(OpenAiChat, "Hi", false)],

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use json_patch::{AddOperation, PatchOperation, RemoveOperation, ReplaceOperation};
+use json_patch::{AddOperation, MoveOperation, PatchOperation, RemoveOperation, ReplaceOperation};
 use serde_json::Value;
 
 /// Applies operations with the json-patch crate, under the bans of JavaScript's libraries.
@@ -29,6 +29,9 @@ fn standard(op: &Value) -> PatchOperation {
         ("add", Some(value)) => PatchOperation::Add(AddOperation { path, value }),
         ("replace", Some(value)) => PatchOperation::Replace(ReplaceOperation { path, value }),
         ("remove", None) => PatchOperation::Remove(RemoveOperation { path }),
+        ("move", None) => {
+            PatchOperation::Move(MoveOperation { from: op["from"].as_str().unwrap().parse().unwrap(), path })
+        }
         _ => panic!("{op} does not apply"),
     }
 }

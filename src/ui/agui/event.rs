@@ -135,6 +135,15 @@ impl Events<'_> {
         self.end();
     }
 
+    /// Adds an element to the array with which the last event ends.
+    pub fn extend_last(&mut self, write: impl FnOnce(&mut String) -> fmt::Result) {
+        self.0.truncate(self.0.len() - "]}".len() - FRAME_END.len());
+        self.0.push(',');
+        let _ = write(self.0);
+        self.0.push(']');
+        self.end();
+    }
+
     pub fn custom(&mut self, name: &str, value: impl Display) {
         self.push_with("CUSTOM", [("name", name)], "value", |out| write!(out, "{value}"));
     }

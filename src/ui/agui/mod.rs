@@ -1,6 +1,7 @@
 //! A run of the AG-UI protocol, over one response or several.
 
 mod calls;
+mod deltas;
 mod event;
 mod messages;
 mod pieces;

@@ -4,8 +4,9 @@ use std::fmt::Write;
 
 use serde_json::json;
 
+use super::deltas::Deltas;
 use super::event::{Events, LARGEST_VALUE};
-use super::pieces::{send, send_in_pieces};
+use super::pieces::send;
 use crate::predict::{KeyStatus, KeyUpdate, State, StateMark};
 use crate::ui::patch::Patcher;
 
@@ -21,13 +22,13 @@ impl StateEvents {
     pub fn snapshot(&mut self, state: State<'_>, events: &mut Events<'_>) {
         for op in self.patcher.start_over(state).iter() {
             if !op.is_standard() {
-                send(op, events);
+                send(op, &mut Deltas::new(events));
                 continue;
             }
             let snapshot = op.value.filter(|snapshot| snapshot.len() <= LARGEST_VALUE);
             events.push_with("STATE_SNAPSHOT", [], "snapshot", |out| out.write_str(snapshot.unwrap_or("{}")));
             if snapshot.is_none() {
-                send_in_pieces(op, events);
+                send(op, &mut Deltas::new(events));
             }
         }
         self.told = vec![(None, 0); state.key_count()];
@@ -47,28 +48,8 @@ impl StateEvents {
         if !flush && self.seen == Some(state.mark()) {
             return;
         }
-        let mut ops = self.patcher.catch_up(state, flush).iter().peekable();
-        while let Some(first) = ops.next() {
-            if first.size() > LARGEST_VALUE {
-                send_in_pieces(first, events);
-                continue;
-            } else if !first.is_standard() {
-                send(first, events);
-                continue;
-            }
-            events.push_with("STATE_DELTA", [], "delta", |out| {
-                let end = out.len() + LARGEST_VALUE;
-                out.push('[');
-                first.write(out)?;
-                while let Some(op) = ops.next_if(|op| op.is_standard() && out.len() + op.size() <= end) {
-                    out.push(',');
-                    op.write(out)?;
-                }
-                out.push(']');
-                Ok(())
-            });
-        }
-        drop(ops);
+        let mut deltas = Deltas::new(events);
+        self.patcher.catch_up(state, flush).iter().for_each(|op| send(op, &mut deltas));
         self.told.resize(state.key_count(), (None, 0));
         if let Some(seen) = self.seen.replace(state.mark()) {
             for (index, key) in state.keys_since(seen) {

@@ -2,12 +2,15 @@
 
 use std::fmt::Write;
 
+use super::size::string_len;
 use crate::json::{NodeId, Partial, Segment, push_pointer_key};
 
 #[derive(Clone, Copy, Debug)]
 struct Level {
     node: NodeId,
     pointer_len: usize,
+    /// The pointer's length as a JSON string, where an escape takes up to six bytes.
+    cost: usize,
     is_named_constructor: bool,
     /// The outermost object on the way here that has a key which clients refuse in a path.
     banned_in: Option<NodeId>,
@@ -30,6 +33,7 @@ impl Cursor {
             self.levels.push(Level {
                 node: root.id(),
                 pointer_len: self.pointer.len(),
+                cost: string_len(&self.pointer),
                 is_named_constructor: key == "constructor",
                 banned_in: None,
             });
@@ -39,6 +43,12 @@ impl Cursor {
     #[inline]
     pub fn pointer(&self) -> &str {
         &self.pointer
+    }
+
+    /// The bytes that the pointer takes on the wire.
+    #[inline]
+    pub fn cost(&self) -> usize {
+        self.levels.last().map_or(self.pointer.len(), |level| level.cost)
     }
 
     /// Goes to a value under the state key, at the cost of the steps that differ.
@@ -72,6 +82,7 @@ impl Cursor {
             above = Level {
                 node,
                 pointer_len: self.pointer.len(),
+                cost: above.cost + string_len(&self.pointer[above.pointer_len..]),
                 is_named_constructor: segment == Segment::Key("constructor"),
                 banned_in: above.banned_in.or(is_banned.then_some(above.node)),
             };

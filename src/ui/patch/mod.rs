@@ -4,13 +4,17 @@ mod cursor;
 mod key;
 mod op;
 mod progress;
+pub(super) mod size;
 mod whole_paths;
 
 pub(super) use op::Op;
 pub use op::PatchOp;
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::pace::is_due;
 use crate::json::{Document, write_object};
-use crate::predict::{State, StateMark};
+use crate::predict::{KeyStatus, State, StateMark};
 use key::{Outcome, RESERVE, SentKey};
 use op::Ops;
 use whole_paths::WholePaths;
@@ -48,6 +52,8 @@ pub(super) enum Strings {
 /// - Other values appear at once, unless even they would pass that budget, as in an array of thousands of single
 ///   digits. Then the key's whole value is replaced at each 5% of growth, and when the container that makes up
 ///   most of it ends.
+/// - A value that a rollback brings back is sent again. Once that has cost a key 32 KiB and twice the value's
+///   size, the client keeps the value until a new call has a quarter of its size, or is committed.
 /// - JavaScript's patch libraries refuse a path through `__proto__` or `constructor/prototype`. The object with
 ///   such a key is replaced whole, paced by its own growth.
 #[derive(Clone, Debug, Default)]
@@ -57,6 +63,10 @@ pub struct Patcher {
     /// What the client has, by the key's number.
     keys: Vec<SentKey>,
     held_back: Vec<usize>,
+    /// The keys that rollbacks have overdrawn, each with the keys of displaced calls that wait for it.
+    overdrawn: BTreeMap<usize, BTreeSet<usize>>,
+    /// The weight of the whole states that were sent without growth to pay for them.
+    whole_states: usize,
     ops: Ops,
 }
 
@@ -99,7 +109,7 @@ impl Patcher {
     /// after the key's other operations. That is no part of RFC 6902, so the client must know it.
     ///
     /// `open` lists the paths under the key that have not ended, and replaces the last such list. `completed`
-    /// lists those that have just ended; it stops short where it would be many times the size of the values.
+    /// lists those that have just ended; either stops short where it would be many times the size of the values.
     #[must_use]
     pub fn with_progress(mut self, progress: bool) -> Self {
         self.pace.sends_progress = progress;
@@ -143,6 +153,7 @@ impl Patcher {
         let keys = (0..state.key_count()).map(|index| state.key_at(index));
         self.keys = keys.map(|key| SentKey::of(key.key(), self.pace.whole_paths.view(key))).collect();
         self.held_back.clear();
+        self.overdrawn.clear();
     }
 
     /// The operations that are due; often none. For the state of another predictor, one that
@@ -188,15 +199,61 @@ impl Patcher {
         Some(())
     }
 
+    /// While a tool's key keeps its value, the calls that it has displaced since get no keys of their own.
+    #[cold]
+    fn postpones(&mut self, state: State<'_>, index: usize) -> bool {
+        let (key, keys) = (state.key_at(index), &self.keys);
+        if !keys[index].is_absent() {
+            return keys[index].keeps_its_value(key);
+        }
+        let displaced_it = |tool: usize| {
+            key.key().strip_prefix(state.key_at(tool).key()).is_some_and(|id| id.starts_with(':'))
+                && keys[tool].keeps_its_value(state.key_at(tool))
+        };
+        let tool = self.overdrawn.iter_mut().find(|(tool, _)| displaced_it(**tool));
+        tool.map(|(_, waiting)| waiting.insert(index)).is_some()
+    }
+
+    /// A prediction that can only be sent with the whole state is paced by the size of that.
+    #[cold]
+    fn pays_for_whole_state(&mut self, state: State<'_>, index: usize, growth: Option<usize>) -> bool {
+        let weight: usize = state.entries().map(|(key, value)| key.len() + value.weight()).sum();
+        if growth.is_some_and(|growth| is_due(weight.saturating_sub(growth), weight))
+            || state.key_at(index).status() != Some(KeyStatus::Predicted)
+        {
+            return true;
+        }
+        // Growth gives way first, so that new and finished values still appear at once.
+        let allowance = if growth.is_some() { RESERVE } else { 3 * RESERVE + 8 * weight };
+        let is_paid = self.whole_states + weight <= allowance;
+        self.whole_states += if is_paid { weight } else { 0 };
+        is_paid
+    }
+
     #[inline]
     fn send_key(&mut self, state: State<'_>, index: usize, flush: bool) -> Option<()> {
-        let sent = &mut self.keys[index];
-        match sent.catch_up(state.key_at(index), &mut self.pace, flush, &mut self.ops) {
-            Outcome::HeldBack if !std::mem::replace(&mut sent.awaits_flush, true) => {
-                self.held_back.push(index)
+        let outcome = if !flush && !self.overdrawn.is_empty() && self.postpones(state, index) {
+            Outcome::HeldBack
+        } else {
+            self.keys[index].catch_up(state.key_at(index), &mut self.pace, flush, &mut self.ops)
+        };
+        match outcome {
+            Outcome::NeedsWholeState { growth }
+                if self.pays_for_whole_state(state, index, growth) || flush =>
+            {
+                return None;
             }
-            Outcome::HeldBack | Outcome::Sent => {}
-            Outcome::NeedsWholeState => return None,
+            Outcome::Sent => {
+                let waiting = self.overdrawn.remove(&index);
+                if self.keys[index].is_overdrawn() {
+                    self.overdrawn.insert(index, BTreeSet::new());
+                }
+                for displaced in waiting.into_iter().flatten() {
+                    self.send_key(state, displaced, flush)?;
+                }
+            }
+            _ if std::mem::replace(&mut self.keys[index].awaits_flush, true) => {}
+            _ => self.held_back.push(index),
         }
         Some(())
     }

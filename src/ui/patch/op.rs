@@ -42,6 +42,7 @@ impl Serialize for PatchOp {
 pub(in crate::ui) struct Op<'a> {
     pub op: &'static str,
     pub path: &'a str,
+    /// As JSON. For a `move`, it is the path to move from.
     pub value: Option<&'a str>,
 }
 
@@ -62,7 +63,7 @@ impl Op<'_> {
         [r#"{"op":""#, self.op, r#"","path":"#].iter().try_for_each(|text| out.write_str(text))?;
         write_string(out, self.path)?;
         if let Some(value) = self.value {
-            out.write_str(r#","value":"#)?;
+            out.write_str(if self.op == "move" { r#","from":"# } else { r#","value":"# })?;
             out.write_str(value)?;
         }
         out.write_char('}')

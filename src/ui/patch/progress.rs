@@ -8,6 +8,7 @@ use crate::json::{Change, Mark, Partial, Path, push_pointer_key, write_string};
 /// A long path over many tiny values would make a list far larger than they are.
 const LIST_BYTES: usize = 32 << 10;
 const LIST_BYTES_PER_BYTE: usize = 24;
+const OPEN_BYTES_PER_BYTE: usize = 8;
 const LONGEST_LIST: usize = 4 << 20;
 
 /// `before` is what the client had, and `growth` about how many bytes have come since. Gives the length
@@ -34,7 +35,8 @@ pub(super) fn push(
         let room = LONGEST_LIST.min(LIST_BYTES + growth * LIST_BYTES_PER_BYTE);
         write_list(out, &pointer, completed.filter_map(Change::path), room)?;
         out.push_str(r#","open":"#);
-        write_list(out, &pointer, value.into_iter().flat_map(Partial::open_paths), LONGEST_LIST)?;
+        let room = LONGEST_LIST.min(LIST_BYTES + value.map_or(0, Partial::weight) * OPEN_BYTES_PER_BYTE);
+        write_list(out, &pointer, value.into_iter().flat_map(Partial::open_paths), room)?;
         out.write_char('}')
     })
 }
