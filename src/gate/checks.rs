@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+use super::code::Code;
+use super::found::FoundTools;
 use super::issue::Issue;
-use super::judge::{Judge, ToolNames};
+use super::judge::{Judge, ToolName, ToolNames};
 use crate::json::Partial;
 
 type Closure = dyn Fn(Partial<'_>) -> Vec<Issue> + Send + Sync;
@@ -29,6 +31,7 @@ pub(crate) struct Checks {
     names: Option<Vec<String>>,
     /// Those two together.
     tools: Option<Arc<dyn Judge>>,
+    pub found: FoundTools,
     pub validators: BTreeMap<String, Validator>,
     pub answer_schema: Option<Arc<dyn Judge>>,
     pub answer_validator: Option<Validator>,
@@ -38,6 +41,15 @@ impl Checks {
     #[inline]
     pub fn tools(&self) -> Option<&dyn Judge> {
         self.tools.as_deref()
+    }
+
+    /// A response may add to the declared tools, but never replaces one: that would let it loosen a check.
+    pub fn judge_of(&self, tool: Option<ToolName<'_>>) -> Option<&dyn Judge> {
+        let declared = self.tools()?;
+        let is_unknown =
+            |tool| declared.watch(tool).is_err_and(|issue| issue.code() == Code::UnknownFunction);
+        let found = tool.and_then(|tool| self.found.judge_of(tool.name).filter(|_| is_unknown(tool)));
+        Some(found.unwrap_or(declared))
     }
 
     #[cfg(feature = "schema")]

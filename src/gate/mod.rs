@@ -4,6 +4,7 @@
 mod checks;
 mod code;
 mod ending;
+mod found;
 mod issue;
 mod judge;
 mod reason;

@@ -3,7 +3,7 @@
 use super::dialect_name::Dialect;
 use super::payload::{Field, Label, Piece};
 use super::turn::StepKind;
-use crate::gate::{Code, CutRisk, NoArguments, Stop};
+use crate::gate::{Code, CutRisk, NoArguments, Stop, ToolName};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Event<'a> {
@@ -26,6 +26,8 @@ pub(super) enum Event<'a> {
     ThinkingBlock,
     Opaque(Opaque<'a>),
     Call(Key<'a>, CallEvent<'a>),
+    /// The provider's tool search has loaded a tool, with this declaration as JSON.
+    ToolFound(ToolName<'a>, &'a str),
     /// An item for the client that is no function call. `continues` adds to the one at `key`.
     Unsupported {
         key: Label,

@@ -54,10 +54,11 @@ impl Case {
         let reader = if self.has("answer") { reader.with_answer("answer") } else { reader };
         #[cfg(feature = "schema")]
         if let Some(tools) = &self.tools {
-            use jsofar::Tools;
-            let tools =
-                if self.has("skip-broken-tools") { Tools::skipping_broken(tools) } else { Tools::new(tools) };
-            return tools.map(|tools| reader.with_tools(tools)).map_err(|error| error.to_string());
+            let tools = jsofar::Tools::new(tools).map_err(|error| error.to_string())?;
+            return match tools.broken() {
+                [error, ..] if !self.has("skip-broken-tools") => Err(error.to_string()),
+                _ => Ok(reader.with_tools(tools)),
+            };
         }
         Ok(reader)
     }

@@ -81,9 +81,8 @@ fn a_schema_that_is_not_read_is_an_error_that_names_the_tool() {
         let map = json!({"f": entry});
         entry["name"] = json!("f");
         for declaration in [map, json!([entry]), json!([{"type": "function", "function": entry}])] {
-            let error = Tools::new(&declaration).expect_err(&declaration.to_string());
-            assert_eq!(tool_of(&error).unwrap(), "f", "{declaration}");
-            let tools = Tools::skipping_broken(&declaration).unwrap();
+            let tools = Tools::new(&declaration).unwrap();
+            assert_eq!(tool_of(&tools.broken()[0]).unwrap(), "f", "{declaration}");
             assert_eq!(verdict(&tools, "f", json!({})), [ToolBroken]);
         }
     }
@@ -92,10 +91,10 @@ fn a_schema_that_is_not_read_is_an_error_that_names_the_tool() {
         json!({"f": {"name": {"type": "string"}}}),
         json!({"f": {"title": {"type": "string"}}}),
     ] {
-        assert_eq!(tool_of(&Tools::new(&declaration).unwrap_err()).unwrap(), "f");
+        assert_eq!(tool_of(&Tools::new(&declaration).unwrap().broken()[0]).unwrap(), "f");
     }
     let request = json!({"model": "m", "extra": {"skills": [{"name": "f", "parameters": schema}]}});
-    let error = Tools::skipping_broken(&request).unwrap_err().to_string();
+    let error = Tools::new(&request).unwrap_err().to_string();
     assert!(error.starts_with("the schema of \"f\" at /extra/skills/0/parameters is not read"), "{error}");
     assert!(Tools::new(&schema).is_err());
 }
@@ -126,7 +125,7 @@ fn what_is_no_schema_for_arguments_raises_no_alarm() {
         json!([{"type": "file_search", "filters": {"type": "eq", "key": "kind", "value": "object"}}]),
         json!([{"googleSearch": {"timeRangeFilter": {"startTime": "2020"}}}]),
     ] {
-        assert_eq!(Tools::new(&declaration).err(), None, "{declaration}");
+        assert_eq!(Tools::new(&declaration).unwrap().broken(), [], "{declaration}");
     }
 }
 
@@ -161,8 +160,8 @@ fn nullable_allows_null_and_nothing_else() {
 }
 
 #[test]
-fn a_broken_declaration_can_cost_only_its_own_tool() {
-    let tools = Tools::skipping_broken(&json!([
+fn a_broken_declaration_costs_only_its_own_tool() {
+    let tools = Tools::new(&json!([
         {"name": "f", "parameters": counted()},
         {"name": "g", "parameters": {"type": "dict"}},
         {"name": "h", "parameters": counted()},

@@ -141,7 +141,7 @@ fn a_broken_declaration_names_its_tool() {
         json!({"f": {"$ref": "#/missing"}}),
         json!([{"name": "f", "parameters": {}}, {"name": "f", "parameters": {"type": "object"}}]),
     ] {
-        let error = Tools::new(&declaration).unwrap_err();
+        let error = Tools::new(&declaration).unwrap().broken()[0].clone();
         assert!(error.to_string().starts_with("tool \"f\": "), "{error}");
     }
     for text in ["3", "[1]", r#"[{"type": "function"}]"#, r#"[{"description": "x"}]"#, "{"] {

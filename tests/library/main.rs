@@ -33,6 +33,8 @@ mod patches;
 mod pending;
 mod predictor;
 mod promises;
+#[cfg(feature = "schema")]
+mod real_schemas;
 mod resuming;
 mod routing;
 mod runs;

@@ -14,6 +14,10 @@ impl Tools {
         declarations.parse().map(Self).or_raise()
     }
 
+    fn broken(&self) -> Vec<String> {
+        self.0.broken().iter().map(ToString::to_string).collect()
+    }
+
     #[pyo3(signature = (_memo, /))]
     fn __deepcopy__(slf: Py<Self>, _memo: Py<PyAny>) -> Py<Self> {
         slf

@@ -16,8 +16,9 @@ from langchain.agents.middleware import HumanInTheLoopMiddleware, wrap_model_cal
 from langchain.agents.structured_output import ToolStrategy
 from langchain.tools import ToolRuntime
 from langchain_anthropic import ChatAnthropic
+from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage
-from langchain_core.tools import InjectedToolArg, Tool, tool
+from langchain_core.tools import InjectedToolArg, StructuredTool, Tool, tool
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
@@ -249,3 +250,17 @@ def test_a_tool_is_not_asked_for_what_is_injected():
     tools = jsofar.Tools([send, Tool("search", lambda query: "", "Searches."), {"type": "web_search"}])
     assert faults(tools, "send", {"to": "a"}) == faults(tools, "search", {"__arg1": "a"}) == []
     assert faults(tools, "send", {}) == [("MISSING_REQUIRED", "/to")]
+
+
+def test_a_broken_tool_is_warned_of_once_and_costs_no_other(pay, paid):
+    class Model(GenericFakeChatModel):
+        def bind_tools(self, tools, **_):
+            return self
+
+    odd = StructuredTool(name="odd", description="Odd.", args_schema={"$ref": "#/missing"}, func=print)
+    calls = [{"id": name, "name": name, "args": {"amount": 150}} for name in ("odd", "pay")]
+    replies = [AIMessage("", tool_calls=calls, response_metadata={"finish_reason": "tool_calls"}), "Done."]
+    with pytest.warns(UserWarning, match='tool "odd"') as warned:
+        messages = create_agent(Model(messages=iter(replies)), [odd, pay], middleware=[Gate()]).invoke(ASK)
+    assert (len(warned), paid) == (1, [150])
+    assert any("TOOL_BROKEN in odd" in message.text for message in messages["messages"])

@@ -46,11 +46,28 @@ def test_a_turn_and_its_results_make_the_next_request(dialect):
         turn.tool_results({})
 
 
+def test_a_broken_schema_costs_only_its_own_tool():
+    with pytest.warns(UserWarning, match='tool "odd"') as warned:
+        tools = jsofar.Tools({"odd": {"type": 3}, "pay": {"required": ["amount"]}})
+    assert len(warned) == 1
+    for name, arguments, codes in (
+        ("pay", {"amount": 1}, []),
+        ("pay", {"other": 1}, ["MISSING_REQUIRED"]),
+        ("odd", {}, ["TOOL_BROKEN"]),
+    ):
+        reader = jsofar.Reader(tools=tools)
+        call = {"type": "tool_use", "id": "c", "name": name, "input": arguments}
+        reader.push_event(
+            {"type": "message", "role": "assistant", "stop_reason": "tool_use", "content": [call]}
+        )
+        assert [issue.code for issue in reader.finish().issues] == codes
+
+
 def test_bad_setups_and_limits_name_their_cause():
     with pytest.raises(jsofar.Error, match="smoke"):
         jsofar.Reader(dialect="smoke")
     with pytest.raises(jsofar.Error) as raised:
-        jsofar.Tools([{"name": "f", "parameters": {"type": 3}}])
+        jsofar.Tools([{"parameters": {"type": "object"}}])
     assert raised.value.kind == "invalid_schema"
     with pytest.raises(jsofar.Refused, match="max_event_bytes"):
         jsofar.Reader(options={"max_event_bytes": 10}).push(recording("document"))

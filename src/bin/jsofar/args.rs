@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use jsofar::{Dialect, Document, DuplicateKeys, Mapping, Options, Reader, Tools};
+use jsofar::{Dialect, DuplicateKeys, Mapping, Options, Reader, Tools};
 
 use crate::failure::{Failure, Outcome};
 use crate::files;
@@ -231,13 +231,11 @@ impl StreamArgs {
     }
 
     fn read_tools(&self, path: &Path) -> Outcome<Tools> {
-        if !self.skip_broken_tools {
-            return files::read(path, str::parse);
-        }
-        let declaration = files::read(path, str::parse::<Document>)?.value().to_value();
-        let tools =
-            Tools::skipping_broken(&declaration).map_err(|error| Failure::about(path.display(), error))?;
+        let tools: Tools = files::read(path, str::parse)?;
         for error in tools.broken() {
+            if !self.skip_broken_tools {
+                return Err(Failure::about(path.display(), error));
+            }
             diagnose(format_args!("warning: {}: {error}", path.display()));
         }
         Ok(tools)

@@ -3,9 +3,13 @@
 mod declarations;
 mod early;
 mod integers;
+mod old_forms;
+mod pattern;
+mod subschemas;
 mod tools;
 #[cfg(feature = "schemars")]
 mod typed_tool;
+mod validator;
 mod violations;
 
 use std::str::FromStr;
@@ -50,7 +54,7 @@ fn read_json(text: &str) -> Result<Value, SchemaError> {
 
 #[derive(Debug)]
 struct Compiled {
-    validator: jsonschema::Validator,
+    validator: validator::Validator,
     rules: Arc<early::Rules>,
 }
 
@@ -87,17 +91,10 @@ impl Schema {
     /// If it is no valid schema, or refers to another document.
     pub fn new(schema: &Value) -> Result<Self, SchemaError> {
         let mut schema = schema.clone();
-        // With serde_json's `preserve_order`, verdicts would otherwise depend on the order of keys.
+        schema.as_object_mut().into_iter().for_each(old_forms::rewrite);
         schema.sort_all_objects();
-        // Another crate in the build may have turned jsonschema's retrievers on.
-        let validator = jsonschema::options().offline().build(&schema).map_err(|error| {
-            let place = error.instance_path().as_str();
-            SchemaError::new(format!(
-                "invalid schema{}{place}: {error}",
-                if place.is_empty() { "" } else { " at " }
-            ))
-        })?;
-        let compiled = Arc::new(Compiled { validator, rules: Arc::new(early::Rules::compile(&schema)) });
+        let rules = Arc::new(early::Rules::compile(&schema));
+        let compiled = Arc::new(Compiled { validator: validator::Validator::new(schema)?, rules });
         Ok(Self { compiled, fits_the_type: |_| Ok(()) })
     }
 
@@ -124,15 +121,17 @@ impl Schema {
         }
         let mut instance = value.to_value();
         instance.sort_all_objects();
-        if self.compiled.validator.is_valid(&instance) {
-            let plain = integers::respelled(&self.compiled.validator, value, instance, options)
-                .map_err(|issue| *issue)?;
+        let compiled = &self.compiled.validator;
+        let validator =
+            compiled.for_value_of(bytes).map_err(|error| Issue::new(Code::ToolBroken, error.to_string()))?;
+        if validator.is_valid(&instance) {
+            let plain = integers::respelled(validator, value, instance, options).map_err(|issue| *issue)?;
             (self.fits_the_type)(plain.as_ref().map_or(value, Document::value))
                 .map_err(|error| Issue::new(Code::TypeMismatch, error.message()).at(error.pointer()))?;
             return Ok(plain);
         }
-        let errors = violations::can_be_listed(value).then(|| self.compiled.validator.iter_errors(&instance));
-        Err(violations::issues(errors.into_iter().flatten()).into_iter().collect())
+        let errors = violations::can_be_listed(value).then(|| validator.iter_errors(&instance));
+        Err(violations::issues(errors.into_iter().flatten(), &compiled.spellings).into_iter().collect())
     }
 
     /// A watch for early verdicts on one parser.

@@ -61,23 +61,17 @@ impl Tools {
     /// an MCP `tools/list` result; or a whole request body. A tool without a schema is declared and
     /// unchecked.
     ///
+    /// A declaration that cannot be used costs only its own tool, whose calls are refused with
+    /// [`Code::ToolBroken`]. [`broken`](Self::broken) lists them.
+    ///
     /// # Errors
     ///
-    /// If the shape is none of these, a schema is broken or stands where none is read, or a tool has
-    /// two different schemas.
+    /// If the shape is none of these, or no entry names a tool.
     pub fn new(declaration: &Value) -> Result<Self, SchemaError> {
-        let tools = Self::skipping_broken(declaration)?;
-        tools.broken().first().cloned().map_or(Ok(tools), Err)
-    }
-
-    /// As [`new`](Self::new), but a broken declaration costs only its own tool, whose calls are
-    /// refused with [`Code::ToolBroken`].
-    ///
-    /// # Errors
-    ///
-    /// If the tools cannot be found at all.
-    pub fn skipping_broken(declaration: &Value) -> Result<Self, SchemaError> {
         let declared = declarations::read(declaration)?;
+        if let ([], [nameless, ..]) = (&declared.named[..], &declared.nameless[..]) {
+            return Err(nameless.clone());
+        }
         let mut catalog = Catalog { by_name: BTreeMap::new(), broken: declared.nameless };
         for Declaration { namespace, name, schema, .. } in one_for_each_tool(declared.named) {
             let compiled = schema.and_then(|schema| schema.as_ref().map(Schema::new).transpose());
@@ -90,7 +84,7 @@ impl Tools {
         Ok(Self(Arc::new(catalog)))
     }
 
-    /// What [`skipping_broken`](Self::skipping_broken) skipped, and why.
+    /// The declarations that cannot be used: one error for each, which names its tool if it has a name.
     pub fn broken(&self) -> &[SchemaError] {
         &self.0.broken
     }

@@ -7,6 +7,7 @@ use jsonschema::ValidationError;
 use jsonschema::error::{TypeKind, ValidationErrorKind as Fault};
 use serde_json::Value;
 
+use super::validator::Spellings;
 use crate::gate::{Code, Issue};
 use crate::json::{Partial, clip, push_pointer_key};
 
@@ -25,9 +26,12 @@ pub(super) fn can_be_listed(value: Partial<'_>) -> bool {
     bytes(value, 0) <= 32 << 20
 }
 
-pub(super) fn issues<'a>(errors: impl Iterator<Item = ValidationError<'a>>) -> Vec<Issue> {
+pub(super) fn issues<'a>(
+    errors: impl Iterator<Item = ValidationError<'a>>,
+    spellings: &Spellings,
+) -> Vec<Issue> {
     let mut issues = Vec::new();
-    errors.for_each(|error| convert(&error, &mut issues));
+    errors.for_each(|error| convert(&error, spellings, &mut issues));
     let mut seen = HashSet::new();
     issues.retain(|issue| seen.insert((issue.path().map(str::to_owned), issue.detail().to_owned())));
     let mut path_bytes = 0;
@@ -44,7 +48,7 @@ pub(super) fn issues<'a>(errors: impl Iterator<Item = ValidationError<'a>>) -> V
     issues
 }
 
-fn convert(error: &ValidationError<'_>, issues: &mut Vec<Issue>) {
+fn convert(error: &ValidationError<'_>, spellings: &Spellings, issues: &mut Vec<Issue>) {
     let path = error.instance_path().as_str();
     let found = || describe(error.instance());
     match error.kind() {
@@ -59,13 +63,25 @@ fn convert(error: &ValidationError<'_>, issues: &mut Vec<Issue>) {
         Fault::AdditionalProperties { unexpected } | Fault::UnevaluatedProperties { unexpected } => {
             issues.extend(unexpected.iter().map(|key| forbidden_key(path, key)));
         }
-        Fault::AnyOf { context } | Fault::OneOfNotValid { context } => convert_union(error, context, issues),
-        _ => issues.push(other(error)),
+        Fault::AnyOf { context } | Fault::OneOfNotValid { context } => {
+            convert_union(error, context, spellings, issues)
+        }
+        _ => issues.push(other(error, spellings)),
     }
 }
 
-fn other(error: &ValidationError<'_>) -> Issue {
-    let detail = error.masked_with(describe(error.instance())).to_string();
+fn other(error: &ValidationError<'_>, spellings: &Spellings) -> Issue {
+    let cause = if let Fault::PropertyNames { error } = error.kind() { error } else { error };
+    let found = describe(cause.instance());
+    let detail = match cause.kind() {
+        Fault::Pattern { pattern } => {
+            format!("{found} does not match \"{}\"", spellings.get(pattern).unwrap_or(pattern))
+        }
+        Fault::BacktrackLimitExceeded { .. } => {
+            format!("{found} takes too long to match against its pattern")
+        }
+        _ => error.masked_with(describe(error.instance())).to_string(),
+    };
     Issue::new(Code::SchemaViolation, clip(&detail, 300)).at(error.instance_path().as_str())
 }
 
@@ -74,6 +90,7 @@ fn other(error: &ValidationError<'_>) -> Issue {
 fn convert_union(
     error: &ValidationError<'_>,
     branches: &[Vec<ValidationError<'static>>],
+    spellings: &Spellings,
     issues: &mut Vec<Issue>,
 ) {
     let path = error.instance_path().as_str();
@@ -84,16 +101,67 @@ fn convert_union(
             wrong_type(&expected_types(error, path).unwrap_or_default(), &describe(error.instance()))
                 .at(path),
         ),
-        ([only], _) => only.iter().for_each(|error| convert(error, issues)),
+        ([only], _) => only.iter().for_each(|error| convert(error, spellings, issues)),
         (_, Some(constants)) => {
             issues.push(not_among(constants.concat(), &describe(error.instance())).at(path))
         }
-        _ => issues.push(no_alternative(&fitting, path)),
+        _ => {
+            issues.push(bad_tag(branches, error).unwrap_or_else(|| no_alternative(&fitting, spellings, path)))
+        }
+    }
+}
+
+/// If every alternative refuses one member of the object for its value, names all the values that they allow.
+fn bad_tag(branches: &[Vec<ValidationError<'static>>], union: &ValidationError<'_>) -> Option<Issue> {
+    let path = union.instance_path().as_str();
+    let mut alternatives = Vec::new();
+    collect_wrong_tags(branches, path, &mut alternatives);
+    let is_wrong_in_all = |tag: &str| alternatives.iter().all(|wrong| wrong.iter().any(|(at, _)| *at == tag));
+    let (tag, _) = alternatives
+        .first()?
+        .iter()
+        .filter(|(at, _)| is_wrong_in_all(at))
+        .min_by_key(|(_, allowed)| allowed.len())?;
+    // An alternative that another tag has ruled out offers nothing, unless they all are.
+    let is_open =
+        |wrong: &&WrongTags<'_>| wrong.iter().all(|(at, allowed)| allowed.len() > 1 || is_wrong_in_all(at));
+    let none_is_open = !alternatives.iter().any(|wrong| is_open(&wrong));
+    let offers = alternatives.iter().filter(|wrong| none_is_open || is_open(wrong)).flatten();
+    let found = describe(union.instance().pointer(&tag[path.len()..])?);
+    Some(not_among(offers.filter(|(at, _)| at == tag).flat_map(|(_, allowed)| allowed), &found).at(*tag))
+}
+
+/// The members that an alternative refuses for their values: each one's path, and what it allows there.
+type WrongTags<'e> = Vec<(&'e str, Vec<&'e Value>)>;
+
+/// The alternatives of a union within a union count as its own.
+fn collect_wrong_tags<'e>(
+    branches: &'e [Vec<ValidationError<'static>>],
+    path: &str,
+    alternatives: &mut Vec<WrongTags<'e>>,
+) {
+    for branch in branches.iter().filter(|branch| branch_types(branch, path).is_none()) {
+        let places = branch.iter().map(|error| error.instance_path().as_str());
+        let members = places.filter(|at| at.rsplit_once('/').is_some_and(|(parent, _)| parent == path));
+        let wrong: WrongTags<'e> =
+            members.take(MOST_ISSUES).filter_map(|at| Some((at, branch_constants(branch, at)?))).collect();
+        let inner = branch.iter().find_map(|error| match error.kind() {
+            Fault::AnyOf { context } | Fault::OneOfNotValid { context }
+                if error.instance_path().as_str() == path =>
+            {
+                Some(context)
+            }
+            _ => None,
+        });
+        match inner {
+            Some(inner) if wrong.is_empty() => collect_wrong_tags(inner, path, alternatives),
+            _ => alternatives.push(wrong),
+        }
     }
 }
 
 /// Names the faults under the nearest alternative: one whose tag fits, and then the one with the fewest.
-fn no_alternative(branches: &[&Vec<ValidationError<'static>>], path: &str) -> Issue {
+fn no_alternative(branches: &[&Vec<ValidationError<'static>>], spellings: &Spellings, path: &str) -> Issue {
     let is_wrong_tag = |error: &ValidationError<'_>| {
         matches!(error.kind(), Fault::Constant { .. } | Fault::Enum { .. })
             && error.instance_path().as_str().rsplit_once('/').is_some_and(|(parent, _)| parent == path)
@@ -101,7 +169,7 @@ fn no_alternative(branches: &[&Vec<ValidationError<'static>>], path: &str) -> Is
     let nearest = branches.iter().min_by_key(|branch| (branch.iter().any(is_wrong_tag), branch.len()));
     let mut faults = Vec::new();
     if let Some(branch) = nearest {
-        branch.iter().take(5).for_each(|error| convert(error, &mut faults));
+        branch.iter().take(5).for_each(|error| convert(error, spellings, &mut faults));
     }
     let describe = |fault: &Issue| match fault.path().filter(|inner| *inner != path) {
         Some(inner) => format!("at {inner}, {}", fault.detail()),
@@ -124,6 +192,10 @@ fn branch_constants<'e>(branch: &'e [ValidationError<'_>], path: &str) -> Option
         match error.kind() {
             Fault::Enum { options } => Some(options.as_array()?.iter().collect()),
             Fault::Constant { expected_value } => Some(vec![&**expected_value]),
+            Fault::AnyOf { context } | Fault::OneOfNotValid { context } => {
+                let each = context.iter().map(|branch| branch_constants(branch, path));
+                Some(each.collect::<Option<Vec<_>>>()?.concat())
+            }
             _ => None,
         }
     })
@@ -161,11 +233,13 @@ pub(super) fn wrong_type(expected: &[String], found: &str) -> Issue {
 }
 
 pub(super) fn not_among(members: impl IntoIterator<Item: Display>, found: &str) -> Issue {
-    let members: Vec<String> = members.into_iter().take(100).map(|member| member.to_string()).collect();
+    let mut seen = HashSet::new();
+    let members = members.into_iter().map(|member| member.to_string());
+    let members: Vec<String> = members.filter(|member| seen.insert(member.clone())).take(500).collect();
     let one_of = if members.len() == 1 { "" } else { "one of " };
     Issue::new(
         Code::EnumMismatch,
-        format!("expected {one_of}{}, got {found}", clip(&members.join(", "), 300)),
+        format!("expected {one_of}{}, got {found}", clip(&members.join(", "), 4000)),
     )
 }
 

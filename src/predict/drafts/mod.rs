@@ -156,9 +156,14 @@ impl Drafts {
         (0..self.drafts.len()).for_each(|place| self.forget(place));
         self.drafts.clear();
         self.pending.clear();
+        self.checks.found = Default::default();
     }
 }
 
 fn judge_of<'a>(draft: &Draft, checks: &'a Checks) -> Option<&'a dyn Judge> {
-    if draft.arguments.role == Role::Answer { checks.answer_schema.as_deref() } else { checks.tools() }
+    if draft.arguments.role == Role::Answer {
+        checks.answer_schema.as_deref()
+    } else {
+        checks.judge_of(draft.tool())
+    }
 }

@@ -53,7 +53,7 @@ impl ResponseContext {
     ///
     /// # Errors
     ///
-    /// If a tool's schema is broken.
+    /// If the request has tools, and none of them has a name.
     pub fn turn(&self) -> Result<Turn, SchemaError> {
         let mut reader =
             Reader::with_options(self.backend.config.options).with_tools(self.request.declared_tools()?);

@@ -275,6 +275,11 @@ impl Assembly {
             Event::Run(event) => self.run_events.iter_mut().for_each(|events| events.push(event.to_owned())),
             Event::Mended => self.gap = None,
             Event::Quirk(code, detail) => builder.warn(code, detail),
+            Event::ToolFound(tool, declaration) => {
+                if builder.drafts.checks.found.add(tool, declaration) {
+                    builder.charge_entry(declaration.len() + tool.namespace.map_or(0, str::len));
+                }
+            }
             Event::Remembered(bytes) => builder.charge_entry(bytes),
         }
     }

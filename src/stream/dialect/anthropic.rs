@@ -8,7 +8,7 @@ use super::common::{
 };
 use super::writing::{WEB_IMAGES, merged, message};
 use super::{Channel, Decode, Format, Repeatable};
-use crate::gate::{CutRisk, Stop};
+use crate::gate::{CutRisk, Stop, ToolName};
 use crate::json::{Raw, RawObject, object};
 use crate::stream::event::{CallEvent, Event, Key, Opaque, Prose, Sink};
 use crate::stream::payload::{Field, Label, Shape};
@@ -178,6 +178,14 @@ impl Anthropic {
         }
         self.part.begin(index, out);
         out.keep(Opaque::PartBegan(block.json()));
+        if block.get("type").tag() == "tool_search_tool_result" {
+            let references = block.get("content").get("tool_references").optional_items();
+            // A reference has no schema: that is in the request.
+            for name in references.filter_map(|reference| reference.get("tool_name").word()) {
+                let declaration = serde_json::json!({"name": name}).to_string();
+                out.emit(Event::ToolFound(ToolName { namespace: None, name: &name }, &declaration));
+            }
+        }
         match kind.tag() {
             "tool_use" => read_call(index, block, StepKind::Call, is_streamed, out)?,
             "server_tool_use" | "mcp_tool_use" => {

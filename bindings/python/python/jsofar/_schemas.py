@@ -1,6 +1,7 @@
 """Tools and schemas, from a provider's declarations, a framework's tools or pydantic models."""
 
 import inspect
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -40,6 +41,8 @@ class Tools:
     `tools` is what a request to any provider has under that name. A list may also hold the tools of LangChain,
     pydantic-ai and the OpenAI Agents SDK. Pydantic models may stand in it under their class names, or in a dict
     by their tools' names.
+
+    A tool whose schema cannot be used gets one warning, and its calls are refused. The others work as usual.
     """
 
     def __init__(self, tools: Any) -> None:
@@ -58,6 +61,11 @@ class Tools:
                 {"type": "function", "name": name} | ({} if is_unchecked else {"parameters": schema})
             )
         self._core = _native.Tools(to_json(as_sent(tools)))
+        for problem in self._core.broken():
+            self._warn(problem)
+
+    def _warn(self, problem: str) -> None:
+        warnings.warn(f"jsofar will refuse the calls of a tool that it cannot check: {problem}", stacklevel=3)
 
 
 class Schema:

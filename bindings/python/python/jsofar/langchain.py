@@ -64,6 +64,7 @@ class Gate(AgentMiddleware[Any, Any, Any]):
             "strict": strict,
             "options": options,
         }
+        self._warned_of: set[str] = set()
         Reader(**self._settings)  # A wrong setting fails here, and not in a run.
 
     def wrap_model_call(
@@ -82,7 +83,7 @@ class Gate(AgentMiddleware[Any, Any, Any]):
 
     @contextlib.contextmanager
     def _listening(self, request: ModelRequest[Any]) -> Iterator["_Listener"]:
-        tools = Tools([*request.tools, *_output_tools(request.response_format)])
+        tools = _RequestTools([*request.tools, *_output_tools(request.response_format)], self._warned_of)
         kind = _StateWriter if self._stream_state else _Listener
         listener = kind(lambda: Reader(tools=tools, dialect="langchain", **self._settings), request.runtime)
         token = _listener.set(listener)
@@ -93,6 +94,19 @@ class Gate(AgentMiddleware[Any, Any, Any]):
         is_spent = self._max_retries is not None and _retries(request.messages) >= self._max_retries
         if is_spent and listener.issues_if_all_refused:
             raise Refused(listener.issues_if_all_refused)
+
+
+class _RequestTools(Tools):
+    """Each model call declares its tools again, but a broken one is worth only one warning."""
+
+    def __init__(self, tools: Any, warned_of: set[str]) -> None:
+        self._warned_of = warned_of
+        super().__init__(tools)
+
+    def _warn(self, problem: str) -> None:
+        if problem not in self._warned_of:
+            super()._warn(problem)
+            self._warned_of.add(problem)
 
 
 def _is_refusal(message: ToolMessage) -> bool:

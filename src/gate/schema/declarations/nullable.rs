@@ -2,35 +2,20 @@
 
 use serde_json::{Map, Value, json};
 
-/// Their values are instances, in which `nullable` is a key like any other.
-const DATA: [&str; 5] = ["const", "default", "enum", "example", "examples"];
-/// Their keys are names, not keywords.
-const SCHEMAS_BY_NAME: [&str; 6] =
-    ["$defs", "definitions", "dependencies", "dependentSchemas", "patternProperties", "properties"];
+use crate::gate::schema::subschemas;
+
 /// They can refuse `null`, and have no list to add it to.
 const CLOSED_TO_NULL: [&str; 10] =
     ["$dynamicRef", "$recursiveRef", "$ref", "allOf", "const", "else", "if", "not", "oneOf", "then"];
 
-/// Unknown keywords are entered too, since a `$ref` may point into them.
 pub(super) fn to_json_schema(schema: &mut Value) {
-    match schema {
-        Value::Array(schemas) => schemas.iter_mut().for_each(to_json_schema),
-        Value::Object(keywords) => {
-            for (key, value) in keywords.iter_mut().filter(|(key, _)| !DATA.contains(&key.as_str())) {
-                match value {
-                    Value::Object(named) if SCHEMAS_BY_NAME.contains(&key.as_str()) => {
-                        named.values_mut().for_each(to_json_schema)
-                    }
-                    other => to_json_schema(other),
-                }
-            }
-            if keywords.get("nullable") == Some(&Value::Bool(true)) {
-                keywords.remove("nullable");
-                allow_null(keywords);
-            }
+    let Value::Object(root) = schema else { return };
+    subschemas::for_all(root, &mut |keywords| {
+        if keywords.get("nullable") == Some(&Value::Bool(true)) {
+            keywords.remove("nullable");
+            allow_null(keywords);
         }
-        _ => {}
-    }
+    });
 }
 
 /// Moves as little as it can, so that a `$ref` into the schema still finds its target.

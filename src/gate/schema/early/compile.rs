@@ -8,6 +8,7 @@ use std::collections::{BTreeSet, HashMap};
 use serde_json::{Map, Value};
 
 use super::shape::{ANYTHING, Bound, EXACT_DIGITS, Place, PlaceId, Property, Shape, Size, Types};
+use crate::gate::schema::old_forms::Draft;
 use crate::json::{Kind, cheap_key_hash, short_word};
 
 pub(super) const MAX_ALTERNATIVES: usize = 64;
@@ -26,28 +27,11 @@ pub(in crate::gate::schema) struct Rules {
     pub(super) root: PlaceId,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Draft {
-    Four,
-    SixOrSeven,
-    Of2019,
-    Of2020,
-}
-
 impl Rules {
     pub fn compile(root: &Value) -> Self {
         let shapes = vec![Shape::anything()];
         let mut rules = Self { places: vec![Place::of(&shapes, 0)], shapes, root: ANYTHING };
-        let uri = root.get("$schema").and_then(Value::as_str).map(|uri| uri.trim_end_matches('#'));
-        let draft = match uri.map(|uri| uri.strip_prefix("https://").or(uri.strip_prefix("http://"))) {
-            None | Some(Some("json-schema.org/draft/2020-12/schema")) => Draft::Of2020,
-            Some(Some("json-schema.org/draft/2019-09/schema")) => Draft::Of2019,
-            Some(Some("json-schema.org/draft-07/schema" | "json-schema.org/draft-06/schema")) => {
-                Draft::SixOrSeven
-            }
-            Some(Some("json-schema.org/draft-04/schema")) => Draft::Four,
-            Some(_) => return rules,
-        };
+        let draft = root["$schema"].as_str().map_or(Draft::Of2020, Draft::of);
         let mut compiler =
             Compiler { root, draft, known: HashMap::new(), waiting: vec![Vec::new()], work: 0 };
         rules.root = compiler.place(vec![root]);
@@ -140,9 +124,7 @@ impl<'s> Compiler<'s> {
     /// Below such a schema, references and keywords may mean something else.
     fn changes_scope(&self, schema: &Value) -> bool {
         !std::ptr::eq(schema, self.root)
-            && ["$id", "id", "$schema"]
-                .iter()
-                .any(|keyword| schema.get(keyword).is_some_and(Value::is_string))
+            && ["$id", "$schema"].iter().any(|keyword| schema.get(keyword).is_some_and(Value::is_string))
     }
 
     fn resolve(&self, reference: &Value) -> Option<&'s Value> {
@@ -191,7 +173,7 @@ impl<'s> Compiler<'s> {
             }
             _ => Types::ALL.0,
         };
-        let constant = keywords.get("const").filter(|_| self.draft > Draft::Four).map(std::slice::from_ref);
+        let constant = keywords.get("const").map(std::slice::from_ref);
         if let Some(members) = constant.or(keywords.get("enum").and_then(Value::as_array).map(Vec::as_slice))
             && shape.members.as_ref().is_none_or(|held| members.len() < held.len())
             && self.work <= MAX_WORK
@@ -212,9 +194,7 @@ impl<'s> Compiler<'s> {
         for (inclusive, exclusive, is_upper) in
             [("minimum", "exclusiveMinimum", false), ("maximum", "exclusiveMaximum", true)]
         {
-            // Draft 4 marks a bound as exclusive with a flag beside it.
-            let flag = self.draft == Draft::Four && keywords.get(exclusive) == Some(&Value::Bool(true));
-            for (limit, is_exclusive) in [(keywords.get(inclusive), flag), (keywords.get(exclusive), true)] {
+            for (limit, is_exclusive) in [(keywords.get(inclusive), false), (keywords.get(exclusive), true)] {
                 let is_exact = limit
                     .map(Value::to_string)
                     .is_some_and(|text| text.len() <= EXACT_DIGITS && !text.contains(['e', 'E']));

@@ -33,7 +33,7 @@ impl Walk {
             if places.is_empty() {
                 let mismatches = shapes()
                     .filter_map(|shape| Some((shape, shape.check_count(parent.kind(), count, false).err()?)));
-                return mismatch(&mismatches.collect::<Vec<_>>(), path, parent.kind(), Some(parent));
+                return mismatch(&mismatches.collect::<Vec<_>>(), &[], path, parent.kind(), Some(parent));
             }
             match segment {
                 Segment::Key(key)
@@ -51,10 +51,56 @@ impl Walk {
         let shapes = places.into_iter().flat_map(|place| rules.alternatives(place));
         mismatch(
             &shapes.filter_map(|shape| Some((shape, shape.check_kind(kind).err()?))).collect::<Vec<_>>(),
+            &root.zip(segment).map_or_else(Vec::new, |(root, segment)| {
+                self.allowed(rules, root, self.frames.len(), segment, value)
+            }),
             path,
             kind,
             value,
         )
+    }
+
+    /// The constants that a value may be, as a child of the first `depth` frames. The walk has dropped
+    /// alternatives on the way, but a model that is to choose again needs them all.
+    #[cold]
+    pub(super) fn allowed<'r>(
+        &self,
+        rules: &'r Rules,
+        root: Partial<'_>,
+        depth: usize,
+        segment: Segment<'_>,
+        value: Option<Partial<'_>>,
+    ) -> Vec<&'r Value> {
+        let Some(frame) = self.frames[..depth].last() else { return Vec::new() };
+        let parent = root.with_id(frame.node);
+        let places = match self.frames[..depth - 1].last().zip(root.path_to(parent).last()) {
+            None => vec![rules.root],
+            Some((outer, at)) => self.candidates[outer.start..frame.start]
+                .iter()
+                .map(|candidate| rules.shapes[candidate.shape as usize].child(at).0)
+                .collect(),
+        };
+        let members = |shape: &'r Shape, at: Segment<'_>| {
+            rules.alternatives(shape.child(at).0).flat_map(|child| child.members.iter().flatten())
+        };
+        let is_ruled_out_by_another_tag = |shape: &'r Shape| {
+            let others = parent.entries().filter(|(key, _)| segment != Segment::Key(key));
+            others.filter_map(|(key, other)| Some((key, other.as_str()?))).any(|(key, other)| {
+                matches!(members(shape, Segment::Key(key)).take(2).collect::<Vec<_>>()[..], [only] if only != other)
+            })
+        };
+        let shapes = places.into_iter().flat_map(|place| rules.alternatives(place));
+        let allowed: Vec<&Value> = shapes
+            .filter(|shape| !is_ruled_out_by_another_tag(shape))
+            .flat_map(|shape| members(shape, segment))
+            .collect();
+        // If it may be one of them, it is the members before it that leave less to choose from.
+        let may_be = |member: &&Value| match (value, value.and_then(|value| value.as_str()), member.as_str())
+        {
+            (Some(value), Some(text), Some(member)) if !value.is_complete() => member.starts_with(text),
+            _ => value.is_some_and(|value| value.is_complete() && value.to_value() == **member),
+        };
+        if allowed.iter().any(may_be) { Vec::new() } else { allowed }
     }
 }
 
@@ -62,6 +108,7 @@ impl Walk {
 #[cold]
 pub(super) fn mismatch(
     mismatches: &[(&Shape, Mismatch)],
+    allowed: &[&Value],
     path: String,
     kind: Kind,
     value: Option<Partial<'_>>,
@@ -87,9 +134,17 @@ pub(super) fn mismatch(
         None | Some((_, Mismatch::Type)) if types.is_empty() => {
             violation("no value is allowed here".to_owned())
         }
+        None | Some((_, Mismatch::Type))
+            if allowed.len() > 1
+                && mismatches.len() > 1
+                && mismatches.iter().all(|(shape, _)| shape.members.is_some()) =>
+        {
+            not_among(allowed, &found)
+        }
         None | Some((_, Mismatch::Type)) => wrong_type(&types, &found),
         Some((_, Mismatch::NotAMember)) => {
-            not_among(mismatches.iter().flat_map(|(shape, _)| shape.members.iter().flatten()), &found)
+            let live = mismatches.iter().flat_map(|(shape, _)| shape.members.iter().flatten());
+            not_among(allowed.iter().copied().chain(live), &found)
         }
         Some((_, Mismatch::TooLarge(max))) => violation(format!("expected at most {max} {unit}, got more")),
         Some((_, Mismatch::TooSmall(min))) => violation(format!("expected at least {min} {unit}, got fewer")),

@@ -202,7 +202,16 @@ impl Walk {
             .fold(0, |fitting, (at, candidate)| fitting | u64::from(check(candidate).is_ok()) << at);
         if fitting == 0 {
             let mismatches: Vec<_> = own.iter().filter_map(|candidate| check(candidate).err()).collect();
-            return Err(explain::mismatch(&mismatches, root.path_to(value).to_string(), kind, Some(value)));
+            let allowed = root.path_to(value).last().map_or_else(Vec::new, |segment| {
+                self.allowed(rules, root, self.frames.len() - 1, segment, Some(value))
+            });
+            return Err(explain::mismatch(
+                &mismatches,
+                &allowed,
+                root.path_to(value).to_string(),
+                kind,
+                Some(value),
+            ));
         }
         self.keep(fitting);
         Ok(())

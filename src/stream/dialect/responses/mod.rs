@@ -11,7 +11,7 @@ use super::common::{
 };
 use super::writing::WEB_IMAGES;
 use super::{Channel, Decode, Delta, Format, Repeatable};
-use crate::gate::{Code, CutRisk, Stop};
+use crate::gate::{Code, CutRisk, Stop, ToolName};
 use crate::json::{Raw, raw};
 use crate::stream::event::{CallEvent, Event, Key, Opaque, Prose, Sink, Start};
 use crate::stream::payload::{Field, Label, Piece, Shape};
@@ -320,6 +320,7 @@ impl Responses {
                     _ => out.call(key, CallEvent::CutRisk(CutRisk::MarkedIncomplete)),
                 }
             }
+            "tool_search_output" => read_found_tools(item, out),
             "reasoning" if stage == Stage::Added => out.emit(Event::ThinkingBlock),
             kind if is_client_run(item) => {
                 out.emit(Event::Unsupported { key: at as Label, kind, json: item.json(), continues: false })
@@ -419,6 +420,22 @@ impl Responses {
         if usual == Prose::Thinking && is_first_sight {
             let signature = encrypted.word().unwrap_or_default();
             out.emit(Event::Opaque(Opaque::ThinkingSignature(&signature)));
+        }
+    }
+}
+
+fn read_found_tools(item: Field<'_>, out: &mut dyn Sink) {
+    let mut found = |namespace: Option<&str>, tool: Field<'_>| {
+        if let Some(name) = tool.get("name").word() {
+            out.emit(Event::ToolFound(ToolName { namespace, name: &name }, tool.json()));
+        }
+    };
+    for entry in item.get("tools").optional_items() {
+        match entry.get("name").word().filter(|_| entry.get("type").tag() == "namespace") {
+            Some(namespace) => {
+                entry.get("tools").optional_items().for_each(|tool| found(Some(&namespace), tool))
+            }
+            None => found(None, entry),
         }
     }
 }
