@@ -137,21 +137,22 @@ fn member(input: &str) -> Parsed<'_, Member<'_>> {
 
 /// The code point of what follows a backslash.
 fn escape(input: &str) -> Parsed<'_, u32> {
-    let digits = |fewest, most, radix| {
-        take_while_m_n(fewest, most, move |digit: char| digit.is_digit(radix))
+    let digits = |count, radix| {
+        take_while_m_n(count, count, move |digit: char| digit.is_digit(radix))
             .map_opt(move |digits| u32::from_str_radix(digits, radix).ok())
     };
-    let half = |(first, last): Span| verify(digits(4, 4, 16), move |unit| (first..=last).contains(unit));
+    let half = |(first, last): Span| verify(digits(4, 16), move |unit| (first..=last).contains(unit));
     let braced = delimited(tag("u{"), hex_digit1, char('}'))
         .map_opt(|digits| u32::from_str_radix(digits, 16).ok().filter(|&point| point <= char::MAX.into()));
     alt((
         (char('u'), half(HIGH_HALVES), tag(r"\u"), half(LOW_HALVES))
             .map(|(_, high, _, low)| joined(high, low)),
-        preceded(char('u'), digits(4, 4, 16)),
+        preceded(char('u'), digits(4, 16)),
         braced,
-        preceded(char('x'), digits(2, 2, 16)),
-        verify(digits(1, 3, 8), |&octal| octal <= 0o377),
-        digits(1, 2, 8),
+        preceded(char('x'), digits(2, 16)),
+        verify(digits(3, 8), |&octal| octal <= 0o377),
+        digits(2, 8),
+        digits(1, 8),
         preceded(char('c'), satisfy(|name| name.is_ascii_alphabetic())).map(|name| u32::from(name) % 32),
         verify(anychar, |&name| name != 'c')
             .map(|name| "tnvfr".find(name).map_or(name.into(), |at| 9 + at as u32)),
