@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::code::{Cause, Code};
+use super::failure::Failure;
 use crate::json::{Error, Kind, Printable, clip};
 
 /// A reason not to run a call, or a warning about how it was read.
@@ -24,6 +25,8 @@ pub struct Issue {
     cause: Option<Cause>,
     #[serde(skip_serializing_if = "Option::is_none")]
     offset: Option<usize>,
+    #[serde(flatten)]
+    failure: Option<Failure>,
 }
 
 impl Issue {
@@ -37,6 +40,7 @@ impl Issue {
             detail: detail.into(),
             cause: None,
             offset: None,
+            failure: None,
         }
     }
 
@@ -50,6 +54,10 @@ impl Issue {
             Some(_) => Self::new(Code::ArgumentsNotJson, format!("{reason} after {offset} bytes")),
         };
         Self { cause, offset: Some(offset), ..issue.at(error.pointer()) }
+    }
+
+    pub(crate) fn of_the_provider(detail: &str, failure: Failure) -> Self {
+        Self { failure: Some(failure), ..Self::new(Code::ProviderError, clip(detail, 4000)) }
     }
 
     pub(crate) fn not_an_object(found: Kind) -> Self {
@@ -127,6 +135,17 @@ impl Issue {
     pub fn offset(&self) -> Option<usize> {
         self.offset
     }
+
+    /// The HTTP status of a [`Code::ProviderError`], if it is known. For an error within a stream, it
+    /// is the status that the provider gives that kind of error otherwise.
+    pub fn status(&self) -> Option<u16> {
+        self.failure?.status
+    }
+
+    /// Whether sending the same request again may help. Only a [`Code::ProviderError`] says.
+    pub fn retryable(&self) -> Option<bool> {
+        self.failure.map(Failure::is_retryable)
+    }
 }
 
 impl fmt::Display for Issue {
@@ -154,6 +173,13 @@ pub struct Issues(Arc<Vec<Issue>>);
 impl Issues {
     pub(crate) fn push(&mut self, issue: Issue) {
         Arc::make_mut(&mut self.0).push(issue);
+    }
+
+    /// Adds to what the provider's error says of itself.
+    pub(crate) fn explain_the_failure(&mut self, more: Failure) {
+        for issue in Arc::make_mut(&mut self.0) {
+            issue.failure = issue.failure.map(|known| more.or(known));
+        }
     }
 }
 

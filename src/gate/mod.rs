@@ -4,6 +4,7 @@
 mod checks;
 mod code;
 mod ending;
+mod failure;
 mod found;
 mod issue;
 mod judge;
@@ -23,6 +24,7 @@ pub use schema::{Schema, SchemaError, SchemaWatch, Tools};
 pub(crate) use checks::{Checks, Validator};
 pub(crate) use code::named;
 pub(crate) use ending::{Ending, Stop};
+pub(crate) use failure::Failure;
 pub(crate) use judge::{Judge, Judgement, ToolName, Watch};
 pub(crate) use reason::{Meaning, Reason};
 pub(crate) use release::{

@@ -69,6 +69,11 @@ impl Reason {
         Self { finish, meaning }
     }
 
+    /// Whether the model has more to write, and goes on when the turn is sent back.
+    pub fn is_a_pause(word: &str) -> bool {
+        matches!(&*word.to_ascii_lowercase().replace('-', "_"), "pause_turn" | "compaction")
+    }
+
     pub fn is_clean(self) -> bool {
         self.meaning == Meaning::Clean
     }

@@ -7,9 +7,11 @@ use axum::body::{Body, Bytes};
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use futures_util::{Stream, StreamExt, stream};
+use serde_json::Value;
 
 use super::access::read_body;
-use super::hooks::RequestContext;
+use super::holding::hold_calls;
+use super::hooks::{RequestContext, ResponseContext};
 use super::model::{Backend, Lines, ReplyBody};
 use super::refusal::Refusal;
 use crate::{Cause, Code, FinishReason, Reader};
@@ -31,11 +33,27 @@ pub(super) async fn complete(State(backend): State<Arc<Backend>>, body: Body) ->
     let reply =
         backend.ask(&head.model, is_streamed, request.as_ref().map_or(body, RequestContext::body)).await?;
     Ok(match (reply.body, request) {
+        (ReplyBody::Streamed(lines), Some(request)) if hooks.hold_calls() => {
+            let tools = request.declared_tools().map_err(Refusal::bad_request)?;
+            let reader = Reader::with_options(backend.config.options).with_tools(tools);
+            let events = hold_calls(relay(lines), Arc::clone(&backend), request, reader);
+            (reply.status, reply.headers, event_stream(events)).into_response()
+        }
         (ReplyBody::Streamed(lines), _) => {
             (reply.status, reply.headers, event_stream(relay(lines))).into_response()
         }
-        (ReplyBody::Whole(body), Some(request)) if reply.status.is_success() && !is_streamed => {
-            (reply.status, reply.headers, hooks.on_response(&backend, request, body).await).into_response()
+        (ReplyBody::Whole(body), Some(request)) if reply.status.is_success() => {
+            let changed = match serde_json::from_slice(&body).ok().filter(Value::is_object) {
+                Some(response) => {
+                    hooks.on_response(ResponseContext::new(Arc::clone(&backend), request, response)).await?
+                }
+                None => {
+                    tracing::warn!("the response is no JSON object, so no hook saw it");
+                    None
+                }
+            };
+            (reply.status, reply.headers, changed.map_or(body, |response| response.to_string().into()))
+                .into_response()
         }
         (ReplyBody::Whole(body), _) => (reply.status, reply.headers, body).into_response(),
     })

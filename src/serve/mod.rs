@@ -34,6 +34,7 @@ mod config;
 mod connections;
 mod fixtures;
 mod gateway;
+mod holding;
 mod hooks;
 mod model;
 mod models;

@@ -2,13 +2,13 @@
 
 use serde::de::IgnoredAny;
 
-use super::dialect::{Reading, bare_error, unwrapped};
+use super::dialect::{Reading, bare_error, failure_of, unwrapped};
 use super::dialect_name::Dialect;
 use super::event::{Event, Opaque, Sink};
-use super::framing::{Condition, Frame};
+use super::framing::{Condition, Frame, split_glued};
 use super::payload::{Field, Index, Unindexed, WrongShape};
 use super::template::Templates;
-use crate::gate::{Code, Stop};
+use crate::gate::{Code, Failure, Stop};
 use crate::json::clip;
 
 /// How much of a body is kept, to quote if it turns out to be no response at all.
@@ -47,7 +47,7 @@ struct Undetected {
     /// The payloads that were no error and not cut off.
     foreign: usize,
     /// What the first of them said, if it has the shape of an HTTP server's error.
-    message: Option<String>,
+    message: Option<(String, Failure)>,
 }
 
 /// Counts a payload's events, since only one that is nothing but a delta can become a template.
@@ -165,7 +165,7 @@ impl Decoder {
             }
         }
         if frame.name == b"error" {
-            out.emit(Event::Stop(Stop::Failed, bare_error(root).as_deref().unwrap_or(text)));
+            out.emit(Event::Failed(bare_error(root).as_deref().unwrap_or(text), failure_of(root)));
         }
         if let Stage::Reading(dialect) = &mut self.stage {
             let mut out = Counted { sink: out, events: 0, has_moved: false };
@@ -201,7 +201,17 @@ impl Decoder {
                 self.read(Frame { condition, ..Frame::whole(b"", data) }, out);
             }
         } else if frame.name == b"error" {
-            out.emit(Event::Stop(Stop::Failed, &text));
+            // An exception of AWS's begins with its name.
+            out.emit(Event::Failed(&text, Failure::of(text.split(':').next())));
+        } else if split_glued(frame.data).is_some() {
+            out.emit(Event::Quirk(Code::FramingIrregular, "several events came on one line"));
+            self.payloads -= 1;
+            let mut data = frame.data;
+            while let Some((event, rest)) = split_glued(data) {
+                self.read(Frame::whole(b"", event), out);
+                data = rest;
+            }
+            self.read(Frame { condition: frame.condition, ..Frame::whole(b"", data) }, out);
         } else if frame.condition == Condition::Unterminated && is_cut {
             out.emit(Event::Stop(Stop::MidEvent, ""));
         } else if may_carry_content(frame.name) || (syntax.is_some() && frame.data.contains(&b'{')) {
@@ -257,7 +267,9 @@ impl Decoder {
         let Stage::Detecting(undetected) = &self.stage else { return };
         let preview = undetected.preview();
         match (&undetected.message, &undetected.preview[..]) {
-            (Some(message), _) if undetected.foreign == 1 => out.emit(Event::Stop(Stop::Failed, message)),
+            (Some((message, failure)), _) if undetected.foreign == 1 => {
+                out.emit(Event::Failed(message, *failure))
+            }
             _ if preview.starts_with('<') => {
                 out.emit(Event::Stop(
                     Stop::Failed,
@@ -278,8 +290,10 @@ impl Decoder {
 impl Undetected {
     fn read(&mut self, root: Field<'_>, out: &mut impl Sink) {
         self.foreign += 1;
-        match bare_error(root) {
-            Some(message) if calls_itself_an_error(root) => out.emit(Event::Stop(Stop::Failed, &message)),
+        match bare_error(root).map(|message| (message, failure_of(root))) {
+            Some((message, failure)) if calls_itself_an_error(root) => {
+                out.emit(Event::Failed(&message, failure))
+            }
             message => self.message = message,
         }
     }

@@ -3,7 +3,7 @@
 use super::dialect_name::Dialect;
 use super::payload::{Field, Label, Piece};
 use super::turn::StepKind;
-use crate::gate::{Code, CutRisk, NoArguments, Stop, ToolName};
+use crate::gate::{Code, CutRisk, Failure, NoArguments, Stop, ToolName};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Event<'a> {
@@ -37,6 +37,8 @@ pub(super) enum Event<'a> {
     },
     /// The reply's calls so far are void for this reason, and the next attempt stands.
     Withdrawn(&'static str),
+    /// The provider has run the call with this id itself, so it is not the client's.
+    Answered(Option<&'a str>),
     /// Running totals.
     Usage {
         input: Option<u64>,
@@ -52,6 +54,8 @@ pub(super) enum Event<'a> {
     OtherChoice,
     /// The reading ends, with the detail of any issue that this is.
     Stop(Stop, &'a str),
+    /// The reading ends with the provider's error.
+    Failed(&'a str, Failure),
     /// Something is missing or unreadable. It may have held any part of any open call.
     Lost(&'a str),
     /// As `Lost`, but the turn is whole after all if `Mended` follows.
@@ -160,6 +164,8 @@ pub(super) enum CallEvent<'a> {
         namespace: Option<&'a str>,
         id: Option<&'a str>,
     },
+    /// The call's real id, in place of the provisional one that it began with.
+    RealId(&'a str),
     /// More argument text. Where calls have no start event, it may begin one.
     Fragment(Piece<'a>),
     /// A value of the arguments, by its path. With no path, it is more of the last string.

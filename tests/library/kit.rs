@@ -90,3 +90,20 @@ fn a_failing_text_shrinks_to_a_short_one() {
     let Err(proptest::test_runner::TestError::Fail(_, json)) = outcome else { panic!("no text had a true") };
     assert!(json.text().len() < 60, "{json:?}");
 }
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    /// Any event may be the first that a reader sees. Errors look alike in all dialects.
+    #[test]
+    fn no_event_is_detected_as_another_dialects(stream in Streams::new().with_faults(&[]).strategy()) {
+        for event in stream.events() {
+            let mut reader = Reader::new();
+            reader.push_event(&event).unwrap();
+            prop_assert!(reader.turn().dialect().is_none_or(|found| found == stream.dialect()), "{event}");
+        }
+        let mut reader = Reader::new();
+        reader.push(stream.body()).unwrap();
+        prop_assert_eq!(reader.finish().dialect(), Some(stream.dialect()));
+    }
+}

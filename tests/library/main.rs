@@ -17,6 +17,7 @@ mod early;
 mod early_release;
 mod encoders;
 mod endings;
+mod failures;
 mod frameworks;
 mod framing;
 #[cfg(feature = "schema")]

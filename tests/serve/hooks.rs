@@ -120,13 +120,17 @@ async fn retry_gives_the_model_its_issues_at_most_n_times_and_adds_up_usage() {
     ] {
         let (upstream, config) = Upstream::start(scripts).await;
         let served = Served::start(config.hooks(Hooks::new().with(RetryInvalid::new(2)))).await;
-        let response: Value = served
-            .post("/v1/chat/completions", json!({"model": "m", "messages": [], "tools": tools}))
-            .await
-            .json()
-            .await
-            .unwrap();
-        assert_eq!(response["choices"][0]["message"]["tool_calls"][0]["function"]["arguments"], last);
+        let reply =
+            served.post("/v1/chat/completions", json!({"model": "m", "messages": [], "tools": tools})).await;
+        assert_eq!(reply.status(), if last == good { 200 } else { 422 });
+        let mut response: Value = reply.json().await.unwrap();
+        if last == good {
+            assert_eq!(response["choices"][0]["message"]["tool_calls"][0]["function"]["arguments"], last);
+        } else {
+            assert!(response["choices"].is_null());
+            response = response["error"].take();
+            assert_eq!(response["issues"][0]["code"], "TYPE_MISMATCH");
+        }
         assert_eq!(
             response["usage"],
             json!({"prompt_tokens": 10 * paid, "completion_tokens_details": {"reasoning_tokens": paid}})
@@ -139,5 +143,38 @@ async fn retry_gives_the_model_its_issues_at_most_n_times_and_adds_up_usage() {
                     .chunks(3)
                     .all(|retry| retry[1]["content"].as_str().unwrap().contains("TYPE_MISMATCH in f at /n"))
         );
+    }
+}
+
+#[tokio::test]
+async fn retry_lets_no_invalid_call_into_a_stream() {
+    let (bad, good) = (r#"{"n": "1"}"#, r#"{"n": 1}"#);
+    let stream = |arguments| {
+        sse(&[vec![chat(json!({"content": "Hi"}))], chat_events("f", arguments, 3, End::Clean)].concat())
+    };
+    let whole = |arguments| {
+        let calls = json!([{"id": "a", "function": {"name": "f", "arguments": arguments}}]);
+        ok(&json!({"choices": [{"finish_reason": "tool_calls", "message": {"tool_calls": calls}}]}))
+    };
+    let tools = json!([{"type": "function", "function": {"name": "f", "parameters": {"properties": {"n": {"type": "integer"}}}}}]);
+    for (first, second, is_valid) in
+        [(good, bad, true), (bad, good, true), ("{", good, true), (bad, bad, false)]
+    {
+        let (upstream, config) = Upstream::start(vec![streamed(stream(first)), whole(second)]).await;
+        let served = Served::start(config.hooks(Hooks::new().with(RetryInvalid::new(1)))).await;
+        let request = json!({"model": "m", "messages": [], "tools": tools, "stream": true});
+        let body = served.post("/v1/chat/completions", request).await.text().await.unwrap();
+        let turn = read_with(&body, jsofar::Reader::new);
+        let calls: Vec<_> = turn.calls().map(|call| call.arguments().unwrap().to_value()).collect();
+        assert_eq!(calls, Vec::from_iter(is_valid.then(|| json!({"n": 1}))), "{body}");
+        assert_eq!(
+            (turn.text(), turn.issues().to_string().contains("TYPE_MISMATCH")),
+            ("Hi".into(), !is_valid)
+        );
+        if first == good {
+            assert_eq!(body, stream(good));
+        } else {
+            assert!(upstream.request(1)["stream"].is_null());
+        }
     }
 }

@@ -46,6 +46,10 @@ export interface Issue {
   cause?: string;
   /** The place in the arguments, in bytes of UTF-8. */
   offset?: number;
+  /** The HTTP status of a `PROVIDER_ERROR`, if it is known. */
+  status?: number | null;
+  /** Whether sending the same request again may help. Only a `PROVIDER_ERROR` says. */
+  retryable?: boolean;
 }
 
 /** What `useSoFar` can follow: a `Parser`, a `Predictor` or a `Reader`. */

@@ -112,3 +112,20 @@ test("a call that is ready after a broken stream can be rolled back, for good", 
   assert.ok(reader.resume());
   assert.deepEqual([argumentsOf(await reader.read(events.slice(-1))), reader.state], [[{ amount: 1 }], {}]);
 });
+
+test("a provider's error has the status of the response or the exception", async () => {
+  const failure = ({ issues }) => issues.map(({ status, retryable }) => [status, retryable]);
+  assert.deepEqual(failure(await new Reader().read(new Response('{"error": "no model"}', { status: 404 }))), [[404, false]]);
+  for (const [fields, expected] of [
+    [{}, [null, true]],
+    [{ status: 429, code: "insufficient_quota" }, [429, false]],
+    [{ error: { error: { type: "overloaded_error" } } }, [529, true]],
+    [{ lastError: { statusCode: 503 } }, [503, true]],
+  ]) {
+    const [reader, error] = [new Reader(), Object.assign(new Error("no"), fields)];
+    await assert.rejects(reader.read(Promise.reject(error)));
+    assert.deepEqual(failure(reader.turn), [expected]);
+  }
+  const part = { type: "error", error: Object.assign(new Error("no"), { statusCode: 401 }) };
+  assert.deepEqual(failure(await new Reader().read([{ type: "start" }, part])), [[401, false]]);
+});

@@ -132,8 +132,8 @@ impl Reader {
         self.core.finish();
     }
 
-    fn fail(&mut self, message: &Bound<'_, PyString>) -> PyResult<()> {
-        self.core.fail(&utf8(message)?);
+    fn fail(&mut self, message: &Bound<'_, PyString>, signs: &Bound<'_, PyString>) -> PyResult<()> {
+        self.core.fail_with_signs(&utf8(message)?, &utf8(signs)?);
         Ok(())
     }
 

@@ -33,7 +33,7 @@ pub fn turn_record(turn: &Turn) -> Value {
         "thinking": turn.thinking(), "refusal": turn.refusal(), "finish_reason": turn.finish_reason(),
         "usage": turn.usage(), "calls": turn.calls().map(call_record).collect::<Value>(), "answer": answer,
         "issues": issue_records(turn.issues()), "warnings": issue_records(turn.warnings()),
-        "is_over": turn.is_over(),
+        "is_over": turn.is_over(), "paused": turn.is_paused(),
     })
 }
 

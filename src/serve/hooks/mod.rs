@@ -8,15 +8,15 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use axum::body::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use serde_json::Value;
 
 pub use request::RequestContext;
 pub use response::ResponseContext;
 pub use retry::RetryInvalid;
 
-use super::model::Backend;
+use super::refusal::Refusal;
 
 /// Any error that a hook gives up with.
 pub type HookError = Box<dyn std::error::Error + Send + Sync>;
@@ -31,9 +31,14 @@ pub trait Hook: Send + Sync + 'static {
         std::any::type_name::<Self>()
     }
 
-    /// Whether [`on_request`](Self::on_request) may run on a streamed turn, where
-    /// [`on_response`](Self::on_response) never does.
+    /// Whether [`on_request`](Self::on_request) may run on a streamed turn.
     fn is_stream_safe(&self) -> bool {
+        false
+    }
+
+    /// Whether [`on_response`](Self::on_response) runs on a streamed chat completion too. The client then gets the
+    /// events before the first call at once, and the rest, or its replacement, when the hook is done.
+    fn holds_calls(&self) -> bool {
         false
     }
 
@@ -79,6 +84,7 @@ struct Entry {
     hook: Arc<dyn Erased>,
     name: String,
     is_stream_safe: bool,
+    holds_calls: bool,
 }
 
 impl std::fmt::Debug for Entry {
@@ -122,6 +128,7 @@ impl Hooks {
         self.0.push(Entry {
             name: Erased::name(&hook).to_owned(),
             is_stream_safe: hook.is_stream_safe(),
+            holds_calls: hook.holds_calls(),
             hook: Arc::new(hook),
         });
         self
@@ -132,7 +139,11 @@ impl Hooks {
     }
 
     pub(super) fn any_run(&self, is_streamed: bool) -> bool {
-        self.running(is_streamed).next().is_some()
+        self.running(is_streamed).next().is_some() || self.hold_calls()
+    }
+
+    pub(super) fn hold_calls(&self) -> bool {
+        self.0.iter().any(|entry| entry.holds_calls)
     }
 
     pub(super) fn on_request(&self, request: RequestContext) -> RequestContext {
@@ -146,17 +157,10 @@ impl Hooks {
         })
     }
 
-    pub(super) async fn on_response(
-        &self,
-        backend: &Arc<Backend>,
-        request: RequestContext,
-        body: Bytes,
-    ) -> Bytes {
-        let Some(mut turn) = ResponseContext::new(Arc::clone(backend), request, &body) else {
-            tracing::warn!("the response is no JSON object, so no hook saw it");
-            return body;
-        };
-        for entry in &self.0 {
+    /// Gives the response if it has changed.
+    pub(super) async fn on_response(&self, mut turn: ResponseContext) -> Result<Option<Value>, Refusal> {
+        let is_streamed = turn.request().is_streamed();
+        for entry in self.0.iter().filter(|entry| entry.holds_calls || !is_streamed) {
             let mut draft = turn.clone();
             if entry.succeeded(AssertUnwindSafe(entry.hook.on_response(&mut draft)).catch_unwind().await) {
                 turn = draft;
@@ -164,6 +168,6 @@ impl Hooks {
                 turn.keep_usage_of(draft);
             }
         }
-        turn.into_changed_body().unwrap_or(body)
+        turn.into_outcome()
     }
 }

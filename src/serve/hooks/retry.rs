@@ -1,13 +1,16 @@
 //! The built-in hook behind `--retry-invalid`.
 
+use axum::http::StatusCode;
 use serde_json::{Value, json};
 
 use super::{Hook, HookError, ResponseContext};
-use crate::{CallStatus, ToolCall};
+use crate::serve::refusal::Refusal;
+use crate::{CallStatus, ToolCall, Turn};
 
 /// When the gate refuses a call, gives the model the issues as tool results and asks again.
 ///
-/// The last answer goes to the client, valid or not, with the usage of all attempts.
+/// The first valid answer goes to the client, with the usage of all attempts. If none comes, the
+/// client gets an error with the issues, and no call.
 #[derive(Clone, Copy, Debug)]
 pub struct RetryInvalid {
     retries: u32,
@@ -21,20 +24,39 @@ impl RetryInvalid {
 }
 
 impl Hook for RetryInvalid {
+    fn holds_calls(&self) -> bool {
+        true
+    }
+
     async fn on_response(&self, context: &mut ResponseContext) -> Result<(), HookError> {
         let mut messages = context.request().messages().to_vec();
-        for _ in 0..self.retries {
+        let mut retries = 0;
+        let refusal = loop {
             let turn = context.turn()?;
             if turn.calls().all(|call| call.status() == CallStatus::Ready) {
-                break;
+                return Ok(());
             }
+            if retries == self.retries {
+                break refusal(&turn, "no retry is left");
+            }
+            retries += 1;
             messages.extend(turn.history().iter().map(|message| json!(message)));
             messages.extend(turn.calls().map(result));
-            let response = context.call_model(messages.clone()).await?;
-            context.replace(response);
-        }
+            match context.call_model(messages.clone()).await {
+                Ok(response) => context.replace(response),
+                Err(error) => break refusal(&turn, &format!("asking again failed ({error})")),
+            }
+        };
+        context.refuse(refusal);
         Ok(())
     }
+}
+
+/// SDKs repeat a request after a status of 500 or more, which would multiply the retries.
+fn refusal(turn: &Turn, why_it_is_final: &str) -> Refusal {
+    let message = format!("the model's tool calls are invalid, and {why_it_is_final}: {}", turn.issues());
+    Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_tool_calls", message)
+        .with("issues", json!(turn.issues()))
 }
 
 /// Every call needs an answer, and the valid ones were not run either.

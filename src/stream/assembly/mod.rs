@@ -31,7 +31,7 @@ pub(crate) use record::Growth;
 use super::event::{CallEvent, Event, Key, RunEvent, Sink};
 use super::payload::Label;
 use super::turn::{Content, StepKind, on_one_line};
-use crate::gate::{Closure, Code, Ending, FinishReason, Issue, Reason, Stop};
+use crate::gate::{Closure, Code, Ending, Failure, FinishReason, Issue, Reason, Stop};
 use crate::json::clip;
 use crate::options::Options;
 use builder::TurnBuilder;
@@ -117,6 +117,14 @@ impl Assembly {
     }
 
     /// The first error stands, since later ones repeat it or follow from it.
+    fn fail(&mut self, detail: &str, failure: Failure) {
+        if self.stop != Some(Stop::Failed) {
+            self.builder.turn.finish = Some(FinishReason::Error);
+            self.builder.turn.issues.push(Issue::of_the_provider(detail, failure));
+        }
+        self.stop = Some(Stop::Failed);
+    }
+
     pub fn stop(&mut self, stop: Stop, detail: &str) {
         let turn = &mut self.builder.turn;
         match stop {
@@ -124,11 +132,8 @@ impl Assembly {
             Stop::OverLimit => self.builder.exceed(detail.to_owned()),
             Stop::NothingRead => turn.issues.push(Issue::new(Code::NothingRead, detail)),
             Stop::LateContent => self.report_loss(detail),
-            Stop::Failed if self.stop != Some(stop) => {
-                turn.finish = Some(FinishReason::Error);
-                turn.issues.push(Issue::new(Code::ProviderError, clip(detail, 4000)));
-            }
-            Stop::Failed | Stop::MidEvent | Stop::Cancelled => {}
+            Stop::Failed => self.fail(detail, Failure::default()),
+            Stop::MidEvent | Stop::Cancelled => {}
         }
         self.stop = self.stop.max(Some(stop));
     }
@@ -171,6 +176,7 @@ impl Assembly {
         next.may_have_been_retried = false;
         (self.builder.reply, self.router) = (next, router);
         (self.builder.turn.finish, self.builder.turn.raw_finish) = (None, None);
+        self.builder.turn.is_paused = false;
         if let Some(early) = &mut self.early {
             *early = EarlyRelease::default();
         }
@@ -256,6 +262,8 @@ impl Assembly {
                 self.restart.withdrawn_steps = builder.turn.steps.len();
                 builder.withdraw_calls(detail);
             }
+            Event::Answered(id) => builder.withdraw_the_answered_call(id),
+            Event::Failed(detail, failure) => self.fail(detail, failure),
             Event::Usage { input, output } => {
                 builder.turn.usage.get_or_insert_default().update(input, output)
             }
@@ -323,6 +331,10 @@ impl Assembly {
                     self.builder.call_mut(doubted).evidence().doubt(detail);
                 }
             }
+            CallEvent::RealId(id) => {
+                call.call_mut().own_id = None;
+                call.set_id(id);
+            }
             CallEvent::Signature(signature) => self.builder.sign(step, signature),
             CallEvent::Extra(json) => {
                 call.builder.charge(json.len());
@@ -349,9 +361,12 @@ impl Assembly {
         let is_content = match event {
             Event::Run(_) => return self.apply(event),
             _ if self.builder.exceeded.is_some() => false,
-            Event::Usage { .. } | Event::Stop(Stop::Failed, _) => return self.apply(event),
+            Event::Usage { .. } | Event::Failed(..) | Event::Stop(Stop::Failed, _) => {
+                return self.apply(event);
+            }
             Event::Prose(..)
             | Event::Withdrawn(_)
+            | Event::Answered(_)
             | Event::Call(_, CallEvent::Open(_) | CallEvent::ValueAt { .. }) => true,
             Event::Unsupported { key, continues, .. } => continues || !self.unsupported.contains_key(&key),
             Event::Call(key, CallEvent::Fragment(piece)) => key.name.is_some() || !piece.is_empty(),
@@ -387,9 +402,11 @@ impl Assembly {
                 builder.turn.finish = Some(Reason::of(reason).finish);
             }
             builder.turn.raw_finish = Some(reason.to_owned());
+            builder.turn.is_paused &= builder.reply.has_ended();
         }
         for word in [reason].iter().chain(others).filter(|word| !word.is_empty()) {
             self.builder.reply.add_reason(word);
+            self.builder.turn.is_paused |= Reason::is_a_pause(word);
             if Reason::of(word).is_error() {
                 let plain = format!("the response ended with {word}");
                 self.stop(Stop::Failed, &message.map_or(plain, |message| format!("{word}: {message}")));

@@ -17,6 +17,8 @@ pub(in crate::stream) struct ProseWriter {
     stitchers: [Stitcher; 3],
     /// Signed thinking must go back to the provider block by block, so blocks are not merged.
     thinking_block_began: bool,
+    /// Whether tagged text becomes thinking. It is kept out of the answer either way.
+    tags_make_steps: bool,
     tags: Option<Box<ThinkTags>>,
     /// The steps before this one can no longer prove to be thinking.
     settled_steps: usize,
@@ -25,10 +27,16 @@ pub(in crate::stream) struct ProseWriter {
 
 impl ProseWriter {
     pub fn read_think_tags(&mut self, think_tags: bool) {
-        self.tags = think_tags.then(Box::default);
+        self.tags_make_steps = think_tags;
+        self.reset_the_tags();
+    }
+
+    fn reset_the_tags(&mut self) {
+        self.tags = (self.tags_make_steps || self.answer.is_some()).then(Box::default);
     }
 
     pub fn answer_finder(&mut self) -> &mut AnswerFinder {
+        self.tags.get_or_insert_default();
         self.answer.get_or_insert_default()
     }
 
@@ -71,6 +79,9 @@ impl ProseWriter {
                     let prefill = std::mem::take(&mut self.prefill);
                     self.split(&prefill, |writer, split| writer.find_the_answer(split, builder));
                 }
+                if !self.tags_make_steps {
+                    self.extend(StepKind::Text, text, builder);
+                }
                 self.split(text, |writer, split| writer.take(split, builder));
             }
             Prose::Thinking => self.extend(StepKind::Thinking, text, builder),
@@ -97,6 +108,7 @@ impl ProseWriter {
     #[inline]
     fn take(&mut self, split: Split<'_>, builder: &mut TurnBuilder) {
         match split {
+            _ if !self.tags_make_steps => {}
             Split::Text(text) | Split::Aside(text) => self.extend(StepKind::Text, text, builder),
             Split::Thinking(text) => self.extend(StepKind::Thinking, text, builder),
             Split::LoneClose => {
@@ -114,19 +126,22 @@ impl ProseWriter {
     #[inline]
     fn find_the_answer(&mut self, split: Split<'_>, builder: &mut TurnBuilder) {
         let Some(finder) = &mut self.answer else { return };
-        match split {
-            Split::Text(text) if !text.is_empty() && !builder.turn.parts.current_mut().is_commentary => {
-                finder.read(text, builder)
-            }
-            Split::LoneClose => finder.start_over(builder),
-            _ => {}
+        let text = match split {
+            Split::Text(text) => text,
+            // Where no tags are expected, prose may just mention one.
+            Split::Aside(text) if !self.tags_make_steps => text,
+            Split::LoneClose => return finder.start_over(builder),
+            Split::Aside(_) | Split::Thinking(_) => return,
+        };
+        if !text.is_empty() && !builder.turn.parts.current_mut().is_commentary {
+            finder.read(text, builder);
         }
     }
 
     /// What follows is a text of its own, with its own tags.
     pub(super) fn begin_a_text(&mut self, builder: &mut TurnBuilder) {
         self.flush(builder);
-        self.read_think_tags(self.tags.is_some());
+        self.reset_the_tags();
         self.settled_steps = builder.turn.steps.len();
     }
 

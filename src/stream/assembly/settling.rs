@@ -52,8 +52,20 @@ impl TurnBuilder {
     }
 
     pub(super) fn withdraw_calls(&mut self, detail: &str) {
+        self.withdraw(self.unsettled_calls(), detail);
+    }
+
+    /// Where ids are missing, any call that the result may be for is withdrawn, lest it run twice.
+    pub(super) fn withdraw_the_answered_call(&mut self, id: Option<&str>) {
+        let is_known = self.reply.calls.iter().any(|&step| self.call(step).own_id() == id);
+        let mut steps = self.unsettled_calls();
+        steps.retain(|&step| id.is_none() || self.call(step).own_id() == id.filter(|_| is_known));
+        self.withdraw(steps, "the provider has answered the call itself");
+    }
+
+    fn withdraw(&mut self, steps: Vec<usize>, detail: &str) {
         let issue = Issue::new(Code::CallWithdrawn, detail);
-        for step in self.unsettled_calls() {
+        for step in steps {
             let mut call = self.call_mut(step);
             if call.is_client_run() {
                 call.settle_name();

@@ -58,7 +58,7 @@ impl ThinkTags {
         match self.place {
             _ if rest.is_empty() => None,
             Place::Start(spaces) => {
-                let text = rest[spaces..].trim_ascii_start();
+                let text = rest[spaces..].trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
                 let spaces = rest.len() - text.len();
                 if let Some((opening, closing)) = opened(text) {
                     self.place = Place::Block { closing, is_leading: true };

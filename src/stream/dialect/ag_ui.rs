@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::common::{CallsById, RunningUsage, error_message, finish_word, read_name};
+use super::common::{CallsById, RunningUsage, error_message, failure_of, finish_word, read_name};
 use super::{Channel, Decode, Format, Repeatable};
-use crate::gate::Stop;
 use crate::stream::event::{CallEvent, Event, Key, Prose, RunEvent, Sink, Start};
 use crate::stream::payload::{Field, Label, Shape};
 use crate::stream::turn::StepKind;
@@ -136,7 +135,7 @@ impl Decode for AgUi {
                 out.emit(Event::Run(RunEvent::Ended));
             }
             "RUN_ERROR" => {
-                out.emit(Event::Stop(Stop::Failed, &error_of(payload)));
+                out.emit(Event::Failed(&error_of(payload), failure_of(payload)));
                 out.emit(Event::Run(RunEvent::Ended));
             }
             _ => {}

@@ -3,9 +3,10 @@
 //! The SDK ends every call that a stream leaves open, and gives `{}` to one that was cut before its
 //! arguments. So its end events are not the provider's, and its `input` counts only where no text came.
 
-use super::common::{CallsById, RunningUsage, error_message, finish_word, note_object, read_name};
+use super::common::{
+    CallsById, RunningUsage, error_message, failure_of, finish_word, note_object, read_name,
+};
 use super::{Channel, Decode, Format, Repeatable};
-use crate::gate::Stop;
 use crate::stream::event::{CallEvent, Event, Key, Prose, RunEvent, Sink, Start};
 use crate::stream::payload::{Field, Label, Shape};
 use crate::stream::turn::StepKind;
@@ -14,6 +15,8 @@ use crate::stream::turn::StepKind;
 pub(super) struct AiSdk {
     /// Whether each call has had text.
     calls: CallsById<bool>,
+    /// The ids of the open calls that may yet be given another.
+    provisional: Vec<Label>,
     steps: Label,
     step: Step,
     usage: RunningUsage,
@@ -52,6 +55,9 @@ impl Decode for AiSdk {
         let [kind, id, call_id, input_delta, delta, text] =
             payload.fields(["type", "id", "toolCallId", "inputTextDelta", "delta", "text"])?;
         let (id, delta) = (call_id.or(id), input_delta.or(delta).or(text));
+        if !self.provisional.is_empty() {
+            self.follow_a_new_id(kind.tag(), id, out);
+        }
         match kind.tag() {
             "text-delta" => return Ok(Repeatable::prose(Prose::Text, delta, out)),
             "reasoning-delta" => return Ok(Repeatable::prose(Prose::Thinking, delta, out)),
@@ -61,7 +67,11 @@ impl Decode for AiSdk {
                 return Ok(Some(Repeatable::new(Channel::Arguments, key.index, delta)));
             }
             "reasoning-start" => out.emit(Event::ThinkingBlock),
-            "tool-input-start" => drop(self.open(id, payload, out)),
+            "tool-input-start" => {
+                self.provisional
+                    .extend(id.label().filter(|_| is_provisional(id) && self.calls.get(id).is_none()));
+                self.open(id, payload, out);
+            }
             "tool-input-available" | "tool-call" => self.end_call(id, payload, false, out)?,
             "tool-input-error" => self.end_call(id, payload, true, out)?,
             "start" => {
@@ -70,7 +80,7 @@ impl Decode for AiSdk {
             }
             "start-step" => self.start_step(out),
             "reset-step" => {
-                self.calls.forget();
+                self.forget_the_calls();
                 out.emit(Event::Narrated);
                 out.emit(Event::Withdrawn("the step was reset after this call"));
             }
@@ -88,7 +98,7 @@ impl Decode for AiSdk {
                 out.emit(Event::END);
                 out.emit(Event::Run(RunEvent::Ended));
             }
-            "error" => out.emit(Event::Stop(Stop::Failed, &error_of(payload))),
+            "error" => out.emit(Event::Failed(&error_of(payload), failure_of(payload))),
             _ => {}
         }
         Ok(None)
@@ -107,8 +117,30 @@ impl AiSdk {
             Step::Finished { has_reason: true } => {}
         }
         self.steps += 1;
-        self.calls.forget();
+        self.forget_the_calls();
         out.emit(Event::Reply { label: self.steps, may_be_a_retry: false });
+    }
+
+    fn forget_the_calls(&mut self) {
+        self.calls.forget();
+        self.provisional.clear();
+    }
+
+    /// A part under an id that never started is of the one open call whose id was provisional.
+    fn follow_a_new_id(&mut self, kind: &str, id: Field<'_>, out: &mut dyn Sink) {
+        match (kind, &self.provisional[..], id.id()) {
+            ("tool-input-delta" | "tool-input-end", &[known], Some(real)) if self.calls.get(id).is_none() => {
+                self.provisional.clear();
+                self.calls
+                    .add_id(known, id)
+                    .into_iter()
+                    .for_each(|key| out.call(key, CallEvent::RealId(&real)));
+            }
+            ("tool-input-end" | "tool-input-available" | "tool-input-error" | "tool-call", ..) => {
+                self.provisional.retain(|&known| Some(known) != id.label())
+            }
+            _ => {}
+        }
     }
 
     fn open(&mut self, id: Field<'_>, part: Field<'_>, out: &mut dyn Sink) -> Key<'static> {
@@ -142,6 +174,11 @@ impl AiSdk {
         }
         Ok(())
     }
+}
+
+/// Google's provider calls a step `INTERACTION:INDEX` until the call's own id comes.
+fn is_provisional(id: Field<'_>) -> bool {
+    id.tag().rsplit_once(':').is_some_and(|(_, index)| index.parse::<u64>().is_ok())
 }
 
 /// Says whether there was any.

@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 
 use super::common::{
-    Beginning, BlockCount, CurrentPart, read_common_usage, read_error, read_finish, read_first_arguments,
-    read_name, read_signature,
+    Beginning, BlockCount, CurrentPart, failure_of, read_common_usage, read_error, read_finish,
+    read_first_arguments, read_name, read_signature,
 };
 use super::writing::{WEB_IMAGES, merged, message};
 use super::{Channel, Decode, Format, Repeatable};
-use crate::gate::{CutRisk, Stop, ToolName};
+use crate::gate::{CutRisk, ToolName};
 use crate::json::{Raw, RawObject, object};
 use crate::stream::event::{CallEvent, Event, Key, Opaque, Prose, Sink};
 use crate::stream::payload::{Field, Label, Shape};
@@ -142,9 +142,10 @@ impl Decode for Anthropic {
                 self.read_message(payload, false, out)?;
                 out.emit(Event::END);
             }
-            b"error" if !error.is_some() => {
-                out.emit(Event::Stop(Stop::Failed, message.word().as_deref().unwrap_or(payload.json())))
-            }
+            b"error" if !error.is_some() => out.emit(Event::Failed(
+                message.word().as_deref().unwrap_or(payload.json()),
+                failure_of(payload),
+            )),
             _ => read_error(error, out),
         }
         Ok(None)

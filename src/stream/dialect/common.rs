@@ -1,6 +1,6 @@
 //! What all dialects spell nearly alike: errors, usage, finish reasons, names and blocks.
 
-use crate::gate::{Code, CutRisk, NoArguments, Stop};
+use crate::gate::{Code, CutRisk, Failure, NoArguments};
 use crate::stream::event::{CallEvent, Event, Key, Opaque, Sink, Start};
 use crate::stream::payload::{Field, Label};
 use crate::stream::turn::StepKind;
@@ -30,12 +30,19 @@ pub(super) fn error_message(error: Field<'_>) -> Option<String> {
     })
 }
 
+/// What an error says of its kind, with the errors that it wraps.
+pub(in crate::stream) fn failure_of(payload: Field<'_>) -> Failure {
+    let inner = payload.get("error");
+    let signs = |error| Field::optional(error, ["status", "statusCode", "code", "type", "name"]);
+    Failure::of([inner.get("error"), inner, payload].into_iter().flat_map(signs).map(Field::tag))
+}
+
 #[inline]
 pub(super) fn read_error(error: Field<'_>, out: &mut dyn Sink) {
     if error.is_some()
         && let Some(message) = error_message(error)
     {
-        out.emit(Event::Stop(Stop::Failed, &message));
+        out.emit(Event::Failed(&message, failure_of(error)));
     }
 }
 
@@ -253,6 +260,14 @@ impl<T> CallsById<T> {
         out.call(Key { id: id.id().as_deref(), ..key }, CallEvent::Open(kind));
         out.call(key, CallEvent::NoArguments(NoArguments::SoFar));
         key
+    }
+
+    /// Makes a known call go by `id` from now on.
+    pub fn add_id(&mut self, known: Label, id: Field<'_>) -> Option<Key<'static>> {
+        let call = self.known.remove(&known)?;
+        let key = Key::at(Some(call.0));
+        self.known.insert(id.label()?, call);
+        Some(key)
     }
 
     pub fn forget(&mut self) {

@@ -3,7 +3,7 @@
 use super::common::{CurrentPart, finish_word, read_error, read_id, read_name, read_usage};
 use super::writing::{message, unless_empty};
 use super::{Channel, Decode, Delta, Format, Repeatable};
-use crate::gate::{Code, CutRisk, NoArguments, Stop};
+use crate::gate::{Code, CutRisk, Failure, NoArguments};
 use crate::json::{Raw, RawObject, object};
 use crate::stream::event::{CallEvent, Event, Key, Leaf, Opaque, Prose, Sink, Start};
 use crate::stream::payload::{Field, Label, Piece, Shape};
@@ -44,9 +44,11 @@ impl Format for Gemini {
     const IMAGE_FORMATS: &'static [&'static str] = &["png", "jpeg", "webp"];
 
     fn recognises(payload: Field<'_>) -> bool {
-        let [candidates, usage, feedback, error] =
-            payload.optional(["candidates", "usageMetadata", "promptFeedback", "error"]);
-        candidates.or(usage).or(feedback).is_some() || error.get("status").is_string()
+        let [candidates, usage, feedback, error, kind, event_kind] =
+            payload.optional(["candidates", "usageMetadata", "promptFeedback", "error", "type", "eventType"]);
+        // Others have such fields too, as LangChain's `usage_metadata`, but they name their events' types.
+        !kind.or(event_kind).is_some()
+            && (candidates.or(usage).or(feedback).is_some() || error.get("status").is_string())
     }
 
     fn new(choice: u64) -> Self {
@@ -105,7 +107,7 @@ impl Decode for Gemini {
             repeatable = repeatable.or(self.read_candidate(candidate, out)?);
         }
         if let Some(reason) = feedback.get("blockReason").word() {
-            out.emit(Event::Stop(Stop::Failed, &format!("the prompt was blocked: {reason}")));
+            out.emit(Event::Failed(&format!("the prompt was blocked: {reason}"), Failure::LASTING));
         }
         read_error(error, out);
         Ok(repeatable.map(|delta| Repeatable { noise: [created, created.absent()], ..delta }))

@@ -9,7 +9,7 @@ use super::{Channel, Decode, Format, Repeatable};
 use crate::json::{Raw, RawObject, object, raw};
 use crate::stream::event::{CallEvent, Event, Key, Opaque, Prose, Sink, Start};
 use crate::stream::payload::{Field, Label, Shape};
-use crate::stream::turn::{Answered, Image, Part, StepKind, Turn};
+use crate::stream::turn::{Answered, Image, Part, Step, StepKind, Turn};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Interactions {
@@ -54,6 +54,7 @@ fn step(turn: &Turn, part: &Part) -> Option<RawObject> {
     let kind = start.text("type");
     if let Some(call) = turn.call_of(part) {
         let step = merged(start, deltas(), &[]).with("type", "function_call").with("id", call.id());
+        let step = step.with_some("signature", turn.step_of(part).and_then(Step::signature));
         return Some(step.with("name", call.sendable_name()).with("arguments", call.sendable_object()));
     }
     let text = (!part.prose.is_empty()).then(|| object! {"type": "text", "text": &part.prose});
@@ -180,7 +181,7 @@ impl Interactions {
                 summary.optional_items().for_each(|block| _ = out.prose(Prose::Thinking, block.get("text")));
                 read_signature(signature, out);
             }
-            "function_result" => out.emit(Event::Withdrawn("the provider has answered a call itself")),
+            "function_result" => out.emit(Event::Answered(step.get("callId").id().as_deref())),
             "user_input" | "system_input" => out.keep(Opaque::PartVoid),
             kind if kind.ends_with("_call") => {
                 self.providers_step = index;
@@ -198,10 +199,16 @@ impl Interactions {
         delta: Field<'a>,
         out: &mut dyn Sink,
     ) -> Shape<Option<Repeatable<'a>>> {
-        let [kind, arguments, content, signature] =
-            delta.fields(["type", "arguments", "content", "signature"])?;
+        let [kind, arguments, content, signature, id] =
+            delta.fields(["type", "arguments", "content", "signature", "id"])?;
         if kind.tag() == "arguments_delta" && (index.is_none() || index != self.providers_step) {
             out.call(Key::at(index), CallEvent::Fragment(arguments.arguments()));
+            if let Some(id) = id.id() {
+                out.call(Key::at(index), CallEvent::Name { name: None, namespace: None, id: Some(&id) });
+            }
+            if let Some(signature) = signature.word() {
+                out.call(Key::at(index), CallEvent::Signature(&signature));
+            }
             return Ok(Some(Repeatable::new(Channel::Arguments, index, arguments)));
         }
         self.part.move_to(index, out);

@@ -17,7 +17,7 @@ mod ollama;
 mod responses;
 mod writing;
 
-pub(super) use common::bare_error;
+pub(super) use common::{bare_error, failure_of};
 
 use super::dialect_name::Dialect;
 use super::event::{CallEvent, Event, Key, Prose, Sink};

@@ -3,10 +3,12 @@
 
 mod aws;
 mod aws_event;
+mod glued;
 mod json_values;
 mod sse;
 
 use aws::AwsFrames;
+pub(super) use glued::split_glued;
 use json_values::JsonValues;
 use sse::Sse;
 

@@ -1,7 +1,7 @@
 //! How the reading ends, and how it goes on after a break.
 
 use super::Reader;
-use crate::gate::{FinishReason, Stop};
+use crate::gate::{Failure, FinishReason, Stop};
 use crate::stream::event::{Event, Sink};
 use crate::stream::pipeline::Pipeline;
 use crate::stream::resumption::ResumePoint;
@@ -16,14 +16,29 @@ impl Reader {
         self.turn()
     }
 
-    /// Finishes a response that failed outside its body, such as by a time-out or an HTTP status.
+    /// Finishes a response that failed outside its body, such as by a time-out.
     /// `message` becomes a [`Code::ProviderError`](crate::Code::ProviderError), unless the response
     /// had ended already. [`resume`](Self::resume) may still go on with it.
     pub fn fail(&mut self, message: &str) -> &Turn {
+        self.fail_with_signs(message, "")
+    }
+
+    /// As [`fail`](Self::fail), for a response with this HTTP status, which becomes the issue's
+    /// [`status`](crate::Issue::status). Push the body first, so that the provider's own message is kept.
+    pub fn fail_with_status(&mut self, message: &str, status: u16) -> &Turn {
+        self.fail_with_signs(message, &status.to_string())
+    }
+
+    /// `signs` are the statuses, codes and types that an SDK's exception has, with spaces between them.
+    #[doc(hidden)]
+    pub fn fail_with_signs(&mut self, message: &str, signs: &str) -> &Turn {
+        let failure = Failure::of(signs.split(' '));
         self.before_the_break = None;
         self.break_off(|pipeline| {
-            if !pipeline.turn().is_over() {
-                pipeline.assembly.emit(Event::Stop(Stop::Failed, message));
+            if pipeline.turn().is_over() {
+                pipeline.assembly.builder.turn.issues.explain_the_failure(failure);
+            } else {
+                pipeline.assembly.emit(Event::Failed(message, failure));
             }
         })
     }

@@ -77,6 +77,7 @@ pub struct Turn {
     pub(super) usage: Option<Usage>,
     pub(super) finish: Option<FinishReason>,
     pub(super) raw_finish: Option<String>,
+    pub(super) is_paused: bool,
     pub(super) issues: Issues,
     pub(super) warnings: Vec<Issue>,
     pub(super) is_over: bool,
@@ -100,6 +101,7 @@ impl Turn {
             usage: None,
             finish: None,
             raw_finish: None,
+            is_paused: false,
             issues: Issues::default(),
             warnings: Vec::new(),
             is_over: false,
@@ -167,6 +169,12 @@ impl Turn {
     /// The last finish reason, in the provider's own word.
     pub fn raw_finish_reason(&self) -> Option<&str> {
         self.raw_finish.as_deref()
+    }
+
+    /// Whether the provider paused the model before it was done, as with Anthropic's `pause_turn`. Send the
+    /// [`history`](Self::history) back to let it go on. Whole calls are ready, but no text is the answer yet.
+    pub fn is_paused(&self) -> bool {
+        self.is_paused
     }
 
     /// Everything wrong with the turn or with any of its calls. Calls add theirs at the end.

@@ -4,7 +4,7 @@ import type { StandardSchema } from "../types.js";
 import { nextRequestOf } from "./next-request.js";
 import { Command, Kind } from "./protocol.js";
 import { PredictedState } from "./state.js";
-import { Feed, type Met, payloadOf } from "./streams.js";
+import { Feed, type Met, payloadOf, signsOf } from "./streams.js";
 import type { ReaderOptions, ResumePoint, StateOf, Stream, Tools, Turn, TurnEvent } from "./types.js";
 
 /** How many members `follow` may copy for each item of a stream, and how long it may keep a change to itself. */
@@ -130,9 +130,9 @@ export class Reader<T extends Tools | undefined = undefined, A extends StandardS
     return this.turn;
   }
 
-  /** Ends a response that failed outside its body, such as by a time-out. `resume` may go on with it. */
-  fail(message: string): Turn<T, A> {
-    this.act(Command.Fail, message);
+  /** Ends a response that failed outside its body, such as by a time-out or with an HTTP `status`. `resume` may go on with it. */
+  fail(message: string, status?: number): Turn<T, A> {
+    this.act(Command.Fail, message, String(status));
     return this.turn;
   }
 
@@ -221,7 +221,7 @@ export class Reader<T extends Tools | undefined = undefined, A extends StandardS
         if (!this.#isCancelled) this.#endBody(feed.response);
       } catch (error) {
         failure = { error };
-        if (this.session.isUsable) this.act(Command.Fail, `the stream failed with ${error instanceof Error ? error.name : "an error"}`);
+        if (this.session.isUsable) this.act(Command.Fail, `the stream failed with ${error instanceof Error ? error.name : "an error"}`, signsOf(error));
       }
       do {
         this.#hasNews = false;
@@ -240,7 +240,7 @@ export class Reader<T extends Tools | undefined = undefined, A extends StandardS
   }
 
   #endBody(response: Response | undefined): void {
-    if (response && !response.ok) this.act(Command.Fail, `the server answered with status ${response.status}`);
+    if (response && !response.ok) this.act(Command.Fail, `the server answered with status ${response.status}`, String(response.status));
     else this.act(Command.EndOfBody);
   }
 

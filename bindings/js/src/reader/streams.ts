@@ -86,10 +86,24 @@ export interface Met {
 /** The tag tells an error of another realm. */
 const isError = (value: object): value is Error => value instanceof Error || Object.prototype.toString.call(value) === "[object Error]";
 
+/** Where SDKs keep an error's status, code and type. What those mean is for the core to say. */
+function kindOf(thrown: unknown): Record<string, unknown> {
+  // The AI SDK wraps the error of its last attempt, and Anthropic's keeps the whole event.
+  const error = Object(Object(thrown).lastError ?? thrown);
+  const kind = {
+    status: error.statusCode ?? error.status ?? error.status_code ?? error.$metadata?.httpStatusCode ?? error.response?.status,
+    code: error.code,
+    type: error.error?.error?.type ?? error.type,
+  };
+  return Object.fromEntries(Object.entries(kind).filter(([, sign]) => typeof sign === "string" || typeof sign === "number"));
+}
+
+export const signsOf = (error: unknown): string => [...Object.values(kindOf(error)), isError(Object(error)) ? (error as Error).name : ""].join(" ");
+
 /** What stands for an object in JSON. An AWS SDK's event holds bytes, and an error may hold a whole request. */
 function plain(value: object, met: Met): unknown {
   if (value instanceof Uint8Array) return ((met.bytes = true), base64(value));
-  if (isError(value)) return { name: value.name, message: value.message };
+  if (isError(value)) return { name: value.name, message: value.message, ...kindOf(value) };
   return "toJSON" in value && typeof value.toJSON === "function" ? value.toJSON() : value;
 }
 

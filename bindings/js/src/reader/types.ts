@@ -101,6 +101,8 @@ export interface Turn<T = undefined, A = undefined> {
   issues: Issue[];
   warnings: Issue[];
   isOver: boolean;
+  /** Whether the provider paused the model before it was done. Send the history back to let it go on. */
+  paused: boolean;
   /** The model's own messages for the next request, in the provider's form. It throws for a framework's stream. */
   history<Message = unknown>(): Message[];
   /**

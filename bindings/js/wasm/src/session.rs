@@ -109,7 +109,7 @@ fn run_on_reader(
         Command::Decline => reader.decline(as_text(id)?, text()?)?,
         Command::RollBack => reader.roll_back(as_text(id)?)?,
         Command::Finish => _ = reader.finish(),
-        Command::Fail => _ = reader.fail(text()?),
+        Command::Fail => _ = reader.fail_with_signs(text()?, as_text(id)?),
         Command::EndOfBody => _ = reader.end_of_body(),
         Command::Cancel => _ = reader.cancel(),
         Command::Events => return Ok(event_records(&events.update(reader)).to_string()),

@@ -19,6 +19,10 @@ class Issue:
     cause: str | None = None
     offset: int | None = None
     """The place in the arguments, in bytes of UTF-8."""
+    status: int | None = None
+    """The HTTP status of a `PROVIDER_ERROR`, if it is known."""
+    retryable: bool | None = None
+    """Whether sending the same request again may help. Only a `PROVIDER_ERROR` says."""
     message: str = field(default="", repr=False)
 
     def __str__(self) -> str:

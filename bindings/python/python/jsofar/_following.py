@@ -13,6 +13,8 @@ from collections.abc import (
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from ._failures import signs_of
+
 if TYPE_CHECKING:
     from ._reader import Reader
 
@@ -33,7 +35,8 @@ class Following(Generic[T]):
     def __iter__(self) -> Iterator[T]:
         # A whole body or response can be iterated too, but not into events.
         is_whole = isinstance(self._stream, _WHOLE) or hasattr(self._stream, "model_dump")
-        items, errors = iter([self._stream] if is_whole else self._stream), list[Exception]()
+        source = self._stream.iter_bytes() if hasattr(self._stream, "iter_bytes") else self._stream
+        items, errors = iter([source] if is_whole else source), list[Exception]()
         read, news = self._reader._core.read, self._news
         with self._reading(errors):
             for item in items:
@@ -46,7 +49,8 @@ class Following(Generic[T]):
         return _AsyncLoop(self._async_loop())
 
     async def _async_loop(self) -> AsyncGenerator[T, None]:
-        items, errors = aiter(self._stream), list[Exception]()
+        source = self._stream.aiter_bytes() if hasattr(self._stream, "aiter_bytes") else self._stream
+        items, errors = aiter(source), list[Exception]()
         read, news = self._reader._core.read, self._news
         with self._reading(errors):
             async for item in items:
@@ -62,10 +66,16 @@ class Following(Generic[T]):
         reader = self._reader
         try:
             yield
-            reader._advance(reader._core.end_of_body)
+            status = getattr(self._stream, "status_code", None)
+            if isinstance(status, int) and status >= 300:
+                reader.fail(f"the server answered with status {status}", status)
+            else:
+                reader._advance(reader._core.end_of_body)
         except Exception as error:  # noqa: BLE001 - it is raised or logged once the rollback is out
             # The issue may reach a browser, and an exception's text may hold a key.
-            reader._advance(reader._core.fail, f"the stream failed with {type(error).__name__}")
+            reader._advance(
+                reader._core.fail, f"the stream failed with {type(error).__name__}", signs_of(error)
+            )
             errors.append(error)
         except BaseException:
             reader.cancel()

@@ -158,9 +158,9 @@ class Reader(PredictedState[_native.Reader]):
         self._advance(self._core.finish)
         return self.turn
 
-    def fail(self, message: str) -> Turn:
-        """Finishes a response that failed outside its body, such as by a time-out."""
-        self._advance(self._core.fail, message)
+    def fail(self, message: str, status: int | None = None) -> Turn:
+        """Finishes a response that failed outside its body, such as by a time-out or with an HTTP `status`."""
+        self._advance(self._core.fail, message, f"{status or 0:d}")
         return self.turn
 
     def cancel(self) -> Turn:

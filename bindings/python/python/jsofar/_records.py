@@ -136,6 +136,8 @@ class Turn:
     issues: list[Issue]
     warnings: list[Issue]
     is_over: bool
+    paused: bool
+    """Whether the provider paused the model before it was done. Send the history back to let it go on."""
     _core: _native.Turn = field(repr=False, compare=False)
     _came_as_objects: bool = field(default=False, repr=False, compare=False)
     _held_bytes: bool = field(default=False, repr=False, compare=False)

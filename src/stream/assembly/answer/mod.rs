@@ -236,6 +236,9 @@ impl AnswerFinder {
                 && self.candidate != Candidate::AfterPreamble
                 && parser.is_some_and(|parser| parser.is_complete() && parser.value().is_some()));
         match self.candidate {
+            _ if builder.turn.is_paused => {
+                Some(Issue::new(Code::AnswerMissing, "the turn is paused, so the answer is yet to come"))
+            }
             Candidate::None => {
                 Some(Issue::new(Code::AnswerMissing, "the text is no JSON value, and has no JSON code fence"))
             }

@@ -2,7 +2,9 @@
 
 mod carried;
 
-use super::common::{finish_word, note_object, read_common_usage, read_error, read_id, read_name};
+use super::common::{
+    error_message, failure_of, finish_word, note_object, read_common_usage, read_error, read_id, read_name,
+};
 use super::writing::tool_messages;
 use super::{Channel, Decode, Format, Repeatable};
 use crate::json::Raw;
@@ -77,7 +79,10 @@ impl Decode for Chat {
         let is_flat_error = object.tag() == "error"
             || kind.tag() == "error"
             || (!choices.is_some() && code.count().is_some_and(|status| status >= 400));
-        read_error(if is_flat_error { error.or(message).or(payload) } else { error }, out);
+        let error = if is_flat_error { error.or(message).or(payload) } else { error };
+        if let Some(message) = error.is_some().then(|| error_message(error)).flatten() {
+            out.emit(Event::Failed(&message, failure_of(payload)));
+        }
         if groq.is_some() {
             read_error(groq.get("error"), out);
         }

@@ -7,11 +7,11 @@ mod request;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::common::{
-    CurrentPart, error_message, note_object, read_common_usage, read_error, read_id, read_name,
+    CurrentPart, error_message, failure_of, note_object, read_common_usage, read_error, read_id, read_name,
 };
 use super::writing::WEB_IMAGES;
 use super::{Channel, Decode, Delta, Format, Repeatable};
-use crate::gate::{Code, CutRisk, Stop, ToolName};
+use crate::gate::{Code, CutRisk, ToolName};
 use crate::json::{Raw, raw};
 use crate::stream::event::{CallEvent, Event, Key, Opaque, Prose, Sink, Start};
 use crate::stream::payload::{Field, Label, Piece, Shape};
@@ -221,9 +221,9 @@ impl Responses {
             b"incomplete" => self.read_response(response, Some("incomplete"), out)?,
             b"failed" => self.read_response(response, Some("failed"), out)?,
             b"cancelled" => self.read_response(response, Some("cancelled"), out)?,
-            b"error" => out.emit(Event::Stop(
-                Stop::Failed,
+            b"error" => out.emit(Event::Failed(
                 error_message(error.or(message)).as_deref().unwrap_or(payload.json()),
+                failure_of(payload),
             )),
             _ if own_type.is_some() => {}
             _ if output.is_array() => self.read_response(payload, None, out)?,
