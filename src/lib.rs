@@ -88,8 +88,8 @@ pub use predict::{
 };
 #[cfg(feature = "reader")]
 pub use stream::{
-    Answer, Dialect, Reader, ResumePoint, Step, StepKind, ToolResult, Turn, UnknownCall, UnknownDialect,
-    Usage,
+    Answer, Dialect, Guard, Reader, ResumePoint, Step, StepKind, ToolResult, Turn, UnknownCall,
+    UnknownDialect, Usage,
 };
 #[cfg(feature = "reader")]
 #[doc(hidden)]

@@ -34,9 +34,12 @@ mod pipeline;
 
 mod reader;
 
+mod guard;
+
 mod runs;
 
 pub use dialect_name::{Dialect, UnknownDialect};
+pub use guard::Guard;
 pub use next_request::{Questions, ToolResult};
 pub use reader::Reader;
 pub use resumption::ResumePoint;

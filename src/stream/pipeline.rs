@@ -43,6 +43,18 @@ impl Pipeline {
         }
     }
 
+    /// How many of these bytes can be pushed without going beyond the end of an event.
+    #[inline]
+    pub fn next_possible_end(&self, bytes: &[u8]) -> usize {
+        if self.accepts_more() { self.framer.next_possible_end(bytes) } else { bytes.len() }
+    }
+
+    /// Whether no byte so far waits for the rest of its event.
+    #[inline]
+    pub fn is_between_events(&self) -> bool {
+        self.framer.is_between_events() || !self.accepts_more()
+    }
+
     /// The framer, and what takes each of its frames through the later stages.
     #[inline]
     fn stages(&mut self) -> (&mut Framer, impl FnMut(Frame<'_>)) {

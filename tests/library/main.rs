@@ -22,6 +22,7 @@ mod frameworks;
 mod framing;
 #[cfg(feature = "schema")]
 mod gate;
+mod guard;
 mod history;
 #[cfg(feature = "schema")]
 mod integers;

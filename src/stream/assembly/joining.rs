@@ -159,12 +159,21 @@ impl CallMut<'_> {
         }
     }
 
+    fn rejoin(&mut self, text: &str, quirk: Code, detail: &'static str) {
+        self.record_mut().was_rejoined = true;
+        self.warn(quirk, detail);
+        self.replace(text);
+    }
+
     fn restart(&mut self) {
         if let Joining::MayRestart(at) = self.record_mut().joining {
             let latest = self.call().raw[at..].to_owned();
             self.record_mut().joining = Joining::Cumulative;
-            self.warn(Code::ArgumentsResent, "a fragment repeated the text so far, so the latest was kept");
-            self.replace(&latest);
+            self.rejoin(
+                &latest,
+                Code::ArgumentsResent,
+                "a fragment repeated the text so far, so the latest was kept",
+            );
         }
     }
 
@@ -177,8 +186,7 @@ impl CallMut<'_> {
                 real = after.trim_ascii_start();
             }
             let real = real.to_owned();
-            self.warn(Code::ArgumentsAfterPlaceholder, "a placeholder came before the arguments");
-            self.replace(&real);
+            self.rejoin(&real, Code::ArgumentsAfterPlaceholder, "a placeholder came before the arguments");
         }
         if let Some((false, first, _)) =
             self.split_at_trailing_text().filter(|(.., rest)| rest.starts_with('{'))
@@ -209,8 +217,7 @@ impl CallMut<'_> {
         if let Joining::SecondObject { at, .. } = self.record_mut().joining {
             let raw = self.call().raw.clone();
             if self.builder.only_repeats(self.step, &raw[at..]) {
-                self.warn(Code::ArgumentsResent, "the arguments were sent more than once");
-                self.replace(&raw[..at]);
+                self.rejoin(&raw[..at], Code::ArgumentsResent, "the arguments were sent more than once");
             } else if !ending.is_normal() && self.is_cut_resend(&raw[at..]) {
                 self.refuse(
                     ending.cut_off(Code::ArgumentsNotJson, "while the arguments were being sent again"),

@@ -12,6 +12,7 @@ mod call_in_text;
 mod call_mut;
 mod caller;
 mod early;
+mod exposure;
 mod joining;
 mod new_call;
 mod paths;
@@ -26,6 +27,7 @@ mod think_tags;
 use std::collections::BTreeMap;
 use std::mem::take;
 
+pub(super) use exposure::Exposure;
 pub(crate) use record::Growth;
 
 use super::event::{CallEvent, Event, Key, RunEvent, Sink};

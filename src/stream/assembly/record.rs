@@ -13,6 +13,8 @@ pub(super) struct Record {
     pub origin: Origin,
     pub evidence: Evidence,
     pub joining: Joining,
+    /// Part of its fragments was dropped as a resend or a placeholder.
+    pub was_rejoined: bool,
     pub stitcher: Stitcher,
     pub paths: Option<Box<PathWriter>>,
     /// The object that its raw text held as a string.

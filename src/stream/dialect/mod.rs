@@ -85,6 +85,10 @@ macro_rules! dialects {
                 match self { $(Self::$variant => <$decoder>::results(results),)* }
             }
 
+            pub(super) fn calls_end_when_they_parse(self) -> bool {
+                match self { $(Self::$variant => <$decoder>::CALLS_END_WHEN_THEY_PARSE,)* }
+            }
+
             pub(super) fn has_a_reason_for_calls(self) -> bool {
                 match self { $(Self::$variant => <$decoder>::HAS_A_REASON_FOR_CALLS,)* }
             }
@@ -125,6 +129,8 @@ pub(super) fn unwrapped(payload: Field<'_>) -> Field<'_> {
 trait Format: Decode + Default {
     /// Whether a turn with calls ends with another finish reason than one without.
     const HAS_A_REASON_FOR_CALLS: bool;
+    /// A call has no end event, so some frameworks run it as soon as its text parses.
+    const CALLS_END_WHEN_THEY_PARSE: bool = false;
     const IS_A_FRAMEWORK: bool = false;
     /// What is left out of the history, in this order.
     const REFUSES: &'static [Refused] = &[];

@@ -74,7 +74,7 @@ impl AwsFrames {
     ) -> Result<(), EventTooLarge> {
         while !bytes.is_empty() && !self.is_lost {
             let had_its_prelude = self.held.len() >= PRELUDE_BYTES;
-            let wanted = if had_its_prelude { number_at(&self.held, 0) } else { PRELUDE_BYTES };
+            let wanted = self.wanted();
             let (piece, rest) = bytes.split_at(bytes.len().min(wanted - self.held.len()));
             self.held.extend_from_slice(piece);
             bytes = rest;
@@ -99,6 +99,19 @@ impl AwsFrames {
         self.is_lost = true;
         sink(damaged(&std::mem::take(&mut self.held), fault));
         Ok(())
+    }
+
+    pub fn is_between_events(&self) -> bool {
+        self.held.is_empty()
+    }
+
+    /// Those of the prelude, or else of the frame.
+    pub fn missing_bytes(&self) -> Option<usize> {
+        (!self.is_lost).then(|| self.wanted() - self.held.len())
+    }
+
+    fn wanted(&self) -> usize {
+        if self.held.len() >= PRELUDE_BYTES { number_at(&self.held, 0) } else { PRELUDE_BYTES }
     }
 
     pub fn finish(&mut self, sink: &mut impl FnMut(Frame<'_>)) {

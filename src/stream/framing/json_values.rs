@@ -68,6 +68,10 @@ impl JsonValues {
         Ok(())
     }
 
+    pub fn is_between_events(&self) -> bool {
+        self.place == Place::Between
+    }
+
     pub fn finish(&mut self, sink: &mut impl FnMut(Frame<'_>)) {
         let is_whole = self.place == Place::OtherLine;
         self.dispatch(if is_whole { Condition::Whole } else { Condition::Unterminated }, sink);

@@ -100,6 +100,28 @@ impl Framer {
         }
     }
 
+    /// The length of a beginning of `bytes`, not empty, in which an event can end only at the end.
+    #[inline]
+    pub fn next_possible_end(&self, bytes: &[u8]) -> usize {
+        let end = match &self.format {
+            Format::Sse(sse) => sse.next_possible_end(bytes),
+            Format::Json(_) => memchr::memchr(b'\n', bytes).map(|at| at + 1),
+            Format::Aws(frames) => frames.missing_bytes(),
+            Format::Unknown(_) | Format::Text(_) => Some(1),
+        };
+        end.map_or(bytes.len(), |end| end.min(bytes.len()))
+    }
+
+    #[inline]
+    pub fn is_between_events(&self) -> bool {
+        match &self.format {
+            Format::Sse(sse) => sse.is_between_events(),
+            Format::Json(values) => values.is_between_events(),
+            Format::Aws(frames) => frames.is_between_events(),
+            Format::Unknown(_) | Format::Text(_) => false,
+        }
+    }
+
     fn choose_by_head(&mut self, sink: &mut impl FnMut(Frame<'_>)) -> Result<(), EventTooLarge> {
         let Format::Unknown(head) = &mut self.format else { return Ok(()) };
         let head = std::mem::take(head);

@@ -63,7 +63,7 @@ impl Sse {
                 bytes = after_first;
                 continue;
             }
-            if self.line.len() + self.name.len() + self.id.len() + self.data.len() + self.stray.len() == 0
+            if self.is_between_events()
                 && let Some((frame, rest)) =
                     whole_event(bytes).filter(|(_, rest)| bytes.len() - rest.len() <= limit)
             {
@@ -84,6 +84,19 @@ impl Sse {
             (self.after_carriage_return, bytes) = (line_end == b'\r', after);
         }
         Ok(())
+    }
+
+    #[inline]
+    pub fn is_between_events(&self) -> bool {
+        self.line.len() + self.name.len() + self.id.len() + self.data.len() + self.stray.len() == 0
+    }
+
+    #[inline]
+    pub fn next_possible_end(&self, bytes: &[u8]) -> Option<usize> {
+        let event = whole_event(bytes).filter(|_| self.is_between_events()).map(|(_, rest)| rest);
+        let line = || whole_line(bytes).map(|(_, rest)| bytes.len() - rest.len());
+        let lone_return = || memchr::memchr(b'\r', bytes).map(|at| at + 1);
+        event.map(|rest| bytes.len() - rest.len()).or_else(line).or_else(lone_return)
     }
 
     pub fn finish(&mut self, sink: &mut impl FnMut(Frame<'_>)) {

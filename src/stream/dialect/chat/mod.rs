@@ -25,6 +25,7 @@ pub(super) struct Chat {
 
 impl Format for Chat {
     const HAS_A_REASON_FOR_CALLS: bool = true;
+    const CALLS_END_WHEN_THEY_PARSE: bool = true;
 
     fn recognises(payload: Field<'_>) -> bool {
         let [choices, object] = payload.optional(["choices", "object"]);
