@@ -1,6 +1,6 @@
 //! What a framework gets to see of a response.
 
-use jsofar::testing::{Streams, Quirk};
+use jsofar::testing::{Fault, Quirk, Streams};
 use jsofar::{Code, Dialect, Guard, Options, Reader};
 use proptest::prelude::*;
 use serde_json::{Value, json};
@@ -149,7 +149,7 @@ proptest! {
     #![proptest_config(seeded(300))]
 
     #[test]
-    fn a_body_passes_whole_only_if_all_its_calls_are(stream in Streams::new().strategy()) {
+    fn a_body_passes_whole_only_if_all_its_calls_are(stream in Streams::new().with_quirks(Quirk::ALL).with_faults(Fault::ALL).strategy()) {
         prop_assume!(stream.dialect().has_history());
         let mut guard = guard(WITH_TOOLS);
         let passed = stream.chunks().into_iter().map(|chunk| guard.push(chunk)).sum::<usize>() + guard.finish();
