@@ -13,6 +13,9 @@ macro_rules! named {
         }
 
         impl $name {
+            #[allow(dead_code, reason = "not every such enum is read back")]
+            pub(crate) const NAMES: &[&str] = &[$($text,)*];
+
             /// The stable name that reports use.
             pub fn as_str(self) -> &'static str {
                 match self {

@@ -129,3 +129,56 @@ fn a_response_that_restarts_within_one_of_langchains_messages_is_refused() {
         assert_eq!(outcomes(&read_ended(Dialect::LangChain, events, End::Clean))[0], expected);
     }
 }
+
+fn ag_ui_call(text: &str, agent: Option<&str>) -> Vec<Value> {
+    let event = |kind, delta: Option<&str>| json!({"type": kind, "toolCallId": "c", "toolCallName": delta.is_none().then_some("pay"), "delta": delta, "subagentRunId": agent});
+    let deltas = text.split_inclusive(|_| true).map(|piece| event("TOOL_CALL_ARGS", Some(piece)));
+    [vec![event("TOOL_CALL_START", None)], deltas.collect(), vec![event("TOOL_CALL_END", None)]].concat()
+}
+
+fn ag_ui_outcomes(events: &[Vec<Value>]) -> Vec<String> {
+    outcomes(&read_ended(Dialect::AgUi, events.concat(), End::Clean))
+}
+
+#[test]
+fn an_ag_ui_result_that_says_no_refuses_its_call() {
+    let result = |content: &str| json!({"type": "TOOL_CALL_RESULT", "messageId": "m", "toolCallId": "c", "content": content});
+    let outcome = |word| json!({"type": "REASONING_ENCRYPTED_VALUE", "entityId": "m", "encryptedValue": json!({"pydantic_ai": {"outcome": word}}).to_string()});
+    let mut failed = result("No.");
+    failed["rawEvent"] = json!({"data": {"output": {"status": "error"}}});
+    for (after, expected) in [
+        (vec![result("paid")], "pay {}"),
+        (vec![result(r#"{"success":false,"error":"no funds"}"#)], "pay {}"),
+        (vec![result(r#"{"success":false,"error":"CALL_DECLINED in pay: no"}"#)], "pay CALL_WITHDRAWN"),
+        (vec![result("MISSING_REQUIRED in pay at /n: it is missing")], "pay CALL_WITHDRAWN"),
+        (vec![result("No."), outcome("denied")], "pay CALL_WITHDRAWN"),
+        (vec![failed], "pay CALL_WITHDRAWN"),
+    ] {
+        assert_eq!(ag_ui_outcomes(&[ag_ui_call("{}", None), after]), [expected]);
+    }
+    let again = [ag_ui_call(r#"{"n":1}"#, None), vec![result("paid")], ag_ui_call(r#"{"n":2}"#, None)];
+    assert_eq!(ag_ui_outcomes(&again), [r#"pay {"n":1}"#, r#"pay {"n":2}"#]);
+}
+
+#[test]
+fn a_subagents_call_counts_once_unless_the_run_has_other_arguments() {
+    let suspended =
+        json!({"type": "SUBAGENT_FINISHED", "subagentRunId": "a", "outcome": {"type": "suspended"}});
+    let with = |text| {
+        ag_ui_outcomes(&[
+            ag_ui_call(r#"{"n":1}"#, Some("a")),
+            vec![suspended.clone()],
+            ag_ui_call(text, None),
+        ])
+    };
+    assert_eq!(with(r#"{"n": 1}"#), [r#"pay {"n":1}"#]);
+    assert_eq!(with(r#"{"n":2}"#), [r#"pay {"n":1}"#, r#"pay {"n":2}"#]);
+    assert_eq!(ag_ui_outcomes(&[ag_ui_call("{}", Some("a")), vec![suspended]]), ["pay {}"]);
+}
+
+#[test]
+fn a_chunk_without_an_id_continues_the_only_open_call() {
+    let first = json!({"type": "TOOL_CALL_CHUNK", "toolCallId": "c", "toolCallName": "pay", "subagentRunId": "a", "delta": "{\"n\""});
+    let next = json!({"type": "TOOL_CALL_CHUNK", "toolCallName": "pay", "delta": ":1}"});
+    assert_eq!(ag_ui_outcomes(&[vec![first, next]]), [r#"pay {"n":1}"#]);
+}

@@ -1,11 +1,11 @@
 //! A run of the AG-UI protocol. The run itself is one reply, and each subagent is another.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
-use super::common::{CallsById, RunningUsage, error_message, failure_of, finish_word, read_name};
-use super::{Channel, Decode, Format, Repeatable};
+use super::common::{CallsById, RunningUsage, error_message, failure_of, finish_word, read_name, refusal_in};
+use super::{Channel, Decode, Delta, Format, Repeatable};
 use crate::stream::event::{CallEvent, Event, Key, Prose, RunEvent, Sink, Start};
-use crate::stream::payload::{Field, Label, Shape};
+use crate::stream::payload::{Field, Label, Piece, Shape};
 use crate::stream::turn::StepKind;
 
 /// The name of the custom event with a run's mapping.
@@ -16,15 +16,37 @@ type Agent = Option<Label>;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct AgUi {
-    /// Whose each call is, and whether it has had a start event and no end event.
-    calls: CallsById<(Agent, bool)>,
-    /// The agents that have spoken and not finished, each with the call that a chunk without an id is of.
-    open: BTreeMap<Agent, Option<Key<'static>>>,
+    calls: CallsById<Call>,
+    /// The agents that have spoken and not finished, each with the call that a chunk without an id is of,
+    /// and that call's name.
+    open: BTreeMap<Agent, Option<(Key<'static>, Option<Label>)>>,
+    /// A digest of the text of each call of a subagent, by its number.
+    digests: HashMap<Option<Label>, u64>,
+    /// The texts of the calls that the run seems to be telling of again after a subagent, by their ids.
+    retold: HashMap<Option<Label>, (String, String)>,
+    /// The message of the latest result, and its call.
+    last_result: Option<(Label, Key<'static>)>,
     speaker: Agent,
     /// The call that our own encoder is about to start again with another text.
     revised: Option<Label>,
     is_echoing_another_role: bool,
     usage: RunningUsage,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Call {
+    agent: Agent,
+    name: Option<Label>,
+    stage: Stage,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Stage {
+    AwaitingItsEnd,
+    /// Chunks have no end event, so their call is at this stage from the start.
+    #[default]
+    Told,
+    Answered,
 }
 
 impl Format for AgUi {
@@ -58,24 +80,30 @@ impl Decode for AgUi {
         let mut repeatable = None;
         match kind.tag() {
             "TOOL_CALL_START" if self.revised.take_if(|revised| id.label() == Some(*revised)).is_some() => {}
+            "TOOL_CALL_START" if agent.is_none() && self.is_a_subagents_call(id, name) => {
+                out.emit(Event::Remembered(name.tag().len()));
+                self.retold.insert(id.label(), (name.word().unwrap_or_default().into_owned(), String::new()));
+            }
+            "TOOL_CALL_ARGS" | "TOOL_CALL_END" if self.retold.contains_key(&id.label()) => {
+                self.retell(id, delta, kind.tag() == "TOOL_CALL_END", out)
+            }
             "TOOL_CALL_START" => {
                 self.start(id, name, agent, out);
-                self.set_awaiting_its_end(id, true);
+                self.reach(id, Stage::AwaitingItsEnd);
             }
             "TOOL_CALL_ARGS" | "TOOL_CALL_CHUNK" => {
                 let is_named = name.word().is_some();
-                let last =
-                    self.open.get(&agent).copied().flatten().filter(|_| id.label().is_none() && !is_named);
-                let key = match self.find(id, out) {
-                    Some(key) => key,
-                    None => last
-                        .inspect(|_| self.turn_to(agent, out))
-                        .unwrap_or_else(|| self.start(id, name, agent, out)),
+                let known = match self.calls.get(id) {
+                    Some((_, call)) if is_named && call.stage == Stage::Answered => None,
+                    _ if id.label().is_none() => self.continued(name, agent, out),
+                    _ => self.find(id, out),
                 };
+                let key = known.unwrap_or_else(|| self.start(id, name, agent, out));
                 if is_named {
                     read_name(key, name, name.absent(), None, out);
                 }
                 if !delta.arguments().is_empty() {
+                    self.add_to_the_digest(key, delta.arguments());
                     out.call(key, CallEvent::Fragment(delta.arguments()));
                     // Which call a chunk without an id is of may change, and a template would not follow.
                     repeatable = id.label().map(|_| Repeatable::new(Channel::Arguments, key.index, delta));
@@ -83,14 +111,16 @@ impl Decode for AgUi {
             }
             "TOOL_CALL_END" => {
                 if let Some(key) = self.find(id, out) {
-                    self.set_awaiting_its_end(id, false);
+                    self.reach(id, Stage::Told);
                     out.call(key, CallEvent::Close);
                 }
             }
-            // A server answers a call that it has not ended only to say that it failed.
-            "TOOL_CALL_RESULT" if self.set_awaiting_its_end(id, false) => {
-                if let Some(key) = self.find(id, out) {
-                    out.call(key, CallEvent::Objection("it was answered before its end"));
+            "TOOL_CALL_RESULT" => self.read_result(id, payload, out),
+            "REASONING_ENCRYPTED_VALUE" => {
+                let [message, value] = payload.optional(["entityId", "encryptedValue"]);
+                let answered = self.last_result.filter(|(result, _)| message.label() == Some(*result));
+                if let Some(((_, key), words)) = answered.zip(outcome_in(value)) {
+                    out.call(key, CallEvent::Objection(&words));
                 }
             }
             "TEXT_MESSAGE_START" | "TEXT_MESSAGE_CONTENT" | "TEXT_MESSAGE_CHUNK" => {
@@ -102,7 +132,6 @@ impl Decode for AgUi {
                     repeatable = Repeatable::prose(Prose::Text, delta, out).filter(|_| !role.is_some());
                 }
             }
-            "TOOL_CALL_RESULT" => out.emit(Event::Narrated),
             "TEXT_MESSAGE_END" => self.is_echoing_another_role = false,
             "REASONING_MESSAGE_START" => out.emit(Event::ThinkingBlock),
             "REASONING_MESSAGE_CONTENT" | "REASONING_MESSAGE_CHUNK" | "THINKING_TEXT_MESSAGE_CONTENT" => {
@@ -142,6 +171,13 @@ impl Decode for AgUi {
         }
         Ok(repeatable.map(|delta| Repeatable { noise: [timestamp, timestamp.absent()], ..delta }))
     }
+
+    fn delta(&mut self, delta: Delta<'_>, out: &mut dyn Sink) {
+        if self.speaker.is_some() {
+            self.add_to_the_digest(delta.key, delta.text);
+        }
+        out.emit(delta.event());
+    }
 }
 
 impl AgUi {
@@ -158,21 +194,88 @@ impl AgUi {
 
     fn start(&mut self, id: Field<'_>, name: Field<'_>, agent: Agent, out: &mut dyn Sink) -> Key<'static> {
         self.turn_to(agent, out);
-        let key = self.calls.open(id, StepKind::Call, (agent, false), out);
+        if self.calls.get(id).is_some_and(|(_, call)| call.stage == Stage::Answered || call.agent != agent) {
+            self.calls.free(id);
+        }
+        let call = Call { agent, name: name.label(), stage: Stage::Told };
+        let key = self.calls.open(id, StepKind::Call, call, out);
         read_name(key, name, name.absent(), None, out);
-        self.open.insert(agent, Some(key));
+        self.open.insert(agent, Some((key, call.name)));
+        if agent.is_some() {
+            self.digests.insert(key.index, 0);
+        }
         key
     }
 
     fn find(&mut self, id: Field<'_>, out: &mut dyn Sink) -> Option<Key<'static>> {
-        let (key, &mut (agent, _)) = self.calls.get(id)?;
+        let (key, &mut Call { agent, .. }) = self.calls.get(id)?;
         self.turn_to(agent, out);
         Some(key)
     }
 
-    /// Says whether it was before.
-    fn set_awaiting_its_end(&mut self, id: Field<'_>, awaits: bool) -> bool {
-        self.calls.get(id).is_some_and(|(_, note)| std::mem::replace(&mut note.1, awaits))
+    /// The call of a chunk without an id. A chunk that names no agent may be of the only one that has a call open.
+    fn continued(&mut self, name: Field<'_>, agent: Agent, out: &mut dyn Sink) -> Option<Key<'static>> {
+        let mut open = self.open.iter().filter_map(|(&agent, &call)| Some((agent, call?)));
+        let own = open.clone().find(|&(owner, _)| owner == agent);
+        let (owner, (key, known_name)) =
+            own.or_else(|| open.next().filter(|_| agent.is_none() && open.next().is_none()))?;
+        (name.word().is_none() || name.label() == known_name).then(|| {
+            self.turn_to(owner, out);
+            key
+        })
+    }
+
+    /// Gives the stage that the call was at.
+    fn reach(&mut self, id: Field<'_>, stage: Stage) -> Option<Stage> {
+        let (key, call) = self.calls.get(id)?;
+        if let Some(open) = self.open.get_mut(&call.agent).filter(|_| stage != Stage::AwaitingItsEnd) {
+            open.take_if(|(open, _)| open.index == key.index);
+        }
+        Some(std::mem::replace(&mut call.stage, stage))
+    }
+
+    fn read_result(&mut self, id: Field<'_>, result: Field<'_>, out: &mut dyn Sink) {
+        // A server answers a call that it has not ended only to say that it failed.
+        let is_early = self.reach(id, Stage::Answered) == Some(Stage::AwaitingItsEnd);
+        self.last_result = result.get("messageId").label().zip(self.calls.get(id).map(|(key, _)| key));
+        let objection =
+            objection_in(result).or_else(|| is_early.then(|| "it was answered before its end".into()));
+        if let Some(words) = objection
+            && let Some(key) = self.find(id, out)
+        {
+            out.call(key, CallEvent::Objection(&words));
+        }
+        if !is_early {
+            out.emit(Event::Narrated);
+        }
+    }
+
+    fn add_to_the_digest(&mut self, key: Key<'_>, text: Piece<'_>) {
+        if let Some(so_far) = self.digests.get_mut(&key.index) {
+            *so_far = digest(*so_far, &text.lossy());
+        }
+    }
+
+    fn is_a_subagents_call(&mut self, id: Field<'_>, name: Field<'_>) -> bool {
+        self.calls.get(id).is_some_and(|(_, call)| call.agent.is_some() && call.name == name.label())
+    }
+
+    /// Only its whole text shows whether it is the subagent's call again, or another under the same id.
+    fn retell(&mut self, id: Field<'_>, delta: Field<'_>, is_over: bool, out: &mut dyn Sink) {
+        if !is_over {
+            let piece = delta.arguments().lossy();
+            out.emit(Event::Remembered(piece.len()));
+            return self.retold.entry(id.label()).or_default().1.push_str(&piece);
+        }
+        let (name, text) = self.retold.remove(&id.label()).unwrap_or_default();
+        let first = self.calls.get(id).and_then(|(key, _)| self.digests.get(&key.index).copied());
+        let spelled_out = |sum| if sum == 0 { digest(0, "{}") } else { sum };
+        if first.map(spelled_out) != Some(spelled_out(digest(0, &text))) {
+            let key = self.start(id, id.absent(), None, out);
+            out.call(key, CallEvent::Name { name: Some(&name), namespace: None, id: None });
+            out.call(key, CallEvent::Fragment(Piece::Plain(&text)));
+            out.call(key, CallEvent::Close);
+        }
     }
 
     fn finish(&mut self, agent: Agent, reason: &str, out: &mut dyn Sink) {
@@ -195,9 +298,35 @@ impl AgUi {
     }
 }
 
+/// White space is left out, since a server may write the arguments anew.
+fn digest(so_far: u64, text: &str) -> u64 {
+    let bytes = text.bytes().filter(|byte| !byte.is_ascii_whitespace());
+    bytes.fold(so_far, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
+
+/// Why the server has not taken the call that a result, or a tool's message, is for.
+fn objection_in(result: Field<'_>) -> Option<String> {
+    let [content, error, raw] = result.optional(["content", "error", "rawEvent"]);
+    let has_failed =
+        [result, raw.get("data").get("output")].iter().any(|it| it.get("status").tag() == "error");
+    let failure = || has_failed.then(|| error_message(content).unwrap_or_default());
+    refusal_in(content).or_else(|| error_message(error)).or_else(failure)
+}
+
+/// Pydantic AI says how a call fared only after its result, in a value that it does not in fact encrypt.
+fn outcome_in(value: Field<'_>) -> Option<String> {
+    let value: serde_json::Value = serde_json::from_str(&value.word()?).ok()?;
+    let outcome = value["pydantic_ai"]["outcome"].as_str().filter(|&outcome| outcome != "success")?;
+    Some(format!("its outcome is \"{outcome}\""))
+}
+
 fn outcome_of(event: Field<'_>) -> &str {
     let outcome = event.get("outcome");
-    finish_word(outcome.get("type").or(outcome)).unwrap_or("success")
+    match finish_word(outcome.get("type").or(outcome)) {
+        // A subagent's word for what a run calls an interrupt.
+        Some("suspended") => "interrupt",
+        word => word.unwrap_or("success"),
+    }
 }
 
 fn error_of(event: Field<'_>) -> String {

@@ -30,6 +30,20 @@ pub(super) fn error_message(error: Field<'_>) -> Option<String> {
     })
 }
 
+/// The issues in a result that we wrote ourselves for a call that was not run, with or without their wrapping.
+pub(super) fn refusal_in(content: Field<'_>) -> Option<String> {
+    let text = content.word()?;
+    let wrapped = (text.starts_with('{') && text.contains("\"success\""))
+        .then(|| serde_json::from_str::<serde_json::Value>(&text).ok())
+        .flatten()
+        .filter(|result| result["success"] == false);
+    let issues = wrapped.as_ref().and_then(|result| result["error"].as_str()).unwrap_or(&text);
+    let (code, rest) = issues.split_at(issues.find([' ', ':'])?);
+    let is_an_issue =
+        Code::NAMES.contains(&code) && [": ", " in ", " at "].iter().any(|it| rest.starts_with(it));
+    is_an_issue.then(|| issues.to_owned())
+}
+
 /// What an error says of its kind, with the errors that it wraps.
 pub(in crate::stream) fn failure_of(payload: Field<'_>) -> Failure {
     let inner = payload.get("error");
@@ -268,6 +282,11 @@ impl<T> CallsById<T> {
         let key = Key::at(Some(call.0));
         self.known.insert(id.label()?, call);
         Some(key)
+    }
+
+    /// The next call with this id is another.
+    pub fn free(&mut self, id: Field<'_>) {
+        id.label().and_then(|label| self.known.remove(&label));
     }
 
     pub fn forget(&mut self) {
