@@ -117,7 +117,7 @@ test("the main job runs in workerd", async (context) => {
   const rolldownOptions = { input: here("installed/main.js"), external: [/\.wasm$/], output };
   await build({ logLevel: "error", resolve: { conditions: ["workerd"] }, build: { outDir: root, modulePreload: false, rolldownOptions } });
   copyFileSync(here("../dist/wasm/reader.wasm"), `${root}/reader.wasm`);
-  writeFileSync(`${root}/worker.js`, 'import "./main.js"; export default { test() { if (globalThis.result !== "wri é🎨") throw new Error("wrong"); } };');
+  writeFileSync(`${root}/worker.js`, 'import "./main.js"; export default { async test() { if (globalThis.result !== "wri é🎨" || (await globalThis.guarded()) !== "whole refused") throw new Error("wrong"); } };');
   const modules = ["worker.js", "main.js", "reader.wasm"].map((name) => `(name = "${name}", ${name.endsWith("js") ? "esModule" : "wasm"} = embed "${name}")`);
   const worker = `(modules = [${modules.join()}], compatibilityDate = "2024-09-01")`;
   writeFileSync(`${root}/config.capnp`, `using Workerd = import "/workerd/workerd.capnp"; const config :Workerd.Config = (services = [(name = "main", worker = ${worker})]);`);

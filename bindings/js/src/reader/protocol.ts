@@ -9,7 +9,7 @@ export const enum Kind { Reader, Predictor, Runs }
 
 export const enum Command {
   Push, PushEvent, SetBase, Decline, RollBack, Finish, Fail, EndOfBody, Cancel, Resume, Events, Turn, History, Questions,
-  Start, SetName, PushSoFar, PushParsed, End, Reject, Call, Ended, NextPending, Validate, IsPending,
+  Start, SetName, PushSoFar, PushParsed, End, Reject, Call, Ended, NextPending, Validate, IsPending, Guard,
 }
 
 /** What a command gives back. The last two have a text in the output. */

@@ -2,6 +2,7 @@
 //! memory, since a call that passes strings costs more than reading an event.
 
 mod exports;
+mod guard;
 mod handles;
 mod operations;
 mod protocol {

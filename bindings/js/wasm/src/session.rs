@@ -3,14 +3,15 @@
 use std::collections::HashMap;
 
 use jsofar::{
-    Answer, CallKey, CallStatus, Issue, KeyStatus, PredictError, Predictor, Reader, Runs, State, StateMark,
-    TurnEvents, Update,
+    Answer, CallKey, CallStatus, Guard, Issue, KeyStatus, PredictError, Predictor, Reader, Runs, State,
+    StateMark, TurnEvents, Update,
 };
 use jsofar_bindings::{
     Failure, Settings, Validation, call_record, event_records, history, issue_record, questions, turn_record,
 };
 use serde_json::{Value, json};
 
+use crate::guard::run_on_guard;
 use crate::operations::{Output, Told};
 use crate::protocol::{Command, Kind, Status};
 
@@ -31,6 +32,8 @@ enum Core {
     Reader(Box<Reader>, TurnEvents),
     Predictor(Box<Predictor>),
     Runs(Box<Runs>),
+    /// What a reader becomes when it is given a request to guard.
+    Guard(Box<Guard>),
 }
 
 pub struct Session {
@@ -46,6 +49,7 @@ impl Core {
             Self::Reader(reader, ..) => reader.state(),
             Self::Predictor(predictor) => predictor.state(),
             Self::Runs(runs) => runs.reader().state(),
+            Self::Guard(guard) => guard.state(),
         }
     }
 }
@@ -86,6 +90,14 @@ impl Session {
         let command = *Command::ALL.get(usize::from(request.command)).ok_or_else(unknown_command)?;
         let validation = &mut self.validation;
         match &mut self.core {
+            Core::Reader(reader, _) if matches!(command, Command::Guard) => {
+                let guard = Guard::new(as_text(request.id)?, request.payload, Reader::clone(reader));
+                let Some(guard) = guard else { return Ok(String::new()) };
+                self.mark = guard.state().mark();
+                self.core = Core::Guard(guard.into());
+                Ok(true.to_string())
+            }
+            Core::Guard(guard) => run_on_guard(guard, command, request.payload),
             Core::Reader(reader, events) => run_on_reader(reader, events, validation, command, request),
             Core::Predictor(predictor) => run_on_predictor(predictor, validation, command, request),
             Core::Runs(runs) => run_on_runs(runs, validation, command, request),
@@ -226,7 +238,7 @@ fn verdict(update: Result<Update<'_>, PredictError>) -> Result<String, Failure> 
     }
 }
 
-fn unknown_command() -> Failure {
+pub fn unknown_command() -> Failure {
     misuse("there is no such command")
 }
 
