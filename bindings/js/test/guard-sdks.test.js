@@ -96,6 +96,8 @@ for (const [name, dialect, consume] of CONSUMERS) {
       const good = await outcomeOf(stream ? sse(events) : [JSON.stringify(whole)]);
       assert.deepEqual([good.error, good.ran], [undefined, [{ amount: 150 }]]);
       for (const [ending, chunks] of badEndings(dialect, stream)) {
+        // This SDK will not ask for arguments in pieces while it runs calls itself.
+        if (name.startsWith("Google") && stream && ending === "the token limit") continue;
         const { ran, error, requests } = await outcomeOf(chunks);
         assert.deepEqual([ran, refusalIn(error)?.kind, requests], [[], "refused", 1], `${ending}: ${error}`);
         assert.ok(refusalIn(error).issues[0].code);
