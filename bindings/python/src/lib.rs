@@ -3,6 +3,7 @@
 mod encoders;
 mod events;
 mod failure;
+mod guard;
 mod mirror;
 mod parser;
 mod predictor;
@@ -15,6 +16,8 @@ mod values;
 mod _native {
     #[pymodule_export]
     use crate::encoders::{AgUi, Patcher};
+    #[pymodule_export]
+    use crate::guard::Guard;
     #[pymodule_export]
     use crate::parser::{Parser, parse_prefix};
     #[pymodule_export]

@@ -16,7 +16,8 @@ from langchain_core.messages import AIMessageChunk
 
 CASES = EXAMPLES.parent / "tests/cases/frameworks.jsonl"
 GUIDE = (EXAMPLES.parent / "docs/guides/frameworks.md").read_text()
-LANGCHAIN, PYDANTIC_AI, AGENTS_SDK = re.findall(r"^```python\n(.*?)^```", GUIDE, re.DOTALL | re.MULTILINE)
+CODE = re.findall(r"^```python\n(.*?)^```", GUIDE, re.DOTALL | re.MULTILINE)
+LANGCHAIN, GUARD = CODE[0], "".join(code for code in CODE if "jsofar.guard(" in code)
 agents.set_tracing_disabled(True)
 
 
@@ -26,42 +27,26 @@ def local_model(provider, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "none")
 
 
-async def run_pydantic_ai(names, is_streamed):
-    async def drain(_, events):
-        async for _ in events:
-            pass
-
-    await names["agent"].run("Pay.", event_stream_handler=drain if is_streamed else None)
-
-
-async def run_agents_sdk(names, is_streamed):
-    agent = names["guarded_agent"](names["pay"])
-    if not is_streamed:
-        return await agents.Runner.run(agent, "Pay.")
-    async for _ in agents.Runner.run_streamed(agent, "Pay.").stream_events():
-        pass
-
-
-@pytest.mark.parametrize("is_streamed", [False, True])
-@pytest.mark.parametrize(("text", "reason", "may_run"), scripted.ENDINGS)
 @pytest.mark.parametrize(
-    ("code", "run"),
-    [(PYDANTIC_AI, run_pydantic_ai), (AGENTS_SDK, run_agents_sdk)],
+    "run",
+    [
+        lambda names: names["pydantic_agent"].run("Pay."),
+        lambda names: agents.Runner.run(names["openai_agent"], "Pay."),
+    ],
     ids=["pydantic-ai", "agents"],
 )
-def test_a_recipe_runs_only_a_ready_call(provider, code, run, text, reason, may_run, is_streamed):
+@pytest.mark.parametrize(("text", "may_run"), [(scripted.WHOLE, True), ("", False)])
+def test_the_guarded_agents_run_only_a_whole_call(provider, run, text, may_run):
     def pay(amount: int = 0) -> str:
         """Pays."""
         paid.append(amount)
         return "paid"
 
-    if reason is None and not is_streamed:
-        pytest.skip("only a stream can be dropped")
-    paid, names, provider.body = [], {"pay": pay, "jsofar": jsofar}, scripted.chat(text, reason)
-    exec(code, names)  # noqa: S102
-    # A framework may raise for a bad ending by itself.
-    with contextlib.suppress(*([] if may_run else [pydantic_ai.AgentRunError, agents.AgentsException])):
-        asyncio.run(run(names, is_streamed))
+    paid, names = [], {"pay": pay}
+    provider.body = scripted.chat(text, "tool_calls" if may_run else "length")
+    exec(GUARD, names)  # noqa: S102
+    with contextlib.nullcontext() if may_run else pytest.raises(jsofar.Refused):
+        asyncio.run(run(names))
     assert paid == ([150] if may_run else [])
 
 

@@ -1,7 +1,7 @@
 """Show a model's tool call while it streams, and run it only if it is whole and valid.
 
 `Parser` reads one JSON text, `Predictor` the calls that a client library hands over, and `Reader` a
-provider's whole response.
+provider's whole response. `guard` protects any framework at its HTTP client.
 """
 
 import importlib
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from ._encoders import AgUi, Patcher, to_sse
 from ._errors import Error, Issue, ParseError, Refused
+from ._guard import guard
 from ._missing import MISSING, Missing, SoFar
 from ._native import Parser
 from ._next_request import ToolImage
@@ -41,6 +42,7 @@ __all__ = [
     "Tools",
     "Turn",
     "Usage",
+    "guard",
     "to_sse",
 ]
 

@@ -6,7 +6,18 @@ from typing_extensions import Self, Unpack
 from ._missing import SoFar
 from ._records import Options
 
-__all__ = ["AgUi", "Parser", "Patcher", "Predictor", "Reader", "Schema", "Tools", "Turn", "parse_prefix"]
+__all__ = [
+    "AgUi",
+    "Guard",
+    "Parser",
+    "Patcher",
+    "Predictor",
+    "Reader",
+    "Schema",
+    "Tools",
+    "Turn",
+    "parse_prefix",
+]
 
 _T = TypeVar("_T")
 _Data: TypeAlias = str | bytes | bytearray | memoryview
@@ -96,6 +107,16 @@ class Reader:
     def finish(self) -> None: ...
     def fail(self, message: str, signs: str) -> None: ...
     def cancel(self) -> None: ...
+
+@final
+class Guard:
+    @staticmethod
+    def of(url: str, request_body: bytes, settings: str) -> Guard | None: ...
+    def push(self, body: bytes) -> int: ...
+    def finish(self) -> int: ...
+    def fail(self, message: str) -> None: ...
+    def refusal(self) -> str | None: ...
+    def new_state(self) -> dict[str, Any] | None: ...
 
 @final
 class Turn:
