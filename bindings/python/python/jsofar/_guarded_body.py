@@ -3,7 +3,7 @@
 import inspect
 import json
 from collections import deque
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,18 +54,31 @@ class _Body:
         self._compressed = deque[tuple[int, bytes]]()
         self._is_abandoned = False
 
-    def _steps(self, chunk: bytes | None) -> Iterator[bytes]:
+    def _plain_steps(self, piece: bytes | None) -> Iterable[bytes]:
         """`None` is the end of the body."""
-        keeps_encoding = self._decoder is not None and not self._decoded.is_wanted
-        for piece in self._decompress(chunk) if self._decoder else (chunk,):
-            if self._is_abandoned:
-                raise self._http.StreamClosed()
-            self._held += piece or b""
-            passed = self._take(self._core.finish() if piece is None else self._core.push(bytes(piece)))
-            issues = self._core.refusal()
-            yield b"" if keeps_encoding else passed
-            if issues:
-                raise self._refused(issues_from(json.loads(issues)))
+        if self._is_abandoned:
+            raise self._http.StreamClosed()
+        if piece is None:
+            return self._release(self._core.finish())
+        count = self._core.push(piece if type(piece) is bytes else bytes(piece))
+        if count == len(piece) and not self._held:
+            return (piece,)
+        self._held += piece
+        return self._release(count)
+
+    def _release(self, count: int) -> Iterator[bytes]:
+        passed, issues = bytes(self._held[:count]), self._core.refusal()
+        del self._held[:count]
+        yield passed
+        if issues:
+            raise self._refused(issues_from(json.loads(issues)))
+
+    def _compressed_steps(self, chunk: bytes | None) -> Iterator[bytes]:
+        keeps_encoding = not self._decoded.is_wanted
+        for piece in self._decompress(chunk):
+            for passed in self._plain_steps(piece):
+                self._passed += len(passed)
+                yield b"" if keeps_encoding else passed
         if keeps_encoding:
             self._compressed.append((self._passed + len(self._held), chunk or b""))
             while self._compressed and self._compressed[0][0] <= self._passed:
@@ -82,12 +95,6 @@ class _Body:
             raise
         if chunk is None:
             yield None
-
-    def _take(self, count: int) -> bytes:
-        taken = bytes(self._held[:count])
-        del self._held[:count]
-        self._passed += count
-        return taken
 
     def _break_off(self, error: Exception) -> None:
         """Raises the refusal, if there is one to raise in the error's place."""
@@ -112,6 +119,7 @@ class _Body:
 class SyncBody(_Body):
     def __iter__(self) -> Iterator[bytes]:
         chunks = iter(self._source)
+        steps = self._compressed_steps if self._decoder else self._plain_steps
         chunk: bytes | None = b""
         try:
             while chunk is not None:
@@ -120,8 +128,9 @@ class SyncBody(_Body):
                 except Exception as error:
                     self._break_off(error)
                     raise
-                for passed in self._steps(chunk):
-                    self._announce()
+                for passed in steps(chunk):
+                    if self._on_state is not None:
+                        self._announce()
                     if passed:
                         yield passed
         finally:
@@ -138,6 +147,7 @@ class SyncBody(_Body):
 class AsyncBody(_Body):
     async def __aiter__(self) -> AsyncIterator[bytes]:
         chunks = aiter(self._source)
+        steps = self._compressed_steps if self._decoder else self._plain_steps
         chunk: bytes | None = b""
         try:
             while chunk is not None:
@@ -146,8 +156,8 @@ class AsyncBody(_Body):
                 except Exception as error:
                     self._break_off(error)
                     raise
-                for passed in self._steps(chunk):
-                    if (told := self._announce()) is not None and inspect.isawaitable(told):
+                for passed in steps(chunk):
+                    if self._on_state is not None and inspect.isawaitable(told := self._announce()):
                         await told
                     if passed:
                         yield passed
