@@ -157,10 +157,9 @@ def alone_and_guarded(name: str, run: Any, only: str | None, case: Case, url: st
 
 
 def javascript(case: Case, url: str) -> Rows:
-    """The script prints one JSON value: its rows, or the calls of its only row."""
+
     command = ["node", "bindings/js/bench/endings.js", case["dialect"], url, *NAMES]
-    printed = json.loads(subprocess.check_output(command))
-    return printed if isinstance(printed, dict) else {"the AI SDK": printed}
+    return dict(json.loads(subprocess.check_output(command)))
 
 
 def reader(case: Case) -> Ran:
