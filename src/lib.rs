@@ -97,7 +97,9 @@ pub use stream::{Questions, Runs};
 #[cfg(feature = "futures")]
 pub use ui::EventStream;
 #[cfg(feature = "reader")]
-pub use ui::{AgUi, AgUiEvent, Encoder, PatchOp, Patcher, StepEvent, StepLog, TurnEvent, TurnEvents};
+pub use ui::{
+    AgUi, AgUiEvent, Encoder, PatchOp, Patcher, StatePace, StepEvent, StepLog, TurnEvent, TurnEvents,
+};
 
 /// Runs the manual's examples as doctests.
 #[cfg(all(doctest, feature = "serve", feature = "schemars", feature = "testing"))]

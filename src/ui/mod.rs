@@ -15,6 +15,7 @@ pub use agui::{AgUi, AgUiEvent};
 pub use encoder::Encoder;
 #[cfg(feature = "futures")]
 pub use event_stream::EventStream;
+pub use pace::StatePace;
 pub use patch::{PatchOp, Patcher};
 pub use step_event::StepEvent;
 pub use step_log::StepLog;

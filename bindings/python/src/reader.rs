@@ -1,6 +1,6 @@
 //! The native half of `jsofar.Reader` and `jsofar.Turn`.
 
-use jsofar::{StateMark, TurnEvents};
+use jsofar::{StateMark, StatePace, TurnEvents};
 use jsofar_bindings::{Settings, Validation, event_records, history, tool_results, turn_record};
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyDict, PyMemoryView, PyString, PyTuple};
@@ -16,6 +16,7 @@ pub struct Reader {
     pub core: jsofar::Reader,
     state: StateMirror,
     announced: StateMark,
+    pace: StatePace,
     events: TurnEvents,
     validation: Validation,
     writer: EventWriter,
@@ -30,6 +31,7 @@ impl Reader {
         let core = answer.into_iter().fold(core, |core, schema| core.with_answer_schema(schema.0.clone()));
         let (state, announced) = (StateMirror::new(py, core.state()), core.state().mark());
         Ok(Self {
+            pace: StatePace::new(core.state()),
             core,
             state,
             announced,
@@ -47,6 +49,12 @@ impl Reader {
     fn new_states<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         let is_new = std::mem::replace(&mut self.announced, self.core.state().mark()) != self.announced;
         if is_new { PyTuple::new(py, [self.state(py)?]) } else { Ok(PyTuple::empty(py)) }
+    }
+
+    /// The state as JSON, if a client that takes only whole states is due one.
+    fn paced_state(&mut self, flush: bool) -> Option<String> {
+        let state = self.core.state();
+        self.pace.sends(state, flush).then(|| state.to_document().to_string())
     }
 
     fn progress<'py>(&mut self, py: Python<'py>, key: &str) -> PyResult<Option<Progress<'py>>> {
@@ -154,6 +162,11 @@ impl Turn {
 
     fn record(&self) -> String {
         turn_record(&self.0).to_string()
+    }
+
+    /// For each call, the tool result that answers it if it is refused.
+    fn failures(&self) -> Vec<String> {
+        self.0.calls().map(jsofar::ToolCall::failure_json).collect()
     }
 
     fn history(&self) -> PyResult<String> {

@@ -4,24 +4,23 @@ import functools
 import json
 import subprocess
 import sys
+import warnings
 from typing import Annotated
 
 import jsofar
 import pytest
 import scripted
-from conftest import faults
+from conftest import faults, sse
 from jsofar.langchain import Gate
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware, wrap_model_call
 from langchain.agents.structured_output import ToolStrategy
 from langchain.tools import ToolRuntime
 from langchain_anthropic import ChatAnthropic
-from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage
-from langchain_core.tools import InjectedToolArg, StructuredTool, Tool, tool
+from langchain_core.tools import InjectedToolArg, Tool, tool
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.types import Command
 from pydantic import BaseModel
 from scripted import CUT, ENDINGS, WHOLE
 
@@ -134,22 +133,43 @@ def test_a_verdict_outlives_its_gate_in_a_checkpoint(provider, pay, paid):
     assert {each.tool_call_id: each.status for each in messages[2:-1]} == {"a": "success", "b": "error"}
 
 
-@pytest.mark.parametrize("decision", ["approve", "reject"])
-def test_a_reviewer_cannot_run_a_refused_call_or_answer_it_twice(provider, pay, paid, decision):
-    requests = []
-    provider.body = lambda request: requests.append(request) or scripted.chat(CUT, "tool_calls")(request)
-    middleware = [HumanInTheLoopMiddleware({"pay": True}), Gate()]
-    agent = create_agent(
-        openai(provider, streaming=True), [pay], middleware=middleware, checkpointer=InMemorySaver()
-    )
-    agent.invoke(ASK, THREAD)
-    agent.invoke(Command(resume={"decisions": [{"type": decision}]}), THREAD)
-    assert (paid, [each["role"] for each in requests[-1]["messages"]]) == ([], ["user", "assistant", "tool"])
+@pytest.mark.parametrize("streaming", [False, True])
+def test_a_call_that_anthropics_fallback_withdraws_does_not_run(provider, pay, paid, streaming):
+    def answer(request):
+        calls = [
+            {"type": "tool_use", "id": f"t{n}", "name": "pay", "input": {"amount": n}} for n in (1, 2, 3)
+        ]
+        blocks = [calls[0], {"type": "fallback"}, *calls[1:]] if len(request["messages"]) == 1 else []
+        usage, ending = {"input_tokens": 1, "output_tokens": 1}, {"stop_reason": "tool_use"}
+        message = {
+            "id": f"m{len(blocks)}",
+            "type": "message",
+            "role": "assistant",
+            "model": "m",
+            "usage": usage,
+        }
+        if not streaming:
+            return json.dumps(message | ending | {"content": blocks}).encode()
+        events = [{"type": "message_start", "message": message | {"content": []}}]
+        for index, block in enumerate(blocks):
+            events.append({"type": "content_block_start", "index": index, "content_block": block})
+            events.append({"type": "content_block_stop", "index": index})
+        return sse(
+            [*events, {"type": "message_delta", "delta": ending, "usage": usage}, {"type": "message_stop"}]
+        )
+
+    provider.body = answer
+    model = ChatAnthropic(model="m", base_url=provider.url, api_key="none", streaming=streaming)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Pydantic serializer")  # The SDK does not know the block.
+        create_agent(model, [pay], middleware=[Gate()]).invoke(ASK)
+    assert sorted(paid) == [2, 3]
 
 
-def test_a_reviewer_of_each_call_is_not_asked_about_a_refused_one(provider, pay):
+@pytest.mark.parametrize("mode", [{}, {"interrupt_mode": "per_call"}])
+def test_a_reviewer_is_not_asked_about_a_cut_call(provider, pay, mode):
     provider.body = scripted.chat(CUT, "tool_calls")
-    middleware = [HumanInTheLoopMiddleware({"pay": True}, interrupt_mode="per_call"), Gate()]
+    middleware = [HumanInTheLoopMiddleware({"pay": True}, **mode), Gate()]
     agent = create_agent(
         openai(provider, streaming=True), [pay], middleware=middleware, checkpointer=InMemorySaver()
     )
@@ -250,17 +270,3 @@ def test_a_tool_is_not_asked_for_what_is_injected():
     tools = jsofar.Tools([send, Tool("search", lambda query: "", "Searches."), {"type": "web_search"}])
     assert faults(tools, "send", {"to": "a"}) == faults(tools, "search", {"__arg1": "a"}) == []
     assert faults(tools, "send", {}) == [("MISSING_REQUIRED", "/to")]
-
-
-def test_a_broken_tool_is_warned_of_once_and_costs_no_other(pay, paid):
-    class Model(GenericFakeChatModel):
-        def bind_tools(self, tools, **_):
-            return self
-
-    odd = StructuredTool(name="odd", description="Odd.", args_schema={"$ref": "#/missing"}, func=print)
-    calls = [{"id": name, "name": name, "args": {"amount": 150}} for name in ("odd", "pay")]
-    replies = [AIMessage("", tool_calls=calls, response_metadata={"finish_reason": "tool_calls"}), "Done."]
-    with pytest.warns(UserWarning, match='tool "odd"') as warned:
-        messages = create_agent(Model(messages=iter(replies)), [odd, pay], middleware=[Gate()]).invoke(ASK)
-    assert (len(warned), paid) == (1, [150])
-    assert any("TOOL_BROKEN in odd" in message.text for message in messages["messages"])

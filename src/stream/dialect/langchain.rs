@@ -2,11 +2,11 @@
 //!
 //! `tool_calls` holds repaired guesses, so it is read only from a message that has no text for them.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::common::{RunningUsage, finish_word, note_object, read_error, read_id, read_name};
 use super::{Channel, Decode, Format, Repeatable};
-use crate::gate::NoArguments;
+use crate::gate::{CutRisk, NoArguments};
 use crate::stream::event::{CallEvent, Event, Key, Prose, Sink, Start};
 use crate::stream::payload::{Field, Label, Shape};
 use crate::stream::turn::StepKind;
@@ -16,6 +16,10 @@ pub(super) struct LangChain {
     message: Option<Label>,
     /// The calls of each message, by their indexes, which may be those of its content blocks.
     numbers: HashMap<Option<Label>, BTreeMap<Label, Label>>,
+    /// The message and index of the latest block that the provider runs itself.
+    server_block: Option<(Option<Label>, Label)>,
+    /// The message and index of the latest content block of Anthropic's, which numbers them all.
+    anthropic_block: Option<(Option<Label>, Label)>,
     usage: RunningUsage,
 }
 
@@ -88,6 +92,19 @@ impl Decode for LangChain {
         }
         let has_streamed_calls = !self.numbers.entry(self.message).or_default().is_empty();
         let mut repeatable = read_prose(content, extras, out);
+        for block in content.optional_items() {
+            if self.follows_a_lost_block(block, metadata) && has_streamed_calls {
+                out.emit(Event::Withdrawn(
+                    "LangChain dropped a block after this call, which may be the fallback that withdraws it; \
+                     the guard on an HTTP client can tell",
+                ));
+            }
+            if is_server_side(block) {
+                self.server_block = block.get("index").label().map(|index| (self.message, index));
+            } else if is_fallback(block) && has_streamed_calls {
+                out.emit(WITHDRAWN);
+            }
+        }
         for chunk in chunks.items()? {
             repeatable = self.read_chunk(chunk, out)?.map(|delta| {
                 // Both repeat the piece of text.
@@ -98,7 +115,7 @@ impl Decode for LangChain {
             });
         }
         if has_calls && !has_streamed_calls && chunks.items()?.next().is_none() {
-            read_whole_calls(parsed, unparsed, extras.get("toolCalls"), out)?;
+            read_whole_calls(parsed, unparsed, extras.get("toolCalls"), content, out)?;
         }
         if let [reason, others @ ..] = &reasons[..] {
             out.emit(Event::Finish { reason, others, message: None });
@@ -108,9 +125,23 @@ impl Decode for LangChain {
 }
 
 impl LangChain {
+    /// `ChatAnthropic` streams no chunk for a `fallback` block, so only a gap in the indexes is left of it.
+    fn follows_a_lost_block(&mut self, block: Field<'_>, metadata: Field<'_>) -> bool {
+        let is_anthropics = metadata.get("modelProvider").tag() == "anthropic";
+        let Some(index) = block.get("index").label().filter(|_| is_anthropics) else { return false };
+        let before = self.anthropic_block.replace((self.message, index));
+        before.is_some_and(|(message, last)| message == self.message && index.saturating_sub(last) > 1)
+    }
+
     fn read_chunk<'a>(&mut self, chunk: Field<'a>, out: &mut dyn Sink) -> Shape<Option<Repeatable<'a>>> {
         let [index, id, name, arguments] = chunk.fields(["index", "id", "name", "args"])?;
         let numbers = self.numbers.entry(self.message).or_default();
+        // Some packages also pass a server tool's input on as a call without a name.
+        let is_the_servers =
+            |index| self.server_block == Some((self.message, index)) && !numbers.contains_key(&index);
+        if name.word().is_none() && index.label().is_some_and(is_the_servers) {
+            return Ok(None);
+        }
         let next = numbers.len() as Label;
         let index = index.label().map(|index| {
             *numbers.entry(index).or_insert_with(|| {
@@ -123,6 +154,10 @@ impl LangChain {
         out.call(key, CallEvent::Fragment(arguments.arguments()));
         if key.name.is_some() {
             out.call(Key::SAME, CallEvent::NoArguments(NoArguments::SoFar));
+        }
+        // This is how LangChain writes out a call that it was given parsed, as by Ollama.
+        if index.is_none() && key.name.is_some() && arguments.tag().ends_with('}') {
+            out.call(Key::SAME, CallEvent::CutRisk(CutRisk::ClosedByServer));
         }
         note_object(Key::SAME, arguments, out);
         let delta = Repeatable::new(Channel::Arguments, index, arguments);
@@ -147,6 +182,26 @@ fn reasons_of(metadata: Field<'_>) -> Vec<&str> {
     words.filter(|word| !matches!(*word, "FINISH_REASON_UNSPECIFIED" | "in_progress" | "queued")).collect()
 }
 
+fn is_server_side(block: Field<'_>) -> bool {
+    let kind = block.get("type").tag();
+    kind.starts_with("server_tool_") || kind.starts_with("mcp_") || kind.ends_with("search_call")
+}
+
+const WITHDRAWN: Event<'static> =
+    Event::Withdrawn("the model declined after this call, and a fallback took over");
+
+/// Anthropic's block, which LangChain's standard content wraps as a `value`.
+fn is_fallback(block: Field<'_>) -> bool {
+    block.get("value").or(block).get("type").tag() == "fallback"
+}
+
+/// The ids of the blocks that a fallback follows.
+fn withdrawn_ids(content: Field<'_>) -> HashSet<Label> {
+    let last = content.optional_items().enumerate().filter(|(_, block)| is_fallback(*block)).last();
+    let before = content.optional_items().take(last.map_or(0, |(place, _)| place));
+    before.filter_map(|block| block.get("id").label()).collect()
+}
+
 fn read_prose<'a>(content: Field<'a>, extras: Field<'a>, out: &mut dyn Sink) -> Option<Repeatable<'a>> {
     let [thinking, refusal] = extras.optional(["reasoningContent", "refusal"]);
     out.prose(Prose::Refusal, refusal);
@@ -163,10 +218,7 @@ fn read_prose<'a>(content: Field<'a>, extras: Field<'a>, out: &mut dyn Sink) -> 
             "refusal",
         ]);
         out.prose(Prose::Refusal, refusal);
-        let is_server_side = kind.tag().starts_with("server_tool_")
-            || kind.tag().starts_with("mcp_")
-            || kind.tag().ends_with("search_call");
-        if is_server_side {
+        if is_server_side(block) {
             out.emit(Event::Narrated);
         }
         let summary = summary.optional_items().map(|part| part.get("text"));
@@ -185,13 +237,17 @@ fn read_whole_calls(
     parsed: Field<'_>,
     unparsed: Field<'_>,
     originals: Field<'_>,
+    content: Field<'_>,
     out: &mut dyn Sink,
 ) -> Shape {
     let mut originals: HashMap<Label, Field<'_>> = originals
         .optional_items()
         .filter_map(|entry| Some((entry.get("id").label()?, entry.get("function").get("arguments"))))
         .collect();
-    for (call, index) in parsed.items()?.chain(unparsed.items()?).zip(0..) {
+    let withdrawn = withdrawn_ids(content);
+    let (before, after): (Vec<_>, Vec<_>) = (parsed.items()?.chain(unparsed.items()?))
+        .partition(|call| call.get("id").label().is_some_and(|id| withdrawn.contains(&id)));
+    for (&call, index) in before.iter().chain(&after).zip(0..) {
         let [id, name, guess] = call.fields(["id", "name", "args"])?;
         let arguments = id.label().and_then(|id| originals.remove(&id)).unwrap_or(guess);
         out.call(
@@ -201,6 +257,9 @@ fn read_whole_calls(
         read_name(Key::SAME, name, name.absent(), None, out);
         note_object(Key::SAME, arguments, out);
         out.call(Key::at(Some(index)), CallEvent::Fragment(arguments.arguments()));
+        if index + 1 == before.len() as Label {
+            out.emit(WITHDRAWN);
+        }
     }
     Ok(())
 }

@@ -22,7 +22,8 @@ impl Turn {
 /// Servers reject a history with arguments that are no object, or a name that no tool could have.
 impl ToolCall {
     /// The tool result that tells a model why its call was not run.
-    pub(crate) fn failure_json(&self) -> String {
+    #[doc(hidden)]
+    pub fn failure_json(&self) -> String {
         failure_json(&self.issues().to_string())
     }
 

@@ -12,7 +12,7 @@ pub use op::PatchOp;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::pace::is_due;
+use super::pace::{is_due, weight_of};
 use crate::json::{Document, write_object};
 use crate::predict::{KeyStatus, State, StateMark};
 use key::{Outcome, RESERVE, SentKey};
@@ -217,7 +217,7 @@ impl Patcher {
     /// A prediction that can only be sent with the whole state is paced by the size of that.
     #[cold]
     fn pays_for_whole_state(&mut self, state: State<'_>, index: usize, growth: Option<usize>) -> bool {
-        let weight: usize = state.entries().map(|(key, value)| key.len() + value.weight()).sum();
+        let weight = weight_of(state);
         if growth.is_some_and(|growth| is_due(weight.saturating_sub(growth), weight))
             || state.key_at(index).status() != Some(KeyStatus::Predicted)
         {

@@ -8,7 +8,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter
 
 from ._errors import Issue, Refused
 
@@ -32,9 +32,7 @@ def whole(kind: Any, text: str) -> Any:
     try:
         value = _adapter(kind).validate_json(text)
     except Exception as error:
-        raise _refusal(
-            _faults(error) or [(_OTHER, "", f"a validator raised {type(error).__name__}")]
-        ) from error
+        raise _refusal(faults_in(error)) from error
     if awaitables := _awaitables(value):
         for coroutine in filter(inspect.iscoroutine, awaitables):
             coroutine.close()
@@ -58,12 +56,12 @@ def _code(fault: str) -> str:
     return "TYPE_MISMATCH" if is_of_type else _OTHER
 
 
-def _faults(error: Exception) -> list[tuple[str, str, str]]:
+def faults_in(error: Exception) -> list[tuple[str, str, str]]:
     # Wording a fault runs the user's code too.
     with contextlib.suppress(Exception):
-        if isinstance(error, ValidationError):
+        if type(error).__name__ == "ValidationError" and hasattr(error, "errors"):  # Of pydantic 1 or 2.
             return [(_code(fault["type"]), _pointer(fault["loc"]), fault["msg"]) for fault in error.errors()]
-    return []
+    return [(_OTHER, "", f"a validator raised {type(error).__name__}")]
 
 
 def _refusal(faults: list[tuple[str, str, str]]) -> Refused:
