@@ -336,7 +336,7 @@ def test_a_model_asked_on_the_side_is_not_in_the_state(tool, order, is_async):
         def with_structured_output(self, schema, **_):
             return self | (lambda message: message.tool_calls[0]["args"])
 
-    side = Selector(replies=[reply('{"tools": ["pay"]}', name="select")])
+    side = Selector(replies=[reply('{"tools": ["pay"]}', name="select") for _ in range(2)])
     selector, gate = LLMToolSelectorMiddleware(model=side), Gate(stream_state=True)
     shown = states(agent(model(reply(WHOLE)), [tool()], selector, order=order, gate=gate), is_async)
     assert (shown[0], shown[-1]) == ({"pay": {}}, {"pay": {"amount": 150}})

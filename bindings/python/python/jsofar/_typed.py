@@ -57,11 +57,13 @@ def _code(fault: str) -> str:
 
 
 def faults_in(error: Exception) -> list[tuple[str, str, str]]:
+    """At least one fault, for an error of pydantic 1 or 2, or of a validator."""
+    faults = []
     # Wording a fault runs the user's code too.
     with contextlib.suppress(Exception):
-        if type(error).__name__ == "ValidationError" and hasattr(error, "errors"):  # Of pydantic 1 or 2.
-            return [(_code(fault["type"]), _pointer(fault["loc"]), fault["msg"]) for fault in error.errors()]
-    return [(_OTHER, "", f"a validator raised {type(error).__name__}")]
+        if type(error).__name__ == "ValidationError" and hasattr(error, "errors"):
+            faults = [(_code(each["type"]), _pointer(each["loc"]), each["msg"]) for each in error.errors()]
+    return faults or [(_OTHER, "", f"a validator raised {type(error).__name__}")]
 
 
 def _refusal(faults: list[tuple[str, str, str]]) -> Refused:
