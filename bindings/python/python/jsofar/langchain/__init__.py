@@ -8,21 +8,17 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
-from langchain_core.messages import ToolMessage
 from langgraph.prebuilt.tool_node import ToolCallRequest
-from langgraph.types import Command
 
 from .._errors import Refused
 from .._reader import Reader
 from .._records import Options
 from ._history import refused_replies, restore_names
 from ._model_step import Listener, StateWriter
-from ._tool_step import Answer, ToolStep
+from ._tool_step import Answer, Result, ToolStep
 from ._verdicts import Judge
 
 __all__ = ["Gate"]
-
-_Result = ToolMessage | Command[Any]
 
 
 class Gate(AgentMiddleware[Any, Any, Any]):
@@ -77,15 +73,15 @@ class Gate(AgentMiddleware[Any, Any, Any]):
             return listener.judged(await handler(request))
 
     def wrap_tool_call(
-        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Result]
-    ) -> _Result:
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Result]
+    ) -> Result:
         step = ToolStep(self._judge, request)
         result = step.refusal() or step.unless_unknown(handler(step.checked_request()))
         return result.send() if isinstance(result, Answer) else result
 
     async def awrap_tool_call(
-        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Result]]
-    ) -> _Result:
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Result]]
+    ) -> Result:
         step = ToolStep(self._judge, request)
         result = step.refusal() or step.unless_unknown(await handler(step.checked_request()))
         return await result.asend() if isinstance(result, Answer) else result

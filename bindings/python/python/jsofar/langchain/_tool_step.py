@@ -1,16 +1,17 @@
 """Checks a call's arguments where its tool gets them, and answers the refused calls."""
 
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import BaseTool
 from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.types import Command
 
 from ._history import ISSUES, refusals_in, stand_in
 from ._verdicts import Judge, Refusal
 
-T = TypeVar("T")
+Result = ToolMessage | Command[Any]
 
 
 @dataclass
@@ -76,7 +77,7 @@ class ToolStep:
             return self.request.override(tool=self._checking(tool))
         return self.request.override(tool_call={**call, "args": verdict["args"]})
 
-    def unless_unknown(self, result: T) -> T | Answer:
+    def unless_unknown(self, result: Result) -> Result | Answer:
         """Only now is it certain that no middleware supplies a tool that the agent does not have."""
         name = self.request.tool_call["name"]
         is_unknown = isinstance(result, ToolMessage) and result.text.startswith(
