@@ -71,6 +71,10 @@ impl<'a> State<'a> {
         paths
     }
 
+    pub(crate) fn predicted_keys(self) -> impl Iterator<Item = &'a str> {
+        self.keys.predicted.iter().map(|&slot| self.keys.slots[slot].key.as_str())
+    }
+
     /// An owned copy, at the cost of its size.
     pub fn to_value(self) -> Value {
         Value::Object(self.entries().map(|(key, value)| (key.to_owned(), value.to_value())).collect())

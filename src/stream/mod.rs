@@ -47,5 +47,5 @@ pub use runs::Runs;
 pub use turn::{Answer, Step, StepKind, Turn, Usage};
 pub use unknown_call::UnknownCall;
 
-pub(crate) use assembly::Growth;
+pub(crate) use assembly::{Growth, Outlook};
 pub(crate) use turn::failure_json;

@@ -11,7 +11,7 @@ mod step_event;
 mod step_log;
 mod turn_events;
 
-pub use agui::{AgUi, AgUiEvent};
+pub use agui::{AgUi, AgUiEvent, PredictState};
 pub use encoder::Encoder;
 #[cfg(feature = "futures")]
 pub use event_stream::EventStream;

@@ -11,8 +11,8 @@ mod completeness;
 mod declarations;
 mod declining;
 mod dialects;
-#[cfg(feature = "schema")]
 mod displaced;
+#[cfg(feature = "schema")]
 mod early;
 mod early_release;
 mod encoders;
@@ -33,6 +33,7 @@ mod limits;
 mod parser;
 mod patches;
 mod pending;
+mod predict_state;
 mod predictor;
 mod promises;
 #[cfg(feature = "schema")]

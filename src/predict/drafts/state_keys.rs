@@ -35,6 +35,11 @@ impl Drafts {
         }
     }
 
+    /// The keys that a call writes.
+    pub fn keys_of(&self, place: usize) -> impl Iterator<Item = &str> {
+        self[place].bindings.iter().map(|binding| self.keys.slots[binding.slot].key.as_str())
+    }
+
     pub(super) fn bind(&mut self, place: usize, tool: &str, id: &str) {
         let sequence = self[place].sequence;
         let targets = self.mapping.targets(tool, id).enumerate();

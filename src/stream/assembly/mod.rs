@@ -15,6 +15,7 @@ mod early;
 mod exposure;
 mod joining;
 mod new_call;
+mod outlook;
 mod paths;
 mod prose;
 mod record;
@@ -28,6 +29,7 @@ use std::collections::BTreeMap;
 use std::mem::take;
 
 pub(super) use exposure::Exposure;
+pub(crate) use outlook::Outlook;
 pub(crate) use record::Growth;
 
 use super::event::{CallEvent, Event, Key, RunEvent, Sink};

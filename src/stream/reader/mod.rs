@@ -1,6 +1,7 @@
 //! The way in for the raw bytes of a response.
 
 mod ending;
+mod showing;
 mod verdicts;
 
 use std::sync::Arc;

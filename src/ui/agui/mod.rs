@@ -5,11 +5,13 @@ mod deltas;
 mod event;
 mod messages;
 mod pieces;
+mod predict_state;
 mod state;
 
 use std::fmt::Write;
 
 pub use event::AgUiEvent;
+pub use predict_state::PredictState;
 
 use super::encoder::encoder;
 use super::patch::Strings;

@@ -1,0 +1,232 @@
+//! The calls of one run, and when each leaves the client's state.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::agent_state::AgentState;
+use super::event::{Input, Message};
+use super::overlay::Overlay;
+use crate::json::{Raw, object, raw};
+use crate::predict::{State, ToolCall};
+use crate::stream::{Outlook, Reader};
+
+/// A whole call that a run has left without an answer.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Unanswered {
+    id: String,
+    name: String,
+    text: String,
+    interrupt_id: Option<String>,
+    /// The agent's own values under its keys.
+    covered: BTreeMap<String, Raw>,
+}
+
+/// A call whose keys the client has.
+#[derive(Clone, Debug, Default)]
+struct Live {
+    is_answered: bool,
+    /// It is from the run before, so the state that this run began with has its value, and not these.
+    covered: Option<BTreeMap<String, Raw>>,
+    is_from_before: bool,
+    interrupt_id: Option<String>,
+    /// A snapshot has come since its answer, so the agent has had its last word on these keys.
+    has_had_its_snapshot: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Run {
+    pub reader: Reader,
+    pub overlay: Overlay,
+    /// By step.
+    live: BTreeMap<usize, Live>,
+    steps_seen: usize,
+    pub is_interrupted: bool,
+}
+
+impl Run {
+    pub fn new(reader: Reader, agent: AgentState) -> Self {
+        Self {
+            reader,
+            overlay: Overlay::over(agent),
+            live: BTreeMap::new(),
+            steps_seen: 0,
+            is_interrupted: false,
+        }
+    }
+
+    fn call(&self, step: usize) -> Option<&ToolCall> {
+        self.reader.turn().steps().get(step)?.call()
+    }
+
+    /// Past a limit the reader refuses its calls, and so they are rolled back.
+    pub fn read(&mut self, event: &str) {
+        let _ = self.reader.push_event(event);
+        let steps = self.reader.turn().steps().len();
+        for step in std::mem::replace(&mut self.steps_seen, steps)..steps {
+            self.live.extend(self.call(step).map(|_| (step, Live::default())));
+        }
+        self.end_calls("rolled_back", |run, step, _| run.reader.outlook(step) == Outlook::Doomed);
+    }
+
+    pub fn note_answer(&mut self, id: &str) {
+        let steps: Vec<_> = self
+            .live
+            .keys()
+            .copied()
+            .filter(|&step| self.call(step).is_some_and(|call| call.id() == id))
+            .collect();
+        steps.iter().for_each(|step| _ = self.live.entry(*step).and_modify(|live| live.is_answered = true));
+    }
+
+    /// Some agents tell of a call's answer only in their messages.
+    pub fn read_answers(&mut self, messages: &[Message]) {
+        let latest = messages.iter().rposition(|message| message.role == "user").unwrap_or(0);
+        for message in &messages[latest..] {
+            let Some(id) = &message.tool_call_id else { continue };
+            let is_it = |run: &Self, step| run.call(step).is_some_and(|call| call.id() == id);
+            if !message.error.is_null() {
+                self.end_calls("rolled_back", |run, step, _| is_it(run, step));
+            } else if self.live.iter().any(|(&step, live)| !live.is_answered && is_it(self, step)) {
+                self.read(
+                    raw(object! {"type": "TOOL_CALL_RESULT", "toolCallId": id, "content": &message.content})
+                        .get(),
+                );
+                self.note_answer(id);
+            }
+        }
+    }
+
+    /// The agent has written the keys for which `has_changed` holds. That is the tool's doing only once a call is whole.
+    pub fn give_way(&mut self, has_changed: impl Fn(&str) -> bool) {
+        self.end_calls("committed", |run, step, _| {
+            run.reader.outlook(step) == Outlook::Whole && run.reader.keys_of(step).any(&has_changed)
+        });
+    }
+
+    /// An agent sends snapshots at any time. One is the tool's doing if it has a new value for a call's key.
+    pub fn set_agent_state(&mut self, state: AgentState) {
+        let before = std::mem::replace(&mut self.overlay.agent, state);
+        self.end_calls("committed", |run, step, live| {
+            let is_new =
+                |key: &str| run.overlay.agent.get(key).is_some_and(|now| !before.has(key, now.get()));
+            let is_comparable = live.is_answered || (before.is_known && live.covered.is_none());
+            is_comparable
+                && run.reader.outlook(step) == Outlook::Whole
+                && run.reader.keys_of(step).any(is_new)
+        });
+        self.live
+            .values_mut()
+            .for_each(|live| (live.covered, live.has_had_its_snapshot) = (None, live.is_answered));
+    }
+
+    fn end_calls(&mut self, outcome: &'static str, ends: impl Fn(&Self, usize, &Live) -> bool) {
+        let steps: Vec<usize> =
+            self.live.iter().filter(|(step, live)| ends(self, **step, live)).map(|(step, _)| *step).collect();
+        for step in steps {
+            let covered =
+                self.live.remove(&step).and_then(|live| live.covered).filter(|_| outcome == "rolled_back");
+            for key in self.reader.keys_of(step) {
+                covered.iter().for_each(|covered| self.overlay.agent.set(key, covered.get(key).cloned()));
+                self.overlay.note_outcome(key, outcome);
+            }
+            self.reader.withdraw(step);
+        }
+    }
+
+    /// Takes up the calls that the run before has left on the screen. If that was another object's run, the
+    /// input's messages have them.
+    pub fn go_on_with(&mut self, left: Vec<Unanswered>, input: &Input) {
+        for call in if left.is_empty() { unanswered_in(&input.messages) } else { left } {
+            let Unanswered { id, name, text, interrupt_id, covered } = call;
+            let step = self.steps_seen;
+            self.read(
+                raw(object! {"type": "TOOL_CALL_START", "toolCallId": &id, "toolCallName": name}).get(),
+            );
+            self.read(raw(object! {"type": "TOOL_CALL_ARGS", "toolCallId": &id, "delta": text}).get());
+            self.read(raw(object! {"type": "TOOL_CALL_END", "toolCallId": &id}).get());
+            let calls = self.reader.state();
+            let is_there =
+                |key| calls.get(key).is_none_or(|value| self.overlay.agent.has(key, &value.to_string()));
+            // The user may have edited it since.
+            let is_on_the_screen = self.reader.keys_of(step).all(is_there);
+            match self.live.get_mut(&step).filter(|_| is_on_the_screen) {
+                Some(live) => {
+                    (live.covered, live.interrupt_id, live.is_from_before) =
+                        (Some(covered), interrupt_id, true)
+                }
+                None => {
+                    self.live.remove(&step);
+                    self.reader.withdraw(step);
+                }
+            }
+        }
+        self.overlay = Overlay::over(std::mem::take(&mut self.overlay.agent));
+        self.overlay.assume_shown(self.reader.state());
+        self.end_calls("rolled_back", |run, step, live| {
+            run.call(step).is_some_and(|call| input.declines(call.id(), live.interrupt_id.as_deref()))
+        });
+        self.read_answers(&input.messages);
+    }
+
+    /// `outcome` is that of `RUN_FINISHED`, if the run got so far.
+    pub fn end(&mut self, outcome: Option<&Value>) -> Vec<Unanswered> {
+        let waits = self.is_interrupted || outcome.is_some_and(|outcome| outcome["type"] == "interrupt");
+        self.end_calls("rolled_back", |run, step, live| {
+            let will_not_run = outcome.is_none() || (live.is_from_before && !waits);
+            run.reader.outlook(step) != Outlook::Whole || (!live.is_answered && will_not_run)
+        });
+        self.end_calls("committed", |_, _, live| live.has_had_its_snapshot);
+        self.overlay.is_over = true;
+        let mut left = Vec::new();
+        for (step, live) in std::mem::take(&mut self.live) {
+            let status = if waits && !live.is_answered { "awaiting_approval" } else { "committed" };
+            self.reader.keys_of(step).for_each(|key| self.overlay.note_outcome(key, status));
+            let Some(call) = self.call(step).filter(|_| !live.is_answered) else { continue };
+            let own = |key: &str| Some((key.to_owned(), self.overlay.agent.get(key)?));
+            let interrupts = outcome.and_then(|outcome| outcome["interrupts"].as_array());
+            let asks_for_it = |interrupt: &&Value| {
+                ["toolCallId", "tool_call_id"].iter().any(|field| interrupt[field] == call.id())
+            };
+            left.push(Unanswered {
+                id: call.id().to_owned(),
+                name: call.name().to_owned(),
+                text: call.arguments_text().to_owned(),
+                interrupt_id: interrupts
+                    .into_iter()
+                    .flatten()
+                    .find(asks_for_it)
+                    .and_then(|interrupt| Some(interrupt["id"].as_str()?.to_owned())),
+                covered: live.covered.unwrap_or_else(|| self.reader.keys_of(step).filter_map(own).collect()),
+            });
+        }
+        left
+    }
+
+    pub fn catch_up(&mut self, flush: bool) -> Vec<String> {
+        self.overlay.catch_up(self.reader.state(), flush)
+    }
+
+    /// What the client has, now that the run is over.
+    pub fn into_client_state(mut self) -> AgentState {
+        let calls: State<'_> = self.reader.state();
+        for (key, value) in calls.entries() {
+            self.overlay.agent.set(key, serde_json::value::RawValue::from_string(value.to_string()).ok());
+        }
+        self.overlay.agent
+    }
+}
+
+/// The calls of the last message that has any, unless the user has spoken since.
+fn unanswered_in(messages: &[Message]) -> Vec<Unanswered> {
+    let last = messages.iter().rfind(|message| message.role != "tool");
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let calls = last.and_then(|message| message.tool_calls.as_array()).into_iter().flatten();
+    let call = |call: &Value| Unanswered {
+        id: text(&call["id"]),
+        name: text(&call["function"]["name"]),
+        text: text(&call["function"]["arguments"]),
+        ..Unanswered::default()
+    };
+    calls.map(call).collect()
+}
