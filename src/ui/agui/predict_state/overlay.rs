@@ -58,6 +58,7 @@ impl Overlay {
                     self.shown.insert(key.into_owned());
                 } else if self.shown.remove(&*key) {
                     let own = self.agent.get(&key);
+                    self.outcomes.entry(key.into_owned()).or_insert("rolled_back");
                     send(
                         own.as_ref().map_or(op, |own| Op { op: "add", value: Some(own.get()), ..op }),
                         &mut deltas,

@@ -41,6 +41,8 @@ pub(super) struct Run {
     /// By step.
     live: BTreeMap<usize, Live>,
     steps_seen: usize,
+    /// The agent's last values under the calls' keys. A snapshot that lacks a key does not make its old value new.
+    earlier: AgentState,
     pub is_interrupted: bool,
 }
 
@@ -51,6 +53,7 @@ impl Run {
             overlay: Overlay::over(agent),
             live: BTreeMap::new(),
             steps_seen: 0,
+            earlier: AgentState::default(),
             is_interrupted: false,
         }
     }
@@ -107,14 +110,19 @@ impl Run {
     /// An agent sends snapshots at any time. One is the tool's doing if it has a new value for a call's key.
     pub fn set_agent_state(&mut self, state: AgentState) {
         let before = std::mem::replace(&mut self.overlay.agent, state);
+        let mut earlier = std::mem::take(&mut self.earlier);
+        for key in self.live.keys().flat_map(|&step| self.reader.keys_of(step)) {
+            earlier.set(key, before.get(key).or_else(|| earlier.get(key)));
+        }
         self.end_calls("committed", |run, step, live| {
             let is_new =
-                |key: &str| run.overlay.agent.get(key).is_some_and(|now| !before.has(key, now.get()));
+                |key: &str| run.overlay.agent.get(key).is_some_and(|now| !earlier.has(key, now.get()));
             let is_comparable = live.is_answered || (before.is_known && live.covered.is_none());
             is_comparable
                 && run.reader.outlook(step) == Outlook::Whole
                 && run.reader.keys_of(step).any(is_new)
         });
+        self.earlier = earlier;
         self.live
             .values_mut()
             .for_each(|live| (live.covered, live.has_had_its_snapshot) = (None, live.is_answered));
