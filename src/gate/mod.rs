@@ -25,7 +25,7 @@ pub(crate) use checks::{Checks, Validator};
 pub(crate) use code::named;
 pub(crate) use ending::{Ending, Stop};
 pub(crate) use failure::Failure;
-pub(crate) use judge::{Judge, Judgement, ToolName, Watch};
+pub(crate) use judge::{Judge, ToolName, Watch};
 pub(crate) use reason::{Meaning, Reason};
 pub(crate) use release::{
     ARGUMENTS_ASTRAY, Closure, CutRisk, Evidence, Loss, NoArguments, Order, Text, release,

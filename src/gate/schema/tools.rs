@@ -9,7 +9,8 @@ use serde_json::Value;
 
 use super::declarations::{self, Declaration, Origin};
 use super::{Schema, SchemaError, SchemaWatch, read_json};
-use crate::gate::{Code, Issue, Judge, Judgement, ToolName, Watch};
+use crate::gate::judge::Judgement;
+use crate::gate::{Code, Issue, Judge, ToolName, Watch};
 use crate::json::{Parser, Partial, clip};
 use crate::options::Options;
 
