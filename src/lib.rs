@@ -98,7 +98,8 @@ pub use stream::{Questions, Runs};
 pub use ui::EventStream;
 #[cfg(feature = "reader")]
 pub use ui::{
-    AgUi, AgUiEvent, Encoder, PatchOp, Patcher, StatePace, StepEvent, StepLog, TurnEvent, TurnEvents,
+    AgUi, AgUiEvent, Encoder, PatchOp, Patcher, PredictState, StatePace, StepEvent, StepLog, TurnEvent,
+    TurnEvents,
 };
 
 /// Runs the manual's examples as doctests.
