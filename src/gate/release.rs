@@ -8,6 +8,9 @@ use super::reason::Meaning;
 /// Why a call without arguments is in doubt beside a text that names no tool.
 pub(crate) const ARGUMENTS_ASTRAY: &str = "it has no arguments, while others came that may be its own";
 
+const USE_THE_GUARD: &str =
+    "the guard judges the provider's own bytes (jsofar.guard in Python, jsofar/guard in JavaScript)";
+
 /// What the wire has said of a call, beside its name and its text.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Evidence {
@@ -25,6 +28,11 @@ impl Evidence {
     /// Refuses a call whose events could be read in more than one way.
     pub fn doubt(&mut self, detail: impl Into<String>) {
         self.fault.get_or_insert_with(|| Issue::new(Code::CallAmbiguous, detail));
+    }
+
+    pub fn note_lost_proof(&mut self, what: &str) {
+        let detail = format!("the framework has lost {what}, so the call may be cut off; {USE_THE_GUARD}");
+        self.objection.get_or_insert_with(|| Issue::new(Code::StreamIncomplete, detail));
     }
 
     pub fn note_a_lost_event(&mut self) {
@@ -50,6 +58,8 @@ pub(crate) enum CutRisk {
     None,
     /// The model did not write the closing brackets itself.
     ClosedByServer,
+    /// A framework may have written them, and does not say.
+    ClosedByFramework,
     MarkedInProgress,
     MarkedIncomplete,
 }
@@ -144,7 +154,7 @@ pub(crate) fn release(call: &Evidence, text: Text, after: FollowedBy, ending: &E
         (Text::CutOrMalformed, _) => true,
         (_, CutRisk::MarkedIncomplete) => false,
         (_, CutRisk::MarkedInProgress) if !ending.is_normal() && !moved_on => false,
-        (_, CutRisk::ClosedByServer) if is_at_the_cut => false,
+        (_, CutRisk::ClosedByServer | CutRisk::ClosedByFramework) if is_at_the_cut => false,
         (Text::Whole, _) => closed_itself || went_on || moved_on,
         (Text::EmptyObject, _) => {
             ending.is_normal() || (closed_itself && !is_at_the_cut) || after == FollowedBy::LaterCall
@@ -167,6 +177,10 @@ pub(crate) fn release(call: &Evidence, text: Text, after: FollowedBy, ending: &E
         (_, Text::CutOrMalformed) => Ok(()),
         _ => match ending.disownment() {
             None if is_over => call.objection.clone().map_or(Ok(()), Err),
+            None if call.cut_risk == CutRisk::ClosedByFramework => Err(ending.cut_off(
+                Code::StreamIncomplete,
+                &format!("and the framework may have closed the arguments itself; {USE_THE_GUARD}"),
+            )),
             None => Err(ending.cut_off(Code::StreamIncomplete, "before the arguments were known to be over")),
             Some(disownment) => Err(disownment),
         },

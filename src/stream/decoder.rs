@@ -2,8 +2,9 @@
 
 use serde::de::IgnoredAny;
 
-use super::dialect::{Reading, bare_error, failure_of, unwrapped};
+use super::dialect::{Reading, bare_error, failure_of};
 use super::dialect_name::Dialect;
+use super::envelope::{AgentSdk, Content, Envelopes};
 use super::event::{Event, Opaque, Sink};
 use super::framing::{Condition, Frame, split_glued};
 use super::payload::{Field, Index, Unindexed, WrongShape};
@@ -21,6 +22,7 @@ pub(super) struct Decoder {
     max_values: usize,
     stage: Stage,
     index: Index,
+    envelopes: Envelopes,
     templates: Templates,
     payloads: usize,
     /// How many payloads fitted a template.
@@ -132,8 +134,20 @@ impl Decoder {
             out.emit(Event::END);
             return Ok(());
         }
+        let mut index = std::mem::take(&mut self.index);
+        let decoded = self.unwrap(&mut index, frame, out);
+        self.index = index;
+        decoded
+    }
+
+    fn unwrap(
+        &mut self,
+        index: &mut Index,
+        frame: Frame<'_>,
+        out: &mut impl Sink,
+    ) -> Result<(), Option<WrongShape>> {
         let text = std::str::from_utf8(frame.data).map_err(|_| None)?;
-        let payload = match self.index.read(text, self.max_values) {
+        let payload = match index.read(text, self.max_values) {
             Ok(payload) => payload,
             Err(Unindexed::NotJson) => return Err(None),
             Err(Unindexed::TooManyValues) => {
@@ -145,22 +159,50 @@ impl Decoder {
                 return Ok(());
             }
         };
-        let root = Some(unwrapped(payload.root())).filter(|root| root.is_object());
-        let root = root.ok_or(WrongShape("it is no object"))?;
+        match (self.envelopes.open(payload.root(), frame.name, out), &mut self.stage) {
+            (Content::Event(event), _) => return self.read_event(event, frame, text, out),
+            (Content::Rewritten(event), _) => {
+                let rewritten = Frame::whole(b"", event.as_bytes());
+                self.unwrap(&mut Index::default(), rewritten, out)?
+            }
+            (Content::OfAnAgent(message), Stage::Detecting(_)) if AgentSdk::has_content(message) => {
+                self.begin(Dialect::Anthropic, message, text, out);
+                self.envelopes.agent_sdk.read(message, out)?
+            }
+            (Content::OfAnAgent(message), Stage::Reading(_)) => {
+                self.envelopes.agent_sdk.read(message, out)?
+            }
+            (_, Stage::Detecting(undetected)) => undetected.foreign += 1,
+            (Content::Nothing, _) => {}
+        }
+        self.templates.forget();
+        Ok(())
+    }
+
+    fn begin(&mut self, detected: Dialect, root: Field<'_>, text: &str, out: &mut impl Sink) {
+        let dialect = self.named_dialect.unwrap_or(detected);
+        out.emit(Event::Began { dialect, fingerprint: fingerprint(text) });
+        // Errors look alike in all dialects.
+        if dialect != detected && !calls_itself_an_error(root) {
+            let number = self.payloads;
+            out.emit(Event::Lost(&format!("event {number} is in the dialect {detected}, not {dialect}")));
+        }
+        self.stage = Stage::Reading(dialect.decoder(self.choice));
+    }
+
+    fn read_event(
+        &mut self,
+        root: Field<'_>,
+        frame: Frame<'_>,
+        text: &str,
+        out: &mut impl Sink,
+    ) -> Result<(), Option<WrongShape>> {
+        if !root.is_object() {
+            return Err(Some(WrongShape("it is no object")));
+        }
         if let Stage::Detecting(undetected) = &mut self.stage {
             match Dialect::detect(root) {
-                Some(detected) => {
-                    let dialect = self.named_dialect.unwrap_or(detected);
-                    out.emit(Event::Began { dialect, fingerprint: fingerprint(text) });
-                    // Errors look alike in all dialects.
-                    if dialect != detected && !calls_itself_an_error(root) {
-                        let number = self.payloads;
-                        out.emit(Event::Lost(&format!(
-                            "event {number} is in the dialect {detected}, not {dialect}"
-                        )));
-                    }
-                    self.stage = Stage::Reading(dialect.decoder(self.choice));
-                }
+                Some(detected) => self.begin(detected, root, text, out),
                 None => undetected.read(root, out),
             }
         }

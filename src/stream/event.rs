@@ -19,6 +19,8 @@ pub(super) enum Event<'a> {
         label: Label,
         may_be_a_retry: bool,
     },
+    /// The last event of a reply, in a stream that may go on with another.
+    ReplyEnded,
     Prose(Prose, Piece<'a>),
     /// A tool has run, or a step was withdrawn, so the text so far was not the model's last word.
     Narrated,
@@ -197,6 +199,10 @@ pub(super) enum CallEvent<'a> {
     Remark(Code, &'static str),
     /// A framework has refused the call, in these words.
     Objection(&'a str),
+    /// A framework has lost this, without which the call is not known to be whole.
+    Unproven(&'static str),
+    /// It turns out to be a call that the provider runs.
+    RunByTheProvider,
 }
 
 #[derive(Clone, Copy, Debug)]

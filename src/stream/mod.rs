@@ -20,6 +20,8 @@ mod event;
 
 mod dialect;
 
+mod envelope;
+
 mod next_request;
 
 mod template;

@@ -14,8 +14,11 @@ fn of_message(id: &str, mut chunks: Vec<Value>) -> Vec<Value> {
 
 #[test]
 fn each_step_of_the_ai_sdk_is_judged_by_its_own_ending() {
-    let step =
-        |name| [event("start-step"), vec![start(Dialect::AiSdk, 0, name)], event("finish-step")].concat();
+    let result = json!({"type": "tool-output-available", "toolCallId": "id_0", "output": 1});
+    let step = |name| {
+        [event("start-step"), vec![start(Dialect::AiSdk, 0, name), result.clone()], event("finish-step")]
+            .concat()
+    };
     let mut reader = Reader::new();
     reader.push(sse(&[step("first"), step("second")].concat())).unwrap();
     assert_eq!(
@@ -181,4 +184,26 @@ fn a_chunk_without_an_id_continues_the_only_open_call() {
     let first = json!({"type": "TOOL_CALL_CHUNK", "toolCallId": "c", "toolCallName": "pay", "subagentRunId": "a", "delta": "{\"n\""});
     let next = json!({"type": "TOOL_CALL_CHUNK", "toolCallName": "pay", "delta": ":1}"});
     assert_eq!(ag_ui_outcomes(&[vec![first, next]]), [r#"pay {"n":1}"#]);
+}
+
+#[test]
+fn a_call_whose_proof_a_framework_has_lost_is_refused_and_points_to_the_guard() {
+    let guess = json!({"type": "ai", "id": "m", "content": "", "response_metadata": {"finish_reason": "stop"},
+        "tool_calls": [{"id": "a", "name": "pay", "args": {"n": 1}}]});
+    let parsed = json!({"content": [{"id": "a", "name": "pay", "input": {}}], "parent_tool_use_id": "t"});
+    let step = |parts| [event("start-step"), parts, event("finish-step")].concat();
+    let finish = |reason| vec![json!({"type": "finish", "finishReason": reason})];
+    let mut closed = open_call(Dialect::AiSdk, 0, "pay", &[r#"{"to":"a"#, r#""}"#]);
+    closed.push(json!({"type": "tool-call", "toolCallId": "id_0"}));
+    for events in [
+        vec![json!(["messages/partial", [guess]])],
+        vec![parsed],
+        [step(vec![start(Dialect::AiSdk, 0, "pay")]), step(vec![]), finish("stop")].concat(),
+        [step(closed), finish("length")].concat(),
+    ] {
+        let turn = read(&events);
+        assert_eq!(outcomes(&turn), ["pay STREAM_INCOMPLETE"]);
+        assert!(turn.issues().to_string().contains("jsofar.guard"));
+    }
+    assert_eq!(codes(read(&[json!(["updates", {"model": {}}])]).issues()), [Code::NothingRead]);
 }

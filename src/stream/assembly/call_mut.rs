@@ -75,6 +75,17 @@ impl CallMut<'_> {
         self.builder.turn.steps[self.step].kind == StepKind::Call
     }
 
+    /// Takes the call out of the state and of the client's calls, which are counted anew.
+    pub fn leave_to_the_provider(&mut self) {
+        if !self.is_client_run() || self.call().status() != CallStatus::Streaming {
+            return;
+        }
+        self.builder.drafts.roll_back(self.record().draft);
+        self.builder.turn.steps[self.step].kind = StepKind::ProviderCall;
+        self.call_mut().verdict = None;
+        self.builder.number_the_calls();
+    }
+
     /// A further fragment has come, so the call was not over.
     #[inline]
     pub fn reopen(&mut self) {

@@ -256,6 +256,12 @@ impl Assembly {
                 builder.turn.id = builder.turn.id.take().or_else(|| id.map(str::to_owned));
             }
             Event::Reply { label, may_be_a_retry } => self.turn_to(label, may_be_a_retry),
+            Event::ReplyEnded => {
+                self.close_calls();
+                self.builder.reply.has_had_its_last_event = true;
+                let (ending, restart) = (self.builder.ending(self.stop), self.restart.issue(&self.builder));
+                self.builder.settle_calls(&ending, restart.as_ref());
+            }
             Event::Narrated => self.prose.end_narration(builder),
             Event::ThinkingBlock => self.prose.begin_thinking_block(),
             Event::Opaque(opaque) => self.prose.keep(opaque, builder),
@@ -354,6 +360,8 @@ impl Assembly {
                 let detail = format!("the framework refused it: {}", clip(words, 1000));
                 call.evidence().objection.get_or_insert(Issue::new(Code::CallWithdrawn, detail));
             }
+            CallEvent::Unproven(what) => call.evidence().note_lost_proof(what),
+            CallEvent::RunByTheProvider => call.leave_to_the_provider(),
             CallEvent::Open(_) | CallEvent::Restated(_) => {}
         }
     }

@@ -22,6 +22,7 @@ pub(super) struct Reply {
     /// Goes up with all content, so that it tells whether any came since an earlier moment.
     pub content: u64,
     pub order: Order,
+    pub has_had_its_last_event: bool,
     pub saw_another_choice: bool,
     /// Another reply has begun since its last event, and may have been a second attempt at it.
     pub may_have_been_retried: bool,
@@ -65,6 +66,8 @@ impl TurnBuilder {
     /// How the reply ended, if `stop` ended its reading.
     pub(super) fn ending(&mut self, stop: Option<Stop>) -> Ending {
         self.warn_of_an_early_reason();
+        let is_past_its_end = self.reply.has_had_its_last_event && stop <= Some(Stop::Cancelled);
+        let stop = if is_past_its_end { Some(Stop::LastEvent) } else { stop };
         match (&self.reply.reason, stop) {
             _ if self.turn.refusal().is_some() && self.reply_has_calls() => {
                 Ending::Stopped(Meaning::Disowned, REFUSAL.to_owned())

@@ -65,6 +65,7 @@ impl Router {
             }
             CallEvent::Open(kind) => self.start(key, kind, indexed, builder),
             CallEvent::Restated(position) => self.restate(key.id, position, builder),
+            CallEvent::Objection(_) if key.id.is_some() => key.id.and_then(|id| self.by_id.get(id).copied()),
             _ if key.index.is_none() => self.current,
             _ => indexed,
         };

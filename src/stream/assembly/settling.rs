@@ -85,11 +85,16 @@ impl TurnBuilder {
             return;
         }
         (self.turn.call_steps, self.reply.calls) = (order.clone(), order.clone());
+        self.number_the_calls();
+        order.into_iter().for_each(|step| self.drafts.move_to_top(self.record(step).draft));
+    }
+
+    /// The client's calls and the provider's are counted apart.
+    pub(super) fn number_the_calls(&mut self) {
         let mut counts = [0, 0];
-        for step in order {
+        for step in self.turn.call_steps.clone() {
             let count = &mut counts[usize::from(self.turn.steps[step].kind == StepKind::Call)];
             self.call_mut(step).call_mut().index = std::mem::replace(count, *count + 1);
-            self.drafts.move_to_top(self.record(step).draft);
         }
     }
 }

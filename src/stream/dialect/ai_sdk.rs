@@ -3,23 +3,41 @@
 //! The SDK ends every call that a stream leaves open, and gives `{}` to one that was cut before its
 //! arguments. So its end events are not the provider's, and its `input` counts only where no text came.
 
+use std::collections::{HashMap, HashSet};
+
 use super::common::{
     CallsById, RunningUsage, error_message, failure_of, finish_word, note_object, read_name,
 };
-use super::{Channel, Decode, Format, Repeatable};
+use super::{Channel, Decode, Delta, Format, Repeatable};
+use crate::gate::{Code, CutRisk, Stop};
 use crate::stream::event::{CallEvent, Event, Key, Prose, RunEvent, Sink, Start};
-use crate::stream::payload::{Field, Label, Shape};
+use crate::stream::payload::{Field, Label, Piece, Shape};
 use crate::stream::turn::StepKind;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct AiSdk {
-    /// Whether each call has had text.
-    calls: CallsById<bool>,
+    calls: CallsById<Call>,
+    /// The calls whose latest piece only closes their text, by their numbers.
+    just_closed: HashSet<Option<Label>>,
+    /// The call that each approval is for.
+    approvals: HashMap<Option<Label>, Key<'static>>,
+    /// The ids of the calls of merged streams that have finished.
+    earlier_ids: HashSet<Label>,
+    /// Steps have overlapped, so nothing says which ending is whose.
+    is_merged: bool,
     /// The ids of the open calls that may yet be given another.
     provisional: Vec<Label>,
     steps: Label,
     step: Step,
     usage: RunningUsage,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Call {
+    has_text: bool,
+    is_started_again: bool,
+    has_ended: bool,
+    is_answered: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -30,6 +48,8 @@ enum Step {
     Finished {
         has_reason: bool,
     },
+    /// The stream has finished, but another may have been merged after it.
+    Over,
 }
 
 impl Format for AiSdk {
@@ -58,11 +78,34 @@ impl Decode for AiSdk {
         if !self.provisional.is_empty() {
             self.follow_a_new_id(kind.tag(), id, out);
         }
+        if self.step == Step::Over {
+            match kind.tag() {
+                "start" | "start-step" => self.begin_a_reply(out),
+                "text-delta"
+                | "reasoning-delta"
+                | "tool-input-start"
+                | "tool-input-delta"
+                | "tool-call"
+                | "tool-input-available" => {
+                    out.emit(Event::Stop(
+                        Stop::LateContent,
+                        "content came after the end of the response, and was not read",
+                    ));
+                    return Ok(None);
+                }
+                _ => {}
+            }
+        }
         match kind.tag() {
             "text-delta" => return Ok(Repeatable::prose(Prose::Text, delta, out)),
             "reasoning-delta" => return Ok(Repeatable::prose(Prose::Thinking, delta, out)),
             "tool-input-delta" if !delta.arguments().is_empty() => {
                 let (key, _) = self.give_text(id, payload, out);
+                // A server that goes on after a break starts the call again, with its text so far.
+                if self.calls.get(id).is_some_and(|(_, call)| std::mem::take(&mut call.is_started_again)) {
+                    out.call(key, CallEvent::Revised);
+                }
+                self.note_piece(key, delta.arguments());
                 out.call(key, CallEvent::Fragment(delta.arguments()));
                 return Ok(Some(Repeatable::new(Channel::Arguments, key.index, delta)));
             }
@@ -70,13 +113,38 @@ impl Decode for AiSdk {
             "tool-input-start" => {
                 self.provisional
                     .extend(id.label().filter(|_| is_provisional(id) && self.calls.get(id).is_none()));
+                if let Some((_, call)) = self.calls.get(id) {
+                    call.is_started_again = call.has_text && !call.has_ended;
+                }
                 self.open(id, payload, out);
+            }
+            "tool-result" | "tool-error" | "tool-output-available" | "tool-output-error" => {
+                self.calls.get(id).into_iter().for_each(|(_, call)| call.is_answered = true)
+            }
+            "tool-approval-request" => {
+                if let Some((key, _)) = self.calls.get(id.or(payload.get("toolCall").get("toolCallId"))) {
+                    out.emit(Event::Remembered(size_of::<Key<'_>>()));
+                    self.approvals.insert(payload.get("approvalId").label(), key);
+                }
+            }
+            "tool-approval-response" if payload.get("approved").is_true() => {}
+            "tool-approval-response" | "tool-output-denied" => {
+                let asked = self.approvals.get(&payload.get("approvalId").label()).copied();
+                if let Some(key) = self.calls.get(id).map(|(key, _)| key).or(asked) {
+                    let reason = payload.get("reason").word();
+                    out.call(
+                        key,
+                        CallEvent::Objection(reason.as_deref().unwrap_or("its approval was denied")),
+                    );
+                }
             }
             "tool-input-available" | "tool-call" => self.end_call(id, payload, false, out)?,
             "tool-input-error" => self.end_call(id, payload, true, out)?,
             "start" => {
                 out.emit(Event::Run(RunEvent::Began));
-                out.emit(Event::Response(None, Start::Yes));
+                if self.step != Step::NotBegun || self.steps == 0 || self.calls.notes().next().is_some() {
+                    out.emit(Event::Response(None, Start::Yes));
+                }
             }
             "start-step" => self.start_step(out),
             "reset-step" => {
@@ -86,11 +154,18 @@ impl Decode for AiSdk {
             }
             "finish-step" => {
                 self.usage.add(payload.get("usage"), out);
+                if self.is_merged {
+                    self.doubt_the_unanswered(out);
+                }
                 self.step = Step::Finished { has_reason: read_reasons(payload, out)? };
             }
             "finish" => {
+                if self.is_merged {
+                    self.doubt_the_unanswered(out);
+                }
                 read_reasons(payload, out)?;
-                out.emit(Event::END);
+                self.step = Step::Over;
+                out.emit(Event::ReplyEnded);
                 out.emit(Event::Run(RunEvent::Ended));
             }
             "abort" => {
@@ -103,19 +178,60 @@ impl Decode for AiSdk {
         }
         Ok(None)
     }
+
+    fn delta(&mut self, delta: Delta<'_>, out: &mut dyn Sink) {
+        if delta.channel == Channel::Arguments {
+            self.note_piece(delta.key, delta.text);
+        }
+        out.emit(delta.event());
+    }
 }
 
 impl AiSdk {
     fn start_step(&mut self, out: &mut dyn Sink) {
         match std::mem::replace(&mut self.step, Step::Open) {
-            Step::NotBegun => return,
-            Step::Open => return out.emit(Event::Response(None, Start::Yes)),
-            // The UI stream has no reason for a step, but the SDK goes on only after one that ended well.
+            Step::NotBegun | Step::Over => return,
+            Step::Open => {
+                self.is_merged = true;
+                return out.emit(Event::Response(None, Start::Yes));
+            }
+            // The UI stream has no reason for a step, but the SDK goes on only after one that ended well
+            // and whose calls have their results. After any other, the next step is a merged stream's.
             Step::Finished { has_reason: false } => {
+                self.doubt_the_unanswered(out);
                 out.emit(Event::Finish { reason: "completed", others: &[], message: None })
             }
             Step::Finished { has_reason: true } => {}
         }
+        self.next_reply(out);
+    }
+
+    fn begin_a_reply(&mut self, out: &mut dyn Sink) {
+        self.earlier_ids.extend(self.calls.notes().map(|(id, ..)| id));
+        self.step = Step::NotBegun;
+        self.next_reply(out);
+    }
+
+    /// The step's own ending is unknown, so only the model's own whole text shows that a call is whole.
+    fn doubt_the_unanswered(&self, out: &mut dyn Sink) {
+        for (_, key, call) in self.calls.notes().filter(|(.., call)| !call.is_answered) {
+            if !call.has_text || self.just_closed.contains(&key.index) {
+                out.call(key, CallEvent::Unproven("the reason why the step ended"));
+            }
+        }
+    }
+
+    /// Google's provider closes what Gemini has left open, in a piece that has nothing else.
+    fn note_piece(&mut self, key: Key<'_>, piece: Piece<'_>) {
+        let (Piece::Plain(text) | Piece::Escaped(text)) = piece;
+        if text.ends_with('}') && text.bytes().all(|byte| br#"{\"]}"#.contains(&byte)) {
+            self.just_closed.insert(key.index);
+        } else if !self.just_closed.is_empty() {
+            self.just_closed.remove(&key.index);
+        }
+    }
+
+    fn next_reply(&mut self, out: &mut dyn Sink) {
         self.steps += 1;
         self.forget_the_calls();
         out.emit(Event::Reply { label: self.steps, may_be_a_retry: false });
@@ -124,6 +240,8 @@ impl AiSdk {
     fn forget_the_calls(&mut self) {
         self.calls.forget();
         self.provisional.clear();
+        self.just_closed.clear();
+        self.approvals.clear();
     }
 
     /// A part under an id that never started is of the one open call whose id was provisional.
@@ -146,7 +264,13 @@ impl AiSdk {
     fn open(&mut self, id: Field<'_>, part: Field<'_>, out: &mut dyn Sink) -> Key<'static> {
         let [name, is_the_providers] = part.optional(["toolName", "providerExecuted"]);
         let kind = if is_the_providers.is_true() { StepKind::ProviderCall } else { StepKind::Call };
-        let key = self.calls.open(id, kind, false, out);
+        let key = self.calls.open(id, kind, Call::default(), out);
+        if id.label().is_some_and(|id| self.earlier_ids.contains(&id)) {
+            out.call(
+                key,
+                CallEvent::Remark(Code::CallAmbiguous, "a stream that had finished had a call with its id"),
+            );
+        }
         read_name(key, name, name.absent(), None, out);
         key
     }
@@ -158,14 +282,23 @@ impl AiSdk {
     /// The call's key, and whether it has had text before.
     fn give_text(&mut self, id: Field<'_>, part: Field<'_>, out: &mut dyn Sink) -> (Key<'static>, bool) {
         let key = self.find(id, part, out);
-        (key, self.calls.get(id).is_some_and(|(_, has_text)| std::mem::replace(has_text, true)))
+        (key, self.calls.get(id).is_some_and(|(_, call)| std::mem::replace(&mut call.has_text, true)))
     }
 
     fn end_call(&mut self, id: Field<'_>, part: Field<'_>, has_failed: bool, out: &mut dyn Sink) -> Shape {
         let [name, input, invalid] = part.fields(["toolName", "input", "invalid"])?;
-        let (key, had_text) = self.give_text(id, part, out);
+        let key = self.find(id, part, out);
         read_name(key, name, name.absent(), None, out);
-        if !had_text && !input.is_empty_object() && !input.arguments().is_empty() {
+        self.calls.get(id).into_iter().for_each(|(_, call)| call.has_ended = true);
+        if part.get("providerExecuted").is_true() {
+            out.call(key, CallEvent::RunByTheProvider);
+        }
+        let is_googles =
+            part.get("providerMetadata").optional(["google", "vertex"]).iter().any(|it| it.is_some());
+        if is_googles || self.just_closed.contains(&key.index) {
+            out.call(key, CallEvent::CutRisk(CutRisk::ClosedByFramework));
+        }
+        if !input.is_empty_object() && !input.arguments().is_empty() && !self.give_text(id, part, out).1 {
             note_object(key, input, out);
             out.call(key, CallEvent::Fragment(input.arguments()));
         }

@@ -284,6 +284,10 @@ impl<T> CallsById<T> {
         Some(key)
     }
 
+    pub fn notes(&self) -> impl Iterator<Item = (Label, Key<'static>, &T)> {
+        self.known.iter().map(|(&id, (number, note))| (id, Key::at(Some(*number)), note))
+    }
+
     /// The next call with this id is another.
     pub fn free(&mut self, id: Field<'_>) {
         id.label().and_then(|label| self.known.remove(&label));

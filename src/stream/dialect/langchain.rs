@@ -54,6 +54,11 @@ impl Decode for LangChain {
         let (message, kind) = opened(payload);
         if !matches!(kind, "AIMessageChunk" | "AIMessage" | "ai") {
             read_error(payload.get("error"), out);
+            let [status, id, content] = message.optional(["status", "toolCallId", "content"]);
+            if let Some(id) = id.id().filter(|_| status.tag() == "error") {
+                let words = content.word().unwrap_or(content.json().into());
+                out.call(Key { id: Some(&id), ..Key::SAME }, CallEvent::Objection(&words));
+            }
             return Ok(None);
         }
         let [id, content, chunks, parsed, unparsed, extras, metadata, usage, position] = message.fields([
@@ -134,7 +139,9 @@ impl LangChain {
     }
 
     fn read_chunk<'a>(&mut self, chunk: Field<'a>, out: &mut dyn Sink) -> Shape<Option<Repeatable<'a>>> {
-        let [index, id, name, arguments] = chunk.fields(["index", "id", "name", "args"])?;
+        let [index, id, name, arguments, renamed] =
+            chunk.fields(["index", "id", "name", "args", "args_json"])?;
+        let arguments = arguments.or(renamed);
         let numbers = self.numbers.entry(self.message).or_default();
         // Some packages also pass a server tool's input on as a call without a name.
         let is_the_servers =
@@ -160,9 +167,25 @@ impl LangChain {
             out.call(Key::SAME, CallEvent::CutRisk(CutRisk::ClosedByServer));
         }
         note_object(Key::SAME, arguments, out);
+        if !arguments.is_some()
+            && chunk.members().any(|(key, value)| value.is_some() && may_be_arguments(&key))
+        {
+            out.call(
+                if key.id.or(key.name).is_some() { Key::SAME } else { key },
+                CallEvent::Unproven(THE_TEXT),
+            );
+        }
         let delta = Repeatable::new(Channel::Arguments, index, arguments);
         Ok(Some(Repeatable { call_id: id, call_name: name, ..delta }))
     }
+}
+
+const THE_TEXT: &str = "the model's text for the arguments";
+
+fn may_be_arguments(key: &[u8]) -> bool {
+    ["arg", "input", "json", "param", "delta"]
+        .iter()
+        .any(|word| String::from_utf8_lossy(key).to_lowercase().contains(word))
 }
 
 /// Each provider's package has its own place for the reason. The most exact word comes first.
@@ -257,6 +280,9 @@ fn read_whole_calls(
         read_name(Key::SAME, name, name.absent(), None, out);
         note_object(Key::SAME, arguments, out);
         out.call(Key::at(Some(index)), CallEvent::Fragment(arguments.arguments()));
+        if arguments.json().is_empty() {
+            out.call(Key::SAME, CallEvent::Unproven(THE_TEXT));
+        }
         if index + 1 == before.len() as Label {
             out.emit(WITHDRAWN);
         }

@@ -110,21 +110,6 @@ dialects! {
     GeminiInteractions in interactions::Interactions,
 }
 
-/// The event in a LangGraph pair or in an SDK's `{"data": event}`, or else the payload itself.
-#[inline]
-pub(super) fn unwrapped(payload: Field<'_>) -> Field<'_> {
-    let mut members = payload.members();
-    match members.next() {
-        Some((key, event)) if *key == *b"data" && event.is_object() && members.next().is_none() => event,
-        Some(_) => payload,
-        None => payload
-            .optional_items()
-            .next()
-            .filter(|first| langchain::LangChain::recognises(*first))
-            .unwrap_or(payload),
-    }
-}
-
 /// The facts of a wire format.
 trait Format: Decode + Default {
     /// Whether a turn with calls ends with another finish reason than one without.
