@@ -259,8 +259,11 @@ impl Assembly {
             Event::ReplyEnded => {
                 self.close_calls();
                 self.builder.reply.has_had_its_last_event = true;
-                let (ending, restart) = (self.builder.ending(self.stop), self.restart.issue(&self.builder));
-                self.builder.settle_calls(&ending, restart.as_ref());
+                // A restart is reported at the end, ahead of the issues that follow from it.
+                if self.restart.issue(&self.builder).is_none() {
+                    let ending = self.builder.ending(self.stop);
+                    self.builder.settle_calls(&ending, None);
+                }
             }
             Event::Narrated => self.prose.end_narration(builder),
             Event::ThinkingBlock => self.prose.begin_thinking_block(),
