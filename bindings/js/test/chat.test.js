@@ -19,6 +19,7 @@ const CLOSING = [{ type: "finish-step" }, { type: "finish" }];
 const ENDINGS = {
   whole: [[...REST, ...CLOSING], "Hello there"],
   invalid: [[{ type: "tool-input-error", toolCallId: "a", toolName: "write", input: "x", errorText: "no" }, ...CLOSING], ""],
+  "taken back": [[...REST, { type: "finish-step" }, { type: "finish", finishReason: "content-filter" }], ""],
   "tool failed": [[...REST, { type: "tool-output-error", toolCallId: "a", errorText: "no" }, ...CLOSING], ""],
   reset: [[...REST, { type: "reset-step" }, ...CLOSING], ""],
   error: [[{ type: "error", errorText: "no" }], ""],
@@ -47,6 +48,19 @@ for (const [name, [chunks, left]] of Object.entries(ENDINGS)) {
       await page.close();
     }
     assert.deepEqual(messages[1], messages[0]);
+  });
+}
+
+for (const query of ["typed", "slow"]) {
+  test(`useChat, with a ${query} schema: the input grows, and a value of another type does not reach the page`, async () => {
+    const { page, send, response } = await pages.ask(query);
+    const other = [{ type: "tool-input-start", toolCallId: "b", toolName: "write" }, ...deltasOf('{"document": {"text": "No"}', 3, "b")];
+    await send([...OPENING, ...other, ...START.slice(OPENING.length)]);
+    await page.getByText("Hello").waitFor();
+    await send(deltasOf(" there", 3));
+    await page.getByText("Hello there").waitFor();
+    assert.deepEqual(await page.locator("output").allTextContents(), ["Hello there", ""]);
+    response.end();
   });
 }
 

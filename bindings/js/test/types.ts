@@ -40,7 +40,7 @@ const Page = z.object({ blocks: z.array(Block) });
 const pages = [
   new Parser({ schema: Page, wholeKeys: ["type"] }).value,
   new Reader({ tools: { page: Page }, wholeKeys: ["type"] }).state.page,
-  useToolInput<z.infer<typeof Page>, "type">(withToolInputs(new DefaultChatTransport(), { wholeKeys: ["type"] }), "a").value,
+  useToolInput(withToolInputs(new DefaultChatTransport(), { wholeKeys: ["type"] }), "a", Page).value,
 ];
 for (const block of pages.flatMap((page) => page?.blocks ?? [])) {
   switch (block.type) {
@@ -54,3 +54,10 @@ for (const block of pages.flatMap((page) => page?.blocks ?? [])) {
 }
 withToolInputs(new DefaultChatTransport()) satisfies ChatTransport<UIMessage>;
 useChat({ transport: withToolInputs(new Transport7()) });
+
+const chatTransport = withToolInputs(new DefaultChatTransport());
+useToolInput(chatTransport, "a", v.object({ document: v.string() })).value?.document satisfies string | undefined;
+// @ts-expect-error Without a schema, nothing is known of the value.
+useToolInput(chatTransport, "a").value?.document satisfies unknown;
+// @ts-expect-error A type alone would be a promise that nothing keeps.
+useToolInput<{ document: string }>(chatTransport, "a");

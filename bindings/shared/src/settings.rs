@@ -1,6 +1,6 @@
 //! What a package's constructors take.
 
-use jsofar::{DuplicateKeys, Mapping, Options, Predictor, Reader};
+use jsofar::{DuplicateKeys, Mapping, Options, PredictState, Predictor, Reader};
 use serde::Deserialize;
 
 use crate::Failure;
@@ -86,6 +86,11 @@ impl Settings {
             .with_mapping(self.mapping()?)
             .with_pending(&self.pending_tools);
         Ok(given(predictor, self.tool_names.as_ref(), Predictor::with_tool_names))
+    }
+
+    pub fn predict_state(&self) -> Result<PredictState, Failure> {
+        let mapping = self.mapping.as_deref().map(Mapping::from_json).transpose()?;
+        Ok(given(PredictState::with_options(self.options.options()), mapping, PredictState::with_mapping))
     }
 
     pub fn reader(&self) -> Result<Reader, Failure> {

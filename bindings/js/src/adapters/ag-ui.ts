@@ -1,6 +1,8 @@
 import type { PredictorOptions, Tools } from "../reader/types.js";
 import { FrameworkPredictor } from "./framework.js";
 
+export { predictState, type PredictStateOptions } from "./predict-state.js";
+
 /**
  * Predicts state from an AG-UI run's `TOOL_CALL_*` events, by the mapping of its `PredictState` event.
  *

@@ -5,11 +5,11 @@
 export const INPUT_BYTES = 1 << 16;
 
 /** What a session wraps. */
-export const enum Kind { Reader, Predictor, Runs }
+export const enum Kind { Reader, Predictor, Runs, PredictState }
 
 export const enum Command {
   Push, PushEvent, SetBase, Decline, RollBack, Finish, Fail, EndOfBody, Cancel, Resume, Events, Turn, History, Questions,
-  Start, SetName, PushSoFar, PushParsed, End, Reject, Call, Ended, NextPending, Validate, IsPending, Guard,
+  Start, SetName, PushSoFar, PushParsed, End, Reject, Call, Ended, NextPending, Validate, IsPending, Guard, Flush,
 }
 
 /** What a command gives back. The last two have a text in the output. */

@@ -5,6 +5,7 @@ mod exports;
 mod guard;
 mod handles;
 mod operations;
+mod predict_state;
 mod protocol {
     include!(concat!(env!("OUT_DIR"), "/protocol.rs"));
 }

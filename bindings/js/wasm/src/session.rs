@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use jsofar::{
-    Answer, CallKey, CallStatus, Guard, Issue, KeyStatus, PredictError, Predictor, Reader, Runs, State,
-    StateMark, TurnEvents, Update,
+    Answer, CallKey, CallStatus, Guard, Issue, KeyStatus, PredictError, PredictState, Predictor, Reader,
+    Runs, State, StateMark, TurnEvents, Update,
 };
 use jsofar_bindings::{
     Failure, Settings, Validation, call_record, event_records, history, issue_record, questions, turn_record,
@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 use crate::guard::run_on_guard;
 use crate::operations::{Output, Told};
+use crate::predict_state::run_on_predict_state;
 use crate::protocol::{Command, Kind, Status};
 
 #[derive(Clone, Copy)]
@@ -34,23 +35,26 @@ enum Core {
     Runs(Box<Runs>),
     /// What a reader becomes when it is given a request to guard.
     Guard(Box<Guard>),
+    /// Its state is in the events that it gives.
+    PredictState(Box<PredictState>),
 }
 
 pub struct Session {
     core: Core,
     validation: Validation,
-    mark: StateMark,
+    mark: Option<StateMark>,
     keys: HashMap<String, Told>,
 }
 
 impl Core {
-    fn state(&self) -> State<'_> {
-        match self {
+    fn state(&self) -> Option<State<'_>> {
+        Some(match self {
             Self::Reader(reader, ..) => reader.state(),
             Self::Predictor(predictor) => predictor.state(),
             Self::Runs(runs) => runs.reader().state(),
             Self::Guard(guard) => guard.state(),
-        }
+            Self::PredictState(_) => return None,
+        })
     }
 }
 
@@ -61,13 +65,15 @@ impl Session {
             Kind::Reader => Core::Reader(settings.reader()?.into(), TurnEvents::new()),
             Kind::Predictor => Core::Predictor(settings.predictor()?.into()),
             Kind::Runs => Core::Runs(Runs::new(settings.reader()?).into()),
+            Kind::PredictState => Core::PredictState(settings.predict_state()?.into()),
         };
-        Ok(Self { mark: core.state().mark(), core, validation: Validation::default(), keys: HashMap::new() })
+        let mark = core.state().map(|state| state.mark());
+        Ok(Self { mark, core, validation: Validation::default(), keys: HashMap::new() })
     }
 
     /// Writes each changed key, its status, and then its operations. Gives their number.
     pub fn tell_state(&mut self, out: &mut Output) -> usize {
-        let state = self.core.state();
+        let Some((state, mark)) = self.core.state().zip(self.mark.as_mut()) else { return 0 };
         let tell = |key: &&str| {
             out.key(key);
             out.words.push(match state.status(key) {
@@ -82,7 +88,7 @@ impl Session {
                 (None, _) => drop(self.keys.remove(*key)),
             }
         };
-        state.changed_since(std::mem::replace(&mut self.mark, state.mark())).inspect(tell).count()
+        state.changed_since(std::mem::replace(mark, state.mark())).inspect(tell).count()
     }
 
     /// Gives JSON, or nothing.
@@ -93,11 +99,12 @@ impl Session {
             Core::Reader(reader, _) if matches!(command, Command::Guard) => {
                 let guard = Guard::new(as_text(request.id)?, request.payload, Reader::clone(reader));
                 let Some(guard) = guard else { return Ok(String::new()) };
-                self.mark = guard.state().mark();
+                self.mark = Some(guard.state().mark());
                 self.core = Core::Guard(guard.into());
                 Ok(true.to_string())
             }
             Core::Guard(guard) => run_on_guard(guard, command, request.payload),
+            Core::PredictState(step) => run_on_predict_state(step, command, as_text(request.payload)?),
             Core::Reader(reader, events) => run_on_reader(reader, events, validation, command, request),
             Core::Predictor(predictor) => run_on_predictor(predictor, validation, command, request),
             Core::Runs(runs) => run_on_runs(runs, validation, command, request),
