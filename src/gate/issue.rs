@@ -146,6 +146,11 @@ impl Issue {
     pub fn retryable(&self) -> Option<bool> {
         self.failure.map(Failure::is_retryable)
     }
+
+    #[cfg(feature = "reader")]
+    pub(crate) fn failure(&self) -> Option<Failure> {
+        self.failure
+    }
 }
 
 impl fmt::Display for Issue {

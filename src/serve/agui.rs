@@ -15,7 +15,7 @@ use super::carried;
 use super::chat::event_stream;
 use super::fixtures::Fixture;
 use super::hooks::RequestContext;
-use super::model::{Backend, Lines, ReplyBody};
+use super::model::{Backend, Lines, Reply};
 use super::refusal::{Refusal, json_response};
 use crate::{AgUi, EventStream, Reader};
 
@@ -57,12 +57,7 @@ pub(super) async fn run(State(backend): State<Arc<Backend>>, body: Body) -> Resu
 
 /// The request is made inside the stream, so the run starts at once and any failure is a `RUN_ERROR`.
 fn ask(backend: Arc<Backend>, model: String, request: Bytes) -> Lines {
-    let lines = async move {
-        Ok::<Lines, Refusal>(match backend.ask(&model, true, request).await?.accepted()? {
-            ReplyBody::Streamed(lines) => lines,
-            ReplyBody::Whole(body) => stream::iter([Ok(body)]).boxed(),
-        })
-    };
+    let lines = async move { backend.ask(&model, true, request).await.map(Reply::into_lines) };
     stream::once(lines).try_flatten().boxed()
 }
 

@@ -2,13 +2,15 @@
 
 use axum::body::Bytes;
 use axum::http::{HeaderMap, StatusCode};
-use futures_util::stream::BoxStream;
+use futures_util::stream::{self, BoxStream, StreamExt};
+use serde_json::json;
 
 use super::config::{Config, ServeError};
 use super::fixtures::Fixture;
 use super::refusal::Refusal;
 use super::upstream::Upstream;
-use crate::Reader;
+use crate::gate::Failure;
+use crate::{Issue, Reader};
 
 /// Whole lines, but for the last chunk.
 pub(super) type Lines = BoxStream<'static, Result<Bytes, Refusal>>;
@@ -25,20 +27,42 @@ pub(super) struct Reply {
 }
 
 impl Reply {
-    /// The body, or for an error status the provider's message.
-    pub fn accepted(self) -> Result<ReplyBody, Refusal> {
-        let ReplyBody::Whole(body) = &self.body else { return Ok(self.body) };
+    /// For an error status, the provider's message and whether asking again may help.
+    fn failure(&self) -> Option<(String, bool)> {
+        let ReplyBody::Whole(body) = &self.body else { return None };
         if self.status.is_success() {
-            return Ok(self.body);
+            return None;
         }
         let mut reader = Reader::new();
         let _ = reader.push(body);
-        let detail =
-            reader.finish().issues().first().filter(|_| !body.is_empty()).map_or("", |issue| issue.detail());
-        Err(Refusal::upstream(
-            StatusCode::BAD_GATEWAY,
-            format!("the upstream answered {}: {detail}", self.status),
-        ))
+        reader.finish();
+        let issue = reader.turn().issues().first().filter(|_| !body.is_empty());
+        let message = format!("the upstream answered {}: {}", self.status, issue.map_or("", Issue::detail));
+        let stated = Failure::of([self.status.as_str()]);
+        Some((message, stated.or(issue.and_then(Issue::failure).unwrap_or_default()).is_retryable()))
+    }
+
+    /// The body, or for an error status the provider's message.
+    pub fn accepted(self) -> Result<ReplyBody, Refusal> {
+        match self.failure() {
+            Some((message, _)) => Err(Refusal::upstream(StatusCode::BAD_GATEWAY, message)),
+            None => Ok(self.body),
+        }
+    }
+
+    /// What a [`Reader`] is to read. An error status becomes an error payload that states it.
+    pub fn into_lines(self) -> Lines {
+        let whole = match (self.failure(), self.body) {
+            (None, ReplyBody::Streamed(lines)) => return lines,
+            (None, ReplyBody::Whole(body)) => body,
+            (Some((message, retryable)), _) => {
+                tracing::warn!(reason = ?message, "the upstream failed");
+                let error =
+                    json!({"message": message, "status": self.status.as_u16(), "retryable": retryable});
+                json!({"error": error}).to_string().into()
+            }
+        };
+        stream::iter([Ok(whole)]).boxed()
     }
 }
 

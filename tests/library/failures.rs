@@ -56,6 +56,18 @@ fn an_error_payload_gives_its_status() {
 }
 
 #[test]
+fn a_run_error_carries_the_failure_to_the_next_reader() {
+    for (code, retryable) in [("rate_limit_exceeded", true), ("insufficient_quota", false)] {
+        let mut reader = Reader::new();
+        let _ = reader.push_event(&json!({"error": {"code": code, "message": "m"}}).to_string());
+        let events = jsofar::AgUi::new("t", "r").finish(&mut reader);
+        assert_eq!(json!(events.last())["metadata"], json!({"status": 429, "retryable": retryable}));
+        let sse: String = events.iter().map(|event| event.to_sse()).collect();
+        assert_eq!(failure(&read_with(sse, Reader::new)), (Some(429), retryable));
+    }
+}
+
+#[test]
 fn the_status_of_the_response_outranks_that_of_its_body() {
     for (body, status, retryable, detail) in [
         ("", 503, true, "failed"),

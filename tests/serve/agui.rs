@@ -91,6 +91,7 @@ async fn an_upstreams_refusal_is_a_run_error_and_bad_input_a_400() {
     let served = Served::start(config).await;
     let (_, end) = served.run(input("m", "")).await.end().await;
     assert_eq!(end["message"], "PROVIDER_ERROR: the upstream answered 401 Unauthorized: bad key [hidden]");
+    assert_eq!(end["metadata"], json!({"status": 401, "retryable": false}));
     for (key, value) in [
         ("messages", json!(1)),
         ("runId", json!(null)),

@@ -48,7 +48,10 @@ pub(super) fn refusal_in(content: Field<'_>) -> Option<String> {
 pub(in crate::stream) fn failure_of(payload: Field<'_>) -> Failure {
     let inner = payload.get("error");
     let signs = |error| Field::optional(error, ["status", "statusCode", "code", "type", "name"]);
-    Failure::of([inner.get("error"), inner, payload].into_iter().flat_map(signs).map(Field::tag))
+    let errors = [inner.get("error"), inner, payload, payload.get("metadata")];
+    let failure = Failure::of(errors.into_iter().flat_map(signs).map(Field::tag));
+    let is_lasting = errors.iter().any(|error| error.get("retryable").json() == "false");
+    if is_lasting { failure.or(Failure::LASTING) } else { failure }
 }
 
 #[inline]

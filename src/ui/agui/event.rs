@@ -144,6 +144,13 @@ impl Events<'_> {
         self.end();
     }
 
+    /// Adds a field to the last event.
+    pub fn add_to_last(&mut self, name: &'static str, json: impl Display) {
+        self.0.truncate(self.0.len() - "}".len() - FRAME_END.len());
+        self.field(name, |out| write!(out, "{json}"));
+        self.end();
+    }
+
     pub fn custom(&mut self, name: &str, value: impl Display) {
         self.push_with("CUSTOM", [("name", name)], "value", |out| write!(out, "{value}"));
     }

@@ -15,7 +15,7 @@ pub use predict_state::PredictState;
 
 use super::encoder::encoder;
 use super::patch::Strings;
-use crate::gate::Code;
+use crate::gate::{Code, Issue};
 use crate::journal::Version;
 use crate::predict::State;
 use crate::stream::{Reader, StepKind, Turn, UnknownCall, Usage};
@@ -195,7 +195,7 @@ impl AgUi {
 
     /// Finishes the reader and ends the run: with `RUN_ERROR` if this last turn has issues, after
     /// its rollbacks, and otherwise with `RUN_FINISHED`. Nothing follows, so a call that is still pending is
-    /// refused.
+    /// refused. A provider's error gives its `status` and `retryable` in the event's `metadata`.
     #[must_use]
     pub fn finish(&mut self, reader: &mut Reader) -> Vec<AgUiEvent> {
         reader.end_of_body();
@@ -221,7 +221,10 @@ impl AgUi {
                 (Phase::Ended, _) => {}
                 (_, Some((message, None))) => self.push_last("RUN_ERROR", [("message", message)], events),
                 (_, Some((message, Some(code)))) => {
-                    self.push_last("RUN_ERROR", [("message", message), ("code", code.as_str())], events)
+                    self.push_last("RUN_ERROR", [("message", message), ("code", code.as_str())], events);
+                    if let Some(failure) = reader.turn().issues().iter().find_map(Issue::failure) {
+                        events.add_to_last("metadata", serde_json::json!(failure));
+                    }
                 }
                 (_, None) => {
                     self.calls.close_refused(events);
