@@ -33,14 +33,15 @@ function Board({ plan, openPaths = [] }: { plan?: PlanSoFar; openPaths?: readonl
 }
 
 function Dashboard() {
-  const [reader, setReader] = useState<Reader<typeof tools>>();
+  const [latest, setLatest] = useState<Reader<typeof tools>>();
   const [outcome, setOutcome] = useState<{ text: string; withdrawn?: PlanSoFar; running?: AbortController }>({ text: "" });
-  const { value: state, openPaths } = useSoFar(reader);
+  const { value: state, openPaths } = useSoFar(latest);
 
   async function ask(content: string): Promise<void> {
     if (outcome.running) return;
-    const [reader, running] = [new Reader({ tools }), new AbortController()];
-    setReader(reader);
+    // A run starts from the state that the last one left, so a rollback brings the committed plan back.
+    const [reader, running] = [new Reader({ tools, state: latest?.snapshot() ?? {} }), new AbortController()];
+    setLatest(reader);
     setOutcome({ text: "Streaming…", running });
     let shown: PlanSoFar | undefined;
     let failure: string | undefined;
@@ -48,7 +49,9 @@ function Dashboard() {
       const body = JSON.stringify({ model: "fixture/plan", stream: true, messages: [{ role: "user", content }] });
       const response = await fetch("/v1/chat/completions", { method: "POST", headers: { "content-type": "application/json" }, body, signal: running.signal });
       if (response.status === 502) throw new Error("the proxy has no gateway");
-      for await (const state of reader.follow(response)) shown = state.set_plan ?? shown;
+      for await (const state of reader.follow(response)) {
+        if (reader.status("set_plan") === "predicted") shown = state.set_plan;
+      }
     } catch {
       failure = running.signal.aborted ? "you stopped it" : "the gateway is not answering. Is `jsofar serve` running?";
       reader.fail(failure);
@@ -65,7 +68,8 @@ function Dashboard() {
       <button aria-disabled={isRunning} onClick={() => ask("Plan it, but get cut off.")}>Stream one that is cut off</button>
       <button aria-disabled={!isRunning} onClick={() => outcome.running?.abort()}>Stop</button>
       <p role="status">{outcome.text}</p>
-      {outcome.withdrawn ? <div className="rolled-back"><Board plan={outcome.withdrawn} /></div> : <Board plan={state?.set_plan} openPaths={openPaths} />}
+      <section aria-label="Plan"><Board plan={state?.set_plan} openPaths={openPaths} /></section>
+      {outcome.withdrawn && <section className="rolled-back" aria-label="Rolled back"><Board plan={outcome.withdrawn} /></section>}
     </>
   );
 }

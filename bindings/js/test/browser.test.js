@@ -38,7 +38,7 @@ test("the hook renders at most once a frame, and memo skips what has ended", asy
   assert.deepEqual([firstRow, await page.textContent("#hydrated")], [1, "2"]);
 });
 
-test("the dashboard has a skeleton for the open card, and a visible rollback", async (context) => {
+test("the dashboard has a skeleton for the open card, and a visible rollback that keeps the committed plan", async (context) => {
   const page = await open(context, "../example");
   const picture = (name) => process.env.SCREENSHOTS && page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png` });
   await page.getByText("Stream a plan").click();
@@ -49,7 +49,15 @@ test("the dashboard has a skeleton for the open card, and a visible rollback", a
   await page.getByText("cut off").click();
   await page.getByText("Rolled back: cut off by the token limit").waitFor();
   assert.match(await page.textContent(".rolled-back"), /Scrape and sand/);
+  const kept = () => page.waitForFunction(() => document.querySelectorAll('[aria-label="Plan"] .card[aria-busy="false"]').length === 5);
+  await kept();
+  assert.ok((await page.locator(".rolled-back .card").count()) < 5);
   await picture("rolled-back");
+  await page.route("**/v1/**", (route) => route.abort());
+  await page.getByText("Stream a plan").click();
+  await page.getByText("is not answering").waitFor();
+  await kept();
+  assert.equal(await page.locator(".rolled-back").count(), 0);
 });
 
 test("the dashboard can be stopped, and says when the gateway has", async (context) => {
