@@ -1,7 +1,7 @@
 // @ts-check
 
 /** @typedef {any} Json */
-/** @typedef {{op: string, path: string, value?: Json}} Op */
+/** @typedef {{op: string, path: string, from?: string, value?: Json}} Op */
 
 /** @param {string} id */
 const byId = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id));
@@ -15,6 +15,8 @@ function element(tag, className, ...children) {
   node.className = className;
   if (["p", "dd", "td"].includes(tag) || className === "chip") node.dir = "auto";
   for (const child of children) node.append(child);
+  // Only a cell with a very long word may break it, or the table would squeeze short words too.
+  if (["td", "th"].includes(tag) && /\S{16}/.test(node.textContent ?? "")) node.classList.add("long");
   return node;
 }
 
@@ -49,10 +51,12 @@ const UPSTREAM_SENTENCES = {
   401: "The model's server did not accept the gateway's key.",
   403: "The gateway's key may not use this model.",
   404: "The model's server has no such model.",
-  429: "The model's server has had too many requests, or the quota is used up. Try again later.",
+  429: "The model's server has had too many requests, or the quota is used up.",
 };
 /** Deltas are laid out in blocks of this many, so that a new one does not move them all. */
 const DELTAS_PER_BLOCK = 500;
+
+const CONNECTION_LOST = "The connection to the gateway was lost.";
 
 /** Has a sentence that is fit to show. */
 class Failure extends Error {}
@@ -60,13 +64,16 @@ class Failure extends Error {}
 /** @param {any} error @returns {string} */
 const sentenceFor = (error) => (error instanceof Failure ? error.message : "The gateway's answer could not be read to its end.");
 
-/** @param {{code: string, cause?: string, path?: string, message?: string}} issue @returns {string} */
-function explain({ code, cause, path, message = "" }) {
-  const status = /^PROVIDER_ERROR: the upstream answered (\d+)/.exec(message)?.[1] ?? "";
-  if (Object.hasOwn(UPSTREAM_SENTENCES, status)) return UPSTREAM_SENTENCES[status];
+/** @param {{status?: number, retryable?: boolean}} [failure] @returns {string} */
+function explainFailure({ status = 0, retryable } = {}) {
+  return `${UPSTREAM_SENTENCES[status] ?? SENTENCES.PROVIDER_ERROR}${retryable ? " Try again later." : ""}`;
+}
+
+/** @param {{code: string, cause?: string, path?: string, detail?: string}} issue @returns {string} */
+function explain({ code, cause, path, detail }) {
   if (cause === "token_limit") return "The model reached its token limit before the call was whole.";
   if (Object.hasOwn(SENTENCES, code)) return SENTENCES[code];
-  return typeof path === "string" ? `A call did not fit its tool's schema${path && ` at ${path}`}.` : "The response could not be trusted.";
+  return typeof path === "string" ? `A call did not fit its tool's schema${path && ` at ${path}`}: ${detail}.` : "The response could not be trusted.";
 }
 /** The run's first refused call's. @type {Json} */
 let firstIssue;
@@ -106,6 +113,10 @@ function render(value) {
 /** @type {ReturnType<typeof setTimeout> | undefined} */
 let nextDrawing;
 let pauseMs = 0;
+/** How far the raw deltas could be scrolled at the last drawing. */
+let rawEnd = 0;
+/** Blocks that begin with merged deltas. @type {Set<Element>} */
+const fullBlocks = new Set();
 
 /** Drawing takes a fifth of the time at most, however large the state has grown. */
 function drawSoon() {
@@ -113,7 +124,7 @@ function drawSoon() {
 }
 
 function draw() {
-  const [start, wasEmpty] = [performance.now(), byId("state").childElementCount === 0];
+  const start = performance.now();
   clearTimeout(nextDrawing);
   nextDrawing = undefined;
   /** @param {string} key @param {Json} value @param {string} status */
@@ -121,28 +132,75 @@ function draw() {
     element("article", `card ${status}`, element("h3", "", key, element("span", "badge", status.replace("_", " "))), element("div", "value", render(value)));
   byId("state").replaceChildren(
     ...[...withdrawn].map(([key, value]) => card(key, value, "rolled_back")),
-    ...Object.entries(state).map(([key, value]) => card(key, value, statuses.get(key) ?? "committed")),
+    ...Object.entries(state).filter(([key]) => !key.startsWith("jsofar.piece.")).map(([key, value]) => card(key, value, statuses.get(key) ?? "committed")),
   );
-  byId("raw").scrollTop = byId("raw").scrollHeight;
-  if (wasEmpty && byId("state").getBoundingClientRect().top > innerHeight / 2) byId("outcome").scrollIntoView();
+  fullBlocks.forEach(splitOffWholeLines);
+  fullBlocks.clear();
+  followRaw();
   pauseMs = Math.max(16, 4 * (performance.now() - start));
 }
 
+/** Keeps the latest delta in view, unless the reader has scrolled back from it. */
+function followRaw() {
+  const raw = byId("raw");
+  const end = raw.scrollHeight - raw.clientHeight;
+  if (raw.scrollTop >= Math.min(rawEnd, end) - 2) raw.scrollTop = end;
+  rawEnd = end;
+}
+
+/** Gives them a block of their own. It ends where a line did anyway, so no break shows. @param {Element} block */
+function splitOffWholeLines(block) {
+  const [text, range] = [/** @type {Text} */ (block.firstChild), new Range()];
+  /** @param {number} offset */
+  function boxAt(offset) {
+    range.setStart(text, offset);
+    range.setEnd(text, offset + 1);
+    return range.getBoundingClientRect();
+  }
+  if (text.length === 0) return;
+  const lastLine = boxAt(text.length - 1);
+  let [low, high] = [0, text.length - 1];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    const { top, height } = boxAt(middle);
+    if (top + height / 2 < lastLine.top) low = middle + 1;
+    else high = middle;
+  }
+  block.before(element("span", "block", text.data.slice(0, low)));
+  text.deleteData(0, low);
+}
+
+/** @param {string} pointer */
+const keysOf = (pointer) => pointer.split("/").slice(1).map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
+
+/** @param {string} pointer @returns {Json} */
+const valueAt = (pointer) => keysOf(pointer).reduce((parent, key) => parent[key], state);
+
 /**
  * A copy with the operation applied, so that the state before it stays whole.
- * @param {any} target @param {string[]} path @param {Op} op @returns {any}
+ * @param {Json} target @param {string[]} path @param {string} op @param {Json} [value] @returns {Json}
  */
-function patched(target, [key, ...rest], op) {
-  if (key === undefined) return op.value;
-  const copy = Array.isArray(target) ? [...target] : { ...target };
-  if (rest.length === 0 && op.op === "remove") delete copy[key];
-  else copy[key] = patched(target[key], rest, op);
+function patched(target, [key, ...rest], op, value) {
+  if (key === undefined) return value;
+  if (rest.length > 0) [op, value] = ["replace", patched(target[key], rest, op, value)];
+  if (Array.isArray(target)) {
+    return target.toSpliced(key === "-" ? target.length : Number(key), op === "add" ? 0 : 1, ...(op === "remove" ? [] : [value]));
+  }
+  const copy = { ...target, [key]: value };
+  if (op === "remove") delete copy[key];
   return copy;
+}
+
+/** A value that is too large for one event comes by `append` and `move`. @param {Op} operation */
+function apply({ op, path, from = "", value }) {
+  if (op === "append") [op, value] = ["replace", valueAt(path) + value];
+  if (op === "move") [op, value, state] = ["add", valueAt(from), patched(state, keysOf(from), "remove")];
+  state = patched(state, keysOf(path), op, value);
 }
 
 /** @param {string} id @param {string} kind @param {string} label */
 function startRawLine(id, kind, label) {
-  const line = element("p", kind);
+  const line = element("p", kind, element("span", "block"));
   line.dataset.label = label;
   rawLines.set(id, line);
   byId("raw").append(line);
@@ -150,12 +208,13 @@ function startRawLine(id, kind, label) {
 
 /** @param {HTMLElement | undefined} line @param {string} delta */
 function addDelta(line, delta) {
-  let block = line?.lastElementChild;
-  if (!block || block.childNodes.length >= DELTAS_PER_BLOCK) {
-    block?.replaceChildren(block.textContent ?? "");
-    line?.append((block = element("span", "block")));
+  const block = line?.lastElementChild;
+  if (!block) return;
+  if (block.childNodes.length >= DELTAS_PER_BLOCK) {
+    block.replaceChildren(new Text(block.textContent ?? ""));
+    fullBlocks.add(block);
   }
-  block?.append(element("span", "", delta));
+  block.append(element("span", "", delta));
 }
 
 /** @param {string} text @param {string} kind @param {string} [details] */
@@ -185,20 +244,22 @@ function receive(event) {
       return;
     case "STATE_DELTA":
       before = state;
-      for (const op of /** @type {Op[]} */ (event.delta)) {
-        const path = op.path.split("/").slice(1).map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
-        state = patched(state, path, op);
-      }
-      return;
+      return event.delta.forEach(apply);
     case "CUSTOM":
+      if (event.name === "jsofar.append") apply(event.value);
       if (event.name === "jsofar.key") noteStatus(event.value.key, event.value.status);
       if (event.name === "jsofar.call") firstIssue ??= event.value.issues?.[0];
       return;
     case "RUN_FINISHED":
       return report(`Finished. ${calls > 0 ? "Every call was whole and valid." : "The model made no call."}`, "finished");
     case "RUN_ERROR":
-      return report(`${withdrawn.size > 0 ? "Rolled back. " : ""}${explain(event.code === "PROVIDER_ERROR" ? event : (firstIssue ?? event))}`, "failed", event.message);
+      return reportFailure(event.metadata || event.code === "PROVIDER_ERROR" ? explainFailure(event.metadata) : explain(firstIssue ?? event), event.message);
   }
+}
+
+/** @param {string} sentence @param {string} [details] */
+function reportFailure(sentence, details) {
+  report(`${withdrawn.size > 0 ? "Rolled back. " : ""}${sentence}`, "failed", details);
 }
 
 /** @param {string} key @param {string} status */
@@ -225,8 +286,8 @@ async function request(route, init) {
   throw new Failure(`The gateway answered with status ${response.status}${reason}.`);
 }
 
-/** @param {AbortSignal} signal */
-async function run(signal) {
+/** @param {string} prompt @param {AbortSignal} signal */
+async function run(prompt, signal) {
   const stopped = new Promise((_, reject) => signal.addEventListener("abort", reject));
   await Promise.race([stopped, listing.then(() => (byId("model").value === "" ? listModels() : undefined))]);
   const id = String(Date.now());
@@ -234,21 +295,22 @@ async function run(signal) {
     threadId: "page",
     runId: id,
     state,
-    messages: [{ id, role: "user", content: byId("prompt").value }],
+    messages: [{ id, role: "user", content: prompt }],
     tools: [JSON.parse(byId("tool").textContent ?? "")],
     forwardedProps: { model: byId("model").value },
   });
   const response = await request("agui", { method: "POST", body, signal });
   const reader = /** @type {ReadableStream} */ (response.body).pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
-  for (let read = await reader.read(); !read.done; read = await reader.read()) {
+  while (byId("outcome").className === "running") {
+    const read = await reader.read().catch(() => undefined);
+    if (!read || read.done) throw new Failure(CONNECTION_LOST);
     const lines = read.value.split("\n");
     lines[0] = rest + lines[0];
     rest = lines.pop() ?? "";
     for (const line of lines) if (line.startsWith("data:")) receive(parse(line.slice("data:".length)));
     drawSoon();
   }
-  if (byId("outcome").className === "running") throw new Failure("The connection closed before the run ended.");
 }
 
 /** A disabled button would lose the focus, so these only say that they are. @param {AbortController} [run] */
@@ -259,24 +321,32 @@ function setRunning(run) {
   byId("model").disabled = run !== undefined;
 }
 
-async function send() {
+/** @param {string} prompt */
+async function send(prompt) {
   if (running) return;
   const [base, controller] = [state, new AbortController()];
   setRunning(controller);
   [calls, firstIssue] = [0, undefined];
+  statuses.clear();
   withdrawn.clear();
   rawLines.clear();
   byId("raw").replaceChildren();
   byId("state").replaceChildren();
   drawSoon();
   report("Streaming…", "running");
+  // The page scrolls only here, at the user's own act.
+  byId("main").className = "started";
+  if (byId("main").getBoundingClientRect().top > 0.4 * innerHeight) byId("main").scrollIntoView();
   try {
-    await run(controller.signal);
+    await run(prompt, controller.signal);
   } catch (error) {
     // No rollback can arrive any more, so the page makes its own.
-    [before, state] = [state, base];
-    for (const key of [...statuses.keys()]) noteStatus(key, "rolled_back");
-    report(controller.signal.aborted ? "Stopped, and rolled back." : sentenceFor(error), "failed");
+    for (const key of statuses.keys()) withdrawn.set(key, state[key]);
+    statuses.clear();
+    state = base;
+    if (controller.signal.aborted) report(withdrawn.size > 0 ? "Stopped, and rolled back." : "Stopped.", "failed");
+    else reportFailure(sentenceFor(error));
+    controller.abort();
   }
   draw();
   setRunning();
@@ -304,14 +374,10 @@ function refreshModels() {
 
 byId("form").addEventListener("submit", (event) => {
   event.preventDefault();
-  void send();
+  void send(byId("prompt").value);
 });
 for (const wish of [byId("ask-cut"), byId("ask-invalid")]) {
-  wish.addEventListener("click", () => {
-    if (running) return;
-    byId("prompt").value = wish.dataset.prompt ?? "";
-    void send();
-  });
+  wish.addEventListener("click", () => void send(wish.dataset.prompt ?? ""));
 }
 byId("stop").addEventListener("click", () => running?.abort());
 byId("model").addEventListener("change", labelFixture);
