@@ -221,11 +221,9 @@ async function runByHand(page) {
     if (all[0] === "break") body.error(new TypeError("network error"));
     else if (all[0] === "close") body.close();
     else body.enqueue(new TextEncoder().encode(all.map((event) => `data: ${JSON.stringify(event)}\n\n`).join("")));
-    await new Promise((drawn) => {
-      new MutationObserver(drawn).observe(document.querySelector("#state"), { childList: true });
-      setTimeout(drawn, 200);
-    });
-    await new Promise((painted) => requestAnimationFrame(() => requestAnimationFrame(painted)));
+    // The next drawing removes this mark.
+    const mark = document.querySelector("#state").appendChild(new Comment());
+    while (mark.isConnected) await new Promise(requestAnimationFrame);
   }, all);
 }
 
