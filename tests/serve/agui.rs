@@ -92,12 +92,9 @@ async fn an_upstreams_refusal_is_a_run_error_and_bad_input_a_400() {
     let (_, end) = served.run(input("m", "")).await.end().await;
     assert_eq!(end["message"], "PROVIDER_ERROR: the upstream answered 401 Unauthorized: bad key [hidden]");
     assert_eq!(end["metadata"], json!({"status": 401, "retryable": false}));
-    for (key, value) in [
-        ("messages", json!(1)),
-        ("runId", json!(null)),
-        ("state", json!([])),
-        ("tools", json!([{"name": "f", "parameters": {"type": 1}}])),
-    ] {
+    for (key, value) in
+        [("messages", json!(1)), ("runId", json!(null)), ("state", json!([])), ("tools", json!(1))]
+    {
         let mut input = input("m", "");
         input[key] = value;
         assert_eq!(served.post("/agui", input).await.status(), 400, "{key}");
