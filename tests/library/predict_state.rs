@@ -211,6 +211,26 @@ fn a_call_waits_for_approval_across_runs() {
 }
 
 #[test]
+fn a_snapshot_that_repeats_the_inputs_draft_does_not_make_it_the_agents() {
+    for is_a_yes in [false, true] {
+        let mut client = with_an_old_document();
+        client.read(call("a", WHOLE)).read([finished(json!({"type": "interrupt"}))]);
+        client.begin(json!({"resume": [{"payload": {"approved": is_a_yes}}]}));
+        client.read([snapshot(json!({"document": "new"})), json!({"type": "RUN_ERROR", "message": "down"})]);
+        assert_eq!(json!(client.documents), json!(["old", "new", "old"]));
+    }
+}
+
+#[test]
+fn pydantic_ais_word_that_a_call_failed_rolls_it_back() {
+    let outcome = json!({"pydantic_ai": {"outcome": "retried"}}).to_string();
+    let word = json!({"type": "REASONING_ENCRYPTED_VALUE", "entityId": "m", "encryptedValue": outcome});
+    let mut client = with_an_old_document();
+    client.read(call("a", WHOLE)).read([result("a", "[]"), word]);
+    assert_eq!(client.shown(), json!([["old", "new", "old"], ["predicted", "rolled_back"]]));
+}
+
+#[test]
 fn the_runs_own_mapping_counts_only_if_none_is_given() {
     let rules =
         json!({"type": "CUSTOM", "name": "PredictState", "value": [{"state_key": "own", "tool": "write"}]});

@@ -115,6 +115,20 @@ impl PredictState {
         self.end(None)
     }
 
+    /// If calls wait for approval, a step that knows only of them, and the bytes that it holds. It is for a server
+    /// that makes a step for each run.
+    #[doc(hidden)]
+    pub fn waiting(&self) -> Option<(Self, usize)> {
+        let step = || Self {
+            mapping: self.mapping.clone(),
+            agents_mapping: self.agents_mapping.clone(),
+            unanswered: self.unanswered.clone(),
+            ..Self::with_options(self.options)
+        };
+        let waits = self.unanswered.iter().any(|call| call.awaits_approval);
+        waits.then(|| (step(), self.unanswered.iter().map(Unanswered::bytes).sum()))
+    }
+
     fn read<'e>(&mut self, json: &'e str, event: &Event<'_>) -> Vec<Cow<'e, str>> {
         let (mut before, mut changed) = (Vec::new(), None);
         match &*event.kind {
@@ -130,9 +144,11 @@ impl PredictState {
             }
             "STATE_SNAPSHOT" => {
                 let (run, snapshot) = (self.run(), event.snapshot.map_or("null", RawValue::get));
+                let own = run.without_echoes(snapshot);
+                let snapshot = own.as_deref().map_or(snapshot, RawValue::get);
                 run.set_agent_state(AgentState::new(snapshot));
                 let snapshot = run.overlay.over_snapshot(RawObject::parse(snapshot), run.reader.state());
-                changed = snapshot.map(|snapshot| ("snapshot", snapshot));
+                changed = snapshot.or(own).map(|snapshot| ("snapshot", snapshot));
             }
             "STATE_DELTA" => changed = self.read_delta(event.delta).map(|delta| ("delta", delta)),
             "MESSAGES_SNAPSHOT" => {
@@ -140,6 +156,8 @@ impl PredictState {
                 self.run().read_answers(&messages.unwrap_or_default());
             }
             "CUSTOM" => self.read_custom(json, event),
+            // Pydantic AI says here that a call has failed.
+            "REASONING_ENCRYPTED_VALUE" => self.run().read(json),
             kind if kind.starts_with("TOOL_CALL_") || kind.starts_with("SUBAGENT_") => {
                 self.run().read(json);
                 if let Some(id) = event.tool_call_id.as_ref().filter(|_| kind == "TOOL_CALL_RESULT") {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::agent_state::AgentState;
 use super::event::{Input, Message};
 use super::overlay::Overlay;
-use crate::json::{Raw, object, raw};
+use crate::json::{Raw, RawObject, object, raw};
 use crate::predict::{State, ToolCall};
 use crate::stream::{Outlook, Reader};
 
@@ -20,6 +20,15 @@ pub(super) struct Unanswered {
     interrupt_id: Option<String>,
     /// The agent's own values under its keys.
     covered: BTreeMap<String, Raw>,
+    pub awaits_approval: bool,
+}
+
+impl Unanswered {
+    pub fn bytes(&self) -> usize {
+        let texts = [&self.id, &self.name, &self.text].into_iter().chain(&self.interrupt_id);
+        let covered = self.covered.iter().map(|(key, value)| key.len() + value.get().len());
+        texts.map(String::len).chain(covered).sum()
+    }
 }
 
 /// A call whose keys the client has.
@@ -43,6 +52,8 @@ pub(super) struct Run {
     steps_seen: usize,
     /// The agent's last values under the calls' keys. A snapshot that lacks a key does not make its old value new.
     earlier: AgentState,
+    /// The drafts that the input has from the run before, by key, each with the value that it covers.
+    echoes: BTreeMap<String, (Value, Option<Raw>)>,
     pub is_interrupted: bool,
 }
 
@@ -54,6 +65,7 @@ impl Run {
             live: BTreeMap::new(),
             steps_seen: 0,
             earlier: AgentState::default(),
+            echoes: BTreeMap::new(),
             is_interrupted: false,
         }
     }
@@ -80,6 +92,7 @@ impl Run {
             .filter(|&step| self.call(step).is_some_and(|call| call.id() == id))
             .collect();
         steps.iter().for_each(|step| _ = self.live.entry(*step).and_modify(|live| live.is_answered = true));
+        steps.iter().flat_map(|&step| self.reader.keys_of(step)).for_each(|key| _ = self.echoes.remove(key));
     }
 
     /// Some agents tell of a call's answer only in their messages.
@@ -105,6 +118,24 @@ impl Run {
         self.end_calls("committed", |run, step, _| {
             run.reader.outlook(step) == Outlook::Whole && run.reader.keys_of(step).any(&has_changed)
         });
+    }
+
+    /// An agent may repeat its input's state, and with it a draft that no tool has written. This gives the
+    /// snapshot with what such drafts cover, if it has any.
+    pub fn without_echoes(&mut self, snapshot: &str) -> Option<Raw> {
+        if self.echoes.is_empty() {
+            return None;
+        }
+        let (mut members, mut has_echoes) = (RawObject::parse(snapshot), false);
+        members.0.retain_mut(|(key, value)| {
+            let Some((draft, covered)) = self.echoes.get(key) else { return true };
+            if serde_json::from_str::<Value>(value.get()).is_ok_and(|value| value == *draft) {
+                has_echoes = true;
+                return covered.as_ref().map(|covered| value.clone_from(covered)).is_some();
+            }
+            true
+        });
+        has_echoes.then(|| raw(members))
     }
 
     /// An agent sends snapshots at any time. One is the tool's doing if it has a new value for a call's key.
@@ -146,7 +177,7 @@ impl Run {
     /// input's messages have them.
     pub fn go_on_with(&mut self, left: Vec<Unanswered>, input: &Input) {
         for call in if left.is_empty() { unanswered_in(&input.messages) } else { left } {
-            let Unanswered { id, name, text, interrupt_id, covered } = call;
+            let Unanswered { id, name, text, interrupt_id, covered, .. } = call;
             let step = self.steps_seen;
             self.read(
                 raw(object! {"type": "TOOL_CALL_START", "toolCallId": &id, "toolCallName": name}).get(),
@@ -160,6 +191,11 @@ impl Run {
             let is_on_the_screen = self.reader.keys_of(step).all(is_there);
             match self.live.get_mut(&step).filter(|_| is_on_the_screen) {
                 Some(live) => {
+                    for key in self.reader.keys_of(step) {
+                        let draft = self.overlay.agent.get(key).and_then(|draft| draft.get().parse().ok());
+                        let echo = draft.map(|draft| (key.to_owned(), (draft, covered.get(key).cloned())));
+                        self.echoes.extend(echo);
+                    }
                     (live.covered, live.interrupt_id, live.is_from_before) =
                         (Some(covered), interrupt_id, true)
                 }
@@ -206,6 +242,7 @@ impl Run {
                     .find(asks_for_it)
                     .and_then(|interrupt| Some(interrupt["id"].as_str()?.to_owned())),
                 covered: live.covered.unwrap_or_else(|| self.reader.keys_of(step).filter_map(own).collect()),
+                awaits_approval: waits,
             });
         }
         left
