@@ -107,6 +107,7 @@ pub use ui::{
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/guides/show-a-call.md")]
 #[doc = include_str!("../docs/guides/agent-loop.md")]
+#[doc = include_str!("../docs/guides/frameworks.md")]
 #[doc = include_str!("../docs/guides/json-answer.md")]
 #[doc = include_str!("../docs/guides/testing.md")]
 #[doc = include_str!("../docs/reference/parser.md")]

@@ -6,6 +6,7 @@ mod failure;
 mod guard;
 mod mirror;
 mod parser;
+mod predict_state;
 mod predictor;
 mod reader;
 mod schemas;
@@ -20,6 +21,8 @@ mod _native {
     use crate::guard::Guard;
     #[pymodule_export]
     use crate::parser::{Parser, parse_prefix};
+    #[pymodule_export]
+    use crate::predict_state::PredictState;
     #[pymodule_export]
     use crate::predictor::Predictor;
     #[pymodule_export]

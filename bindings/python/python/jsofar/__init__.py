@@ -1,7 +1,8 @@
 """Show a model's tool call while it streams, and run it only if it is whole and valid.
 
 `Parser` reads one JSON text, `Predictor` the calls that a client library hands over, and `Reader` a
-provider's whole response. `guard` protects any framework at its HTTP client.
+provider's whole response. `guard` protects any framework at its HTTP client. `predict_state` adds
+predicted state to the AG-UI events of any agent.
 """
 
 import importlib
@@ -13,6 +14,7 @@ from ._guard import guard
 from ._missing import MISSING, Missing, SoFar
 from ._native import Parser
 from ._next_request import ToolImage
+from ._predict_state import predict_state
 from ._predictor import Predictor
 from ._reader import Reader
 from ._records import Answer, Committed, Event, Options, ResumePoint, ToolCall, Turn, Usage
@@ -43,6 +45,7 @@ __all__ = [
     "Turn",
     "Usage",
     "guard",
+    "predict_state",
     "to_sse",
 ]
 
