@@ -221,7 +221,9 @@ def test_only_who_has_the_draft_gets_what_it_covers():
 
 def test_the_guides_server_runs():
     guide = (EXAMPLES.parent / "docs/guides/frameworks.md").read_text()
-    [code] = [code for code in re.findall(r"```python\n(.*?)```", guide, re.DOTALL) if "predict_state(" in code]
+    [code] = [
+        code for code in re.findall(r"```python\n(.*?)```", guide, re.DOTALL) if "predict_state(" in code
+    ]
     names, client = {"agent": graph_of([(WHOLE, "tool_calls")])}, Client(None)
     exec(code, names)  # noqa: S102
     input = {"threadId": "t", "runId": "r", "state": client.state, "tools": [], "context": []}
