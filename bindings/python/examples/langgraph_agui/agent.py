@@ -41,7 +41,7 @@ class ScriptedModel(BaseChatModel):
         self, messages: list[BaseMessage], *_: Any, **__: Any
     ) -> AsyncIterator[ChatGenerationChunk]:
         def chunk(content: str = "", **fields: Any) -> ChatGenerationChunk:
-            return ChatGenerationChunk(message=AIMessageChunk(content, **fields))
+            return ChatGenerationChunk(message=AIMessageChunk(content=content, **fields))
 
         last = messages[-1]
         if isinstance(last, ToolMessage):
