@@ -11,6 +11,7 @@ __all__ = [
     "Guard",
     "Parser",
     "Patcher",
+    "PredictState",
     "Predictor",
     "Reader",
     "Schema",
