@@ -12,17 +12,19 @@ pub(crate) struct Version {
 #[derive(Debug)]
 pub(crate) struct Journal {
     now: Version,
-    /// Ticks in rising order, each with the item that it touched.
+    /// The item that was touched last, and so at the present tick.
+    latest: Option<usize>,
+    /// The others: ticks in rising order, each with the item that it touched.
     entries: Vec<(u64, usize)>,
-    /// Each item's last tick. An entry with an older one is stale.
-    last_touched: Vec<u64>,
+    /// The tick of each item's last entry. An entry with an older one is stale.
+    last_entered: Vec<u64>,
 }
 
 impl Default for Journal {
     fn default() -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(1);
         let now = Version { journal: NEXT.fetch_add(1, Ordering::Relaxed), tick: 0 };
-        Self { now, entries: Vec::new(), last_touched: Vec::new() }
+        Self { now, latest: None, entries: Vec::new(), last_entered: Vec::new() }
     }
 }
 
@@ -30,7 +32,12 @@ impl Clone for Journal {
     /// A clone may diverge, so the original's versions are foreign to it.
     fn clone(&self) -> Self {
         let now = Version { tick: self.now.tick, ..Self::default().now };
-        Self { now, entries: self.entries.clone(), last_touched: self.last_touched.clone() }
+        Self {
+            now,
+            latest: self.latest,
+            entries: self.entries.clone(),
+            last_entered: self.last_entered.clone(),
+        }
     }
 }
 
@@ -57,37 +64,50 @@ impl Journal {
     }
 
     #[inline]
-    pub fn touch(&mut self, item: usize) {
-        self.now.tick += 1;
-        if item >= self.last_touched.len() {
-            self.last_touched.resize(item + 1, 0);
-        }
-        self.last_touched[item] = self.now.tick;
-        match self.entries.last_mut() {
-            Some((tick, last)) if *last == item => *tick = self.now.tick,
-            _ => self.append(item),
-        }
+    pub fn latest(&self) -> Option<usize> {
+        self.latest
     }
 
-    fn append(&mut self, item: usize) {
-        if self.entries.len() > 2 * self.last_touched.len() {
-            self.entries.retain(|&(tick, item)| self.last_touched[item] == tick);
+    #[inline]
+    pub fn touch(&mut self, item: usize) {
+        if let Some(earlier) = self.latest.replace(item).filter(|&earlier| earlier != item) {
+            self.enter(earlier);
+        }
+        self.now.tick += 1;
+    }
+
+    /// Touches the [`latest`](Self::latest) item again, with no branch on whether to.
+    #[inline(always)]
+    pub fn touch_latest_if(&mut self, has_changed: bool) {
+        self.now.tick += u64::from(has_changed);
+    }
+
+    fn enter(&mut self, item: usize) {
+        if item >= self.last_entered.len() {
+            self.last_entered.resize(item + 1, 0);
+        }
+        self.last_entered[item] = self.now.tick;
+        if self.entries.len() > 2 * self.last_entered.len() {
+            self.entries.retain(|&(tick, item)| self.last_entered[item] == tick);
         }
         self.entries.push((self.now.tick, item));
     }
 
     #[inline]
     pub fn touched_since(&self, item: usize, since: u64) -> bool {
-        self.last_touched.get(item).is_some_and(|&tick| tick > since)
+        let tick = if self.latest == Some(item) { Some(&self.now.tick) } else { self.last_entered.get(item) };
+        tick.is_some_and(|&tick| tick > since)
     }
 
     /// The items touched after `version`, each once; for another journal's version, all of them.
+    #[inline]
     pub fn since(&self, version: Version) -> impl Iterator<Item = usize> {
         let seen = if self.owns(version) { version.tick } else { 0 };
         let unseen = self.entries.iter().rev().take_while(|&&(tick, _)| tick > seen).count();
-        self.entries[self.entries.len() - unseen..]
-            .iter()
-            .filter(|&&(tick, item)| self.last_touched[item] == tick)
-            .map(|&(_, item)| item)
+        let mut entries = self.entries[self.entries.len() - unseen..].iter();
+        let mut latest = self.latest.filter(|_| self.now.tick > seen);
+        let is_current =
+            |&&(tick, item): &&(u64, usize)| self.last_entered[item] == tick && self.latest != Some(item);
+        std::iter::from_fn(move || entries.find(is_current).map(|&(_, item)| item).or_else(|| latest.take()))
     }
 }

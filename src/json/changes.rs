@@ -24,6 +24,33 @@ pub struct Mark {
     pub(super) string_len: u32,
 }
 
+/// How far a text has come.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Moment {
+    /// The count of nodes and the open one. As two fields, they would be stored apart and loaded together, which
+    /// stalls the CPU.
+    shape: u64,
+    string_len: u64,
+}
+
+impl Moment {
+    #[inline(always)]
+    pub(super) fn new(nodes: NodeId, open: NodeId, string_len: u32) -> Self {
+        Self { shape: u64::from(nodes) << 32 | u64::from(open), string_len: string_len.into() }
+    }
+
+    /// Whether a value has begun or ended.
+    #[inline(always)]
+    pub fn has_another_shape_than(self, earlier: Self) -> bool {
+        self.shape != earlier.shape
+    }
+
+    #[inline(always)]
+    pub fn differs_from(self, earlier: Self) -> bool {
+        self.has_another_shape_than(earlier) | (self.string_len != earlier.string_len)
+    }
+}
+
 impl Default for Mark {
     fn default() -> Self {
         Self::BEGINNING
@@ -47,21 +74,11 @@ impl Mark {
         self.nodes > 0
     }
 
-    /// Whether the innermost open value is the same in both.
+    /// The same value's mark at another moment of its text. The value must be the root, or be open at both.
     #[inline(always)]
-    pub(crate) fn is_open_as(&self, other: &Self) -> bool {
-        (self.tape == other.tape) & (self.open == other.open)
-    }
-
-    /// The moment at which the open string has that many more bytes.
-    #[inline(always)]
-    pub(crate) fn grow_string(&mut self, bytes: u32) {
-        self.string_len += bytes;
-    }
-
-    #[inline]
-    pub(crate) fn with_string_shorter_by(self, bytes: u32) -> Self {
-        Self { string_len: self.string_len - bytes, ..self }
+    pub(crate) fn move_to(&mut self, moment: Moment) {
+        (self.nodes, self.open, self.string_len) =
+            ((moment.shape >> 32) as u32, moment.shape as u32, moment.string_len as u32);
     }
 
     #[inline]
@@ -198,16 +215,6 @@ impl<'a> Partial<'a> {
     #[inline]
     pub fn changes_since(self, mark: Mark) -> Changes<'a> {
         Changes::new(Some(self), self.own(mark), self.own(mark).is_none())
-    }
-
-    /// The present of the value that `mark` is a moment of, if that lies in this text and has changed.
-    /// `now` is this value's own mark.
-    #[inline(always)]
-    pub(crate) fn moved_on_from(self, mark: &Mark, now: Mark) -> Option<Mark> {
-        let now = (mark.tape == now.tape)
-            .then(|| if mark.root == now.root { now } else { self.with_id(mark.root).mark() })?;
-        ((now.nodes != mark.nodes) | (now.open != mark.open) | (now.string_len != mark.string_len))
-            .then_some(now)
     }
 
     /// The mark in this value's terms, if it is a moment in this value's past.

@@ -1,7 +1,6 @@
 //! One JSON text, a delta at a time. Nothing here knows about models.
 
 mod agreement;
-mod ascii;
 mod changes;
 mod document;
 mod error;
@@ -30,6 +29,7 @@ pub use tape::Kind;
 pub use typed::{Complete, SoFar, TypeError};
 
 pub(crate) use agreement::agrees_with_serde_json;
+pub(crate) use changes::Moment;
 pub(crate) use error::{Printable, clip};
 #[cfg(feature = "schema")]
 pub(crate) use integers::plain_digits;

@@ -234,6 +234,9 @@ impl<'a> Partial<'a> {
     /// The value at an RFC 6901 JSON Pointer, at the cost of one [`get`](Self::get) or
     /// [`at`](Self::at) for each step.
     pub fn pointer(self, pointer: &str) -> Option<Self> {
+        if pointer.is_empty() {
+            return Some(self);
+        }
         pointer_tokens(pointer)?.try_fold(self, |value, token| match value.kind() {
             Kind::Array => value.at(array_index(&token)?),
             _ => value.get(&token),

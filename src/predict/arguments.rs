@@ -84,12 +84,8 @@ impl Arguments {
         self.parser.value().filter(|root| root.kind() == Kind::Object || self.role == Role::Answer)
     }
 
-    #[inline(always)]
-    pub fn parse(&mut self, delta: &str) -> Result<Mark, Error> {
-        self.parser.push_other(delta)?;
-        let now = self.parser.mark();
-        self.handed_out = now;
-        Ok(now)
+    pub fn parse(&mut self, delta: &str) -> Result<(), Error> {
+        self.parser.push(delta).map(|()| self.handed_out = self.parser.mark())
     }
 
     /// Notes the first path at which this text takes back what an earlier one had shown.

@@ -1,5 +1,8 @@
 //! What is known of one call's text while it streams.
 
+use smallvec::SmallVec;
+use smol_str::SmolStr;
+
 use super::arguments::{Arguments, Role, is_blank};
 use crate::gate::{Issue, Judge, Text, ToolName, Watch};
 use crate::json::{Document, Kind, Parser, Partial};
@@ -46,13 +49,13 @@ pub(super) enum Phase {
 #[derive(Clone, Debug)]
 pub(crate) struct Draft {
     pub(super) sequence: u64,
-    pub(super) name: Option<String>,
+    pub(super) name: Option<SmolStr>,
     pub(super) namespace: Option<String>,
     pub(super) arguments: Arguments,
     pub(super) phase: Phase,
-    pub(super) bindings: Vec<Binding>,
+    pub(super) bindings: SmallVec<[Binding; 1]>,
     /// The call's id, if it gets a key of its own once it is displaced. That is then its second binding.
-    pub(super) id: Option<String>,
+    pub(super) id: Option<SmolStr>,
     pub(super) keys: Keys,
     pub(super) watch: Option<Box<dyn Watch>>,
     pub(super) verdict: Option<Issue>,
@@ -68,7 +71,7 @@ impl Draft {
             namespace: None,
             arguments,
             phase: Phase::Open,
-            bindings: Vec::new(),
+            bindings: SmallVec::new(),
             id: None,
             keys: Keys::Following,
             watch: None,

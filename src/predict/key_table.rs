@@ -5,11 +5,12 @@
 use std::collections::HashMap;
 
 use smallvec::SmallVec;
+use smol_str::SmolStr;
 
 use super::draft::{Draft, Rank};
 use super::state::KeyStatus;
 use crate::journal::Journal;
-use crate::json::{Document, Mark, NodeId, Partial};
+use crate::json::{Document, Mark, Moment, NodeId, Partial};
 
 #[derive(Clone, Debug)]
 pub(super) enum Source {
@@ -40,23 +41,14 @@ impl Source {
 /// Calls are numbered from 1, so the base lies under all of them.
 const BASE: Rank = (0, 0);
 
-#[derive(Clone, Copy, Debug, Default)]
-enum Before {
-    #[default]
-    Nothing,
-    At(Mark),
-    /// What shows now, less this many bytes of its open string.
-    Shorter(u32),
-}
-
 #[derive(Clone, Debug, Default)]
 pub(super) struct Slot {
-    pub key: String,
+    pub key: SmolStr,
     /// In rising rank. The last one shows.
     sources: SmallVec<[(Rank, Source); 2]>,
     pub shown: Option<(Mark, KeyStatus)>,
     /// What showed before the current operation, if that touched this key.
-    shown_before: Before,
+    shown_before: Option<Mark>,
     pub rollbacks: u32,
 }
 
@@ -64,15 +56,6 @@ impl Slot {
     #[inline]
     pub fn value<'a>(&'a self, drafts: &'a [Draft]) -> Option<Partial<'a>> {
         self.sources.last().map(|(_, source)| source.value(drafts))
-    }
-
-    #[inline]
-    pub fn shown_before(&self) -> Option<Mark> {
-        match self.shown_before {
-            Before::Nothing => None,
-            Before::At(mark) => Some(mark),
-            Before::Shorter(bytes) => self.shown.map(|(mark, _)| mark.with_string_shorter_by(bytes)),
-        }
     }
 
     /// Whether the value that `mark` is a moment of lies under the one that shows.
@@ -86,10 +69,22 @@ impl Slot {
     }
 }
 
+/// The key whose marks are worked out only when they are asked for, and how far its text has come.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Followed {
+    slot: Option<usize>,
+    /// The journal's tick when the following began.
+    since: u64,
+    before: Moment,
+    pub now: Moment,
+}
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct KeyTable {
+    pub followed: Followed,
     pub slots: Vec<Slot>,
-    by_key: HashMap<String, usize>,
+    /// The slots after the first. Most states have no other, and then need no hashing.
+    by_key: HashMap<SmolStr, usize>,
     /// The slots that show a prediction, in order. No other value can be open.
     pub predicted: SmallVec<[usize; 4]>,
     pub journal: Journal,
@@ -103,15 +98,24 @@ impl KeyTable {
         self.began = self.journal.tick();
     }
 
+    fn index_of(&self, key: &str) -> Option<usize> {
+        (self.slots.first()?.key == key).then_some(0).or_else(|| self.by_key.get(key).copied())
+    }
+
     pub fn find(&self, key: &str) -> Option<&Slot> {
-        self.by_key.get(key).map(|&slot| &self.slots[slot])
+        self.index_of(key).map(|slot| &self.slots[slot])
     }
 
     pub fn slot_for(&mut self, key: &str) -> usize {
-        self.by_key.get(key).copied().unwrap_or_else(|| {
-            self.by_key.insert(key.to_owned(), self.slots.len());
-            self.slots.push(Slot { key: key.to_owned(), ..Slot::default() });
-            self.slots.len() - 1
+        self.index_of(key).unwrap_or_else(|| {
+            let (index, slot) = (self.slots.len(), Slot { key: key.into(), ..Slot::default() });
+            if index == 0 {
+                self.slots.reserve_exact(1);
+            } else {
+                self.by_key.insert(slot.key.clone(), index);
+            }
+            self.slots.push(slot);
+            index
         })
     }
 
@@ -134,6 +138,14 @@ impl KeyTable {
     /// Whether the source is there, and another lies over it.
     pub fn is_covered(&self, slot: usize, rank: Rank) -> bool {
         self.slots[slot].position(rank).is_ok_and(|at| at + 1 < self.slots[slot].sources.len())
+    }
+
+    /// Whether the key shows this source, and that may still grow.
+    pub fn shows_open(&self, slot: usize, rank: Rank, drafts: &[Draft]) -> bool {
+        self.slots[slot]
+            .sources
+            .last()
+            .is_some_and(|(top, source)| *top == rank && !source.value(drafts).is_complete())
     }
 
     pub fn uppermost(&self, slot: usize) -> [Option<Rank>; 2] {
@@ -172,29 +184,40 @@ impl KeyTable {
         self.put(slot, BASE, value.map(|(document, node)| Source::Whole(KeyStatus::Base, document, node)));
     }
 
-    /// As [`refresh`](Self::refresh), when only the string that is open at `mark` has grown.
+    /// Follows the text that the journal's latest key shows, or else one that no key shows, without a look at it.
+    pub fn follow(&mut self, slot: Option<usize>, now: Moment) {
+        self.followed = Followed { slot, since: self.journal.tick(), before: now, now };
+    }
+
+    /// As [`begin`](Self::begin) and [`refresh`](Self::refresh), when that text has only grown.
     #[inline(always)]
-    pub fn grow_string(&mut self, index: usize, mark: &Mark, bytes: u32) {
-        let slot = &mut self.slots[index];
-        if let Some((shown, _)) = &mut slot.shown
-            && shown.is_open_as(mark)
-            && !self.journal.touched_since(index, self.began)
-        {
-            slot.shown_before = Before::Shorter(bytes);
-            shown.grow_string(bytes);
-            self.journal.touch(index);
+    pub fn grow(&mut self, now: Moment) {
+        self.begin();
+        let before = std::mem::replace(&mut self.followed.now, now);
+        self.followed.before = before;
+        self.journal.touch_latest_if(now.differs_from(before) & self.followed.slot.is_some());
+    }
+
+    /// Brings the followed key's marks up to date. This must come before any other change.
+    pub fn stop_following(&mut self) {
+        if let Some(index) = self.followed.slot {
+            self.slots[index].shown_before = self.shown_before(index);
+            self.slots[index].shown.iter_mut().for_each(|(mark, _)| mark.move_to(self.followed.now));
+            self.followed.slot = None;
         }
     }
 
-    /// As [`refresh`](Self::refresh), when no source has changed but for the growth of `root` to `now`.
-    #[inline(always)]
-    pub fn grow(&mut self, index: usize, root: Partial<'_>, now: Mark) {
-        let slot = &mut self.slots[index];
-        if let Some((shown, _)) = &mut slot.shown
-            && let Some(now) = root.moved_on_from(shown, now)
-        {
-            slot.shown_before = Before::At(std::mem::replace(shown, now));
-            self.journal.touch(index);
+    /// What a key showed before the current operation, if that touched it.
+    #[inline]
+    pub fn shown_before(&self, index: usize) -> Option<Mark> {
+        let slot = &self.slots[index];
+        let has_grown = self.followed.slot == Some(index) && self.journal.tick() > self.followed.since;
+        match slot.shown.filter(|_| has_grown) {
+            Some((mut mark, _)) => {
+                mark.move_to(self.followed.before);
+                Some(mark)
+            }
+            None => slot.shown_before,
         }
     }
 
@@ -213,7 +236,7 @@ impl KeyTable {
         });
         if !is_unchanged {
             if !self.journal.touched_since(index, self.began) {
-                slot.shown_before = slot.shown.map_or(Before::Nothing, |(mark, _)| Before::At(mark));
+                slot.shown_before = slot.shown.map(|(mark, _)| mark);
             }
             self.journal.touch(index);
         }

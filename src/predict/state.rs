@@ -102,12 +102,14 @@ impl<'a> State<'a> {
     }
 
     /// The changed keys, each with a number that it keeps for life.
+    #[inline]
     pub(crate) fn keys_since(self, mark: StateMark) -> impl Iterator<Item = (usize, KeyUpdate<'a>)> {
         self.keys.journal.since(mark.0).map(move |index| (index, self.key_at(index)))
     }
 
+    #[inline]
     pub(crate) fn key_at(self, index: usize) -> KeyUpdate<'a> {
-        KeyUpdate { slot: &self.keys.slots[index], drafts: self.drafts }
+        KeyUpdate { slot: &self.keys.slots[index], index, state: self }
     }
 
     pub(crate) fn key_count(self) -> usize {
@@ -149,6 +151,7 @@ impl<'a> Update<'a> {
     }
 
     /// The keys that changed.
+    #[inline]
     pub fn keys(self) -> impl Iterator<Item = KeyUpdate<'a>> {
         self.state
             .keys_since(StateMark(self.state.keys.journal.at(self.state.keys.began)))
@@ -172,18 +175,21 @@ impl<'a> Update<'a> {
 #[derive(Clone, Copy)]
 pub struct KeyUpdate<'a> {
     slot: &'a Slot,
-    drafts: &'a [Draft],
+    index: usize,
+    state: State<'a>,
 }
 
 impl<'a> KeyUpdate<'a> {
     /// The state key.
+    #[inline]
     pub fn key(self) -> &'a str {
         &self.slot.key
     }
 
     /// Its value now; `None` if it is gone.
+    #[inline]
     pub fn value(self) -> Option<Partial<'a>> {
-        self.slot.value(self.drafts)
+        self.slot.value(self.state.drafts)
     }
 
     /// Its status now; `None` if it is gone.
@@ -193,8 +199,9 @@ impl<'a> KeyUpdate<'a> {
 
     /// What happened to its value. [`Change::Restarted`](crate::Change::Restarted) comes first
     /// if another value, or none, took the old one's place.
+    #[inline]
     pub fn changes(self) -> Changes<'a> {
-        match (self.value(), self.slot.shown_before()) {
+        match (self.value(), self.state.keys.shown_before(self.index)) {
             (Some(value), Some(mark)) => value.changes_since(mark),
             (value, before) => Changes::new(value, None, before.is_some()),
         }
@@ -202,7 +209,7 @@ impl<'a> KeyUpdate<'a> {
 
     #[cfg(feature = "reader")]
     pub(crate) fn covers(self, mark: crate::json::Mark) -> bool {
-        self.slot.covers(mark, self.drafts)
+        self.slot.covers(mark, self.state.drafts)
     }
 
     pub(crate) fn rollbacks(self) -> u32 {

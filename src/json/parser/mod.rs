@@ -12,6 +12,7 @@ mod number;
 #[cfg(feature = "schema")]
 mod pending;
 mod scan;
+mod short;
 mod string;
 mod structure;
 mod utf8;
@@ -25,12 +26,12 @@ pub use leniency::{Leniency, LeniencyKind};
 #[cfg(feature = "schema")]
 pub(crate) use pending::Milestone;
 pub(crate) use scan::plain_run;
+pub(crate) use short::push_piece;
 pub(crate) use string::unescape;
-pub(crate) use word::push_piece;
 #[cfg(feature = "schema")]
 pub(crate) use word::short_word;
 
-use super::changes::{Changes, Mark};
+use super::changes::{Changes, Mark, Moment};
 use super::document::Document;
 use super::error::{Error, ErrorKind};
 use super::members::MemberIndex;
@@ -39,6 +40,7 @@ use super::tape::Tape;
 use crate::options::{DuplicateKeys, Options};
 use leniency::Fence;
 use number::NumberPart;
+use short::Short;
 use string::Escape;
 use utf8::SplitCharacter;
 use word::Word;
@@ -109,6 +111,8 @@ pub struct Parser {
     key_start: u32,
     /// Where the newest key ends, or the number that is being read starts.
     value_start: u32,
+    /// Where the open string starts. Beyond the text, if no string is open or it is a key.
+    string_start: u32,
     escape: Escape,
     number: NumberPart,
     /// What is still to come of `true`, `false` or `null`.
@@ -143,6 +147,7 @@ impl Parser {
             in_key: false,
             key_start: 0,
             value_start: 0,
+            string_start: u32::MAX,
             escape: Escape::START,
             number: NumberPart::Minus,
             literal_rest: b"",
@@ -164,57 +169,59 @@ impl Parser {
         if delta.len() > self.room() {
             return self.push_bytes(delta.as_bytes());
         }
-        if self.push_short(delta).is_some() { Ok(()) } else { self.run(delta) }
+        if (self.state == State::String && self.push_plain(delta, None)) || self.push_irregular(delta) {
+            Ok(())
+        } else {
+            self.outcome()
+        }
     }
 
-    /// Reads a delta of up to eight ASCII bytes that stays inside a string or a key, and gives them.
+    /// Reads a short delta that stays inside a string or a key and has no escape, as most do, and says whether it
+    /// was one. Any delta is added to `copy`. There must be [`room`](Self::room) for it.
     #[inline(always)]
-    fn push_short(&mut self, delta: &str) -> Option<Word> {
-        if !matches!(self.state, State::String | State::Backslash) {
-            return None;
-        }
-        let word = Word::load(delta.as_bytes())?;
-        if (word.plain_len() == delta.len()) & (self.state == State::String) {
-            word.append_to(&mut self.tape.text, delta.len());
+    pub(crate) fn push_plain(&mut self, delta: &str, copy: Option<&mut String>) -> bool {
+        let Some(short) = Short::of(delta) else {
+            copy.into_iter().for_each(|copy| copy.push_str(delta));
+            return false;
+        };
+        copy.into_iter().for_each(|copy| short.append_to(copy));
+        let is_plain = self.state == State::String && short.is_plain();
+        if is_plain {
+            short.append_to(&mut self.tape.text);
             self.offset += delta.len();
-            return Some(word);
         }
-        self.push_escaped(word, delta.len()).then_some(word)
+        is_plain
     }
 
-    /// As [`push`](Self::push), if the delta is short and only grows a string or a key: then it is also
-    /// added to `copy`, and the result is how many bytes the value has gained.
+    /// Reads a delta that [`push_plain`](Self::push_plain) has not. Says whether the text may still be valid.
     #[inline(always)]
-    pub(crate) fn grow_string(&mut self, delta: &str, copy: Option<&mut String>) -> Option<u32> {
-        let before = self.tape.text_len();
-        let word = if delta.len() > self.room() { None } else { self.push_short(delta) }?;
-        if let Some(copy) = copy {
-            word.append_to(copy, delta.len());
+    pub(crate) fn push_irregular(&mut self, delta: &str) -> bool {
+        if matches!(self.state, State::String | State::Backslash) {
+            self.push_escaped(delta)
+        } else {
+            self.run(delta)
         }
-        Some(if self.in_key { 0 } else { self.tape.text_len() - before })
-    }
-
-    /// [`push`](Self::push), for a delta that [`grow_string`](Self::grow_string) has declined.
-    #[inline(always)]
-    pub(crate) fn push_other(&mut self, delta: &str) -> Result<(), Error> {
-        if delta.len() > self.room() { self.push_bytes(delta.as_bytes()) } else { self.run(delta) }
     }
 
     #[inline(never)]
-    fn push_escaped(&mut self, word: Word, len: usize) -> bool {
-        let Some(decoded) = word.decode(len, self.state == State::Backslash) else { return false };
+    fn push_escaped(&mut self, delta: &str) -> bool {
+        let word = Word::load(delta.as_bytes());
+        let Some(decoded) = word.and_then(|word| word.decode(delta.len(), self.state == State::Backslash))
+        else {
+            return self.run(delta);
+        };
         decoded.word.append_to(&mut self.tape.text, decoded.len);
         self.state = select_unpredictable(decoded.ends_in_backslash, State::Backslash, State::String);
-        self.offset += len;
+        self.offset += delta.len();
         true
     }
 
     #[inline]
-    fn room(&self) -> usize {
+    pub(crate) fn room(&self) -> usize {
         self.options.max_text_bytes - self.offset
     }
 
-    fn run(&mut self, delta: &str) -> Result<(), Error> {
+    fn run(&mut self, delta: &str) -> bool {
         let mut at = 0;
         while let Some(&byte) = delta.as_bytes().get(at) {
             at = match self.state {
@@ -236,9 +243,9 @@ impl Parser {
                 State::Failed => break,
             };
         }
-        self.outcome()?;
-        self.offset += delta.len();
-        Ok(())
+        let is_sound = self.state != State::Failed;
+        self.offset += if is_sound { delta.len() } else { 0 };
+        is_sound
     }
 
     #[inline]
@@ -315,6 +322,14 @@ impl Parser {
             Some(value) => value.mark(),
             None => Mark::before_any_value(&self.tape),
         }
+    }
+
+    /// The part of the [`mark`](Self::mark) that a push can move.
+    #[inline(always)]
+    pub(crate) fn moment(&self) -> Moment {
+        let len = self.tape.text_len();
+        let string_len = len - select_unpredictable(self.string_start < len, self.string_start, len);
+        Moment::new(self.tape.node_count(), self.tape.open, string_len)
     }
 
     /// What happened since any earlier mark. O(1) for each change.

@@ -47,6 +47,7 @@ impl Parser {
                 None => return end,
                 Some(b'"') if self.in_key => return self.end_key(end),
                 Some(b'"') => {
+                    self.string_start = u32::MAX;
                     self.end_scalar();
                     return end + 1;
                 }

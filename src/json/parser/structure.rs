@@ -18,7 +18,8 @@ impl Parser {
         match byte {
             b' ' | b'\n' | b'\t' | b'\r' => at + 1,
             b'"' => {
-                self.add_node(Kind::String, self.tape.text_len());
+                self.string_start = self.tape.text_len();
+                self.add_node(Kind::String, self.string_start);
                 self.state = State::String;
                 self.string(delta, at + 1)
             }

@@ -48,7 +48,10 @@ impl Parser {
             State::String => (self.state, self.split.len) = (State::SplitCharacter, 0),
             State::SplitCharacter => {}
             // Only a string takes non-ASCII text, and the machine refuses all of it alike.
-            _ => return self.run("\u{fffd}"),
+            _ => {
+                self.run("\u{fffd}");
+                return self.outcome();
+            }
         }
         self.split.bytes[usize::from(self.split.len)] = byte;
         self.split.len += 1;

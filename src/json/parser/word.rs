@@ -6,8 +6,8 @@
 use std::hint::select_unpredictable;
 
 use super::scan::{ONES, TOP_BITS, special_bits};
+use super::short;
 use super::string::UNESCAPED;
-use crate::json::ascii;
 
 /// The first byte is the lowest, and the unused ones are zero.
 #[derive(Clone, Copy)]
@@ -81,16 +81,7 @@ impl Word {
     /// faster than a `memcpy` of the right length.
     #[inline(always)]
     pub fn append_to(self, text: &mut String, len: usize) {
-        ascii::append(text, self.0, len);
-    }
-}
-
-/// As `push_str`, but faster for a short piece of a text that will grow long.
-#[inline(always)]
-pub(crate) fn push_piece(text: &mut String, piece: &str) {
-    match Word::load(piece.as_bytes()).filter(|word| word.is_ascii() && text.capacity() - text.len() >= 8) {
-        Some(word) => word.append_to(text, piece.len()),
-        None => text.push_str(piece),
+        short::append_ascii(text, self.0, len);
     }
 }
 

@@ -7,7 +7,7 @@ impl Drafts {
     /// For an id that has come after the name.
     pub fn set_id(&mut self, place: usize, id: &str) {
         if let Some(known) = &mut self.drafts[place].id {
-            id.clone_into(known);
+            *known = id.into();
         }
     }
 
@@ -18,6 +18,9 @@ impl Drafts {
         else {
             return;
         };
+        if self.drafts.len() == 1 {
+            return;
+        }
         for rank in self.keys.uppermost(slot).into_iter().flatten() {
             let is_its = |draft: &super::Draft| draft.sequence == rank.0 && draft.id.is_some();
             if let Some(other) = self.drafts.iter().rposition(is_its) {
@@ -43,6 +46,6 @@ impl Drafts {
             }
             _ => return,
         };
-        self.keys.refresh(own.slot, &self.drafts);
+        self.refresh_key(own.slot);
     }
 }

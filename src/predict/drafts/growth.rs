@@ -2,88 +2,151 @@
 
 use super::{Drafts, judge_of};
 use crate::gate::{Code, Issue};
-use crate::json::{Error, Mark};
+use crate::json::{Error, Parser};
+use crate::options::DuplicateKeys;
 use crate::predict::arguments::Arguments;
-use crate::predict::draft::{Draft, Keys, Phase};
+use crate::predict::draft::{Keys, Phase};
 
 /// A long delta is parsed in slices of this size, so that it stops soon after a limit.
 const SLICE_BYTES: usize = 1 << 16;
+
+/// What the last delta has found out for the next one, which most often goes to the same call and only makes one
+/// key grow. Any other change to the drafts ends it.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Focus {
+    place: usize,
+    /// A shorter delta can pass no limit. With 0, there is no focus.
+    room: usize,
+    /// A key shows only a part of the arguments, so it may come or end with any value.
+    shows_parts: bool,
+}
 
 impl Drafts {
     /// Parses a delta. A fault stays with the draft.
     #[inline]
     pub fn push(&mut self, place: usize, delta: &str) {
-        self.begin();
-        if !self.grow_string(place, delta, None) {
+        if self.is_in_focus(place, delta) {
+            self.grow(delta, None);
+        } else {
+            self.begin();
             self.advance(place, delta);
         }
     }
 
-    /// The fast path, for most deltas: a short one that only grows a string, so that no key can move. It
-    /// is then added to `copy` too.
     #[inline(always)]
-    pub fn grow_string(&mut self, place: usize, delta: &str, copy: Option<&mut String>) -> bool {
-        let Draft { arguments, phase: Phase::Open, bindings, watch, .. } = &mut self.drafts[place] else {
-            return false;
-        };
-        let Some(bytes) = arguments.parser.grow_string(delta, copy) else { return false };
-        if bytes > 0 {
-            arguments.handed_out.grow_string(bytes);
-            for binding in bindings {
-                self.keys.grow_string(binding.slot, &arguments.handed_out, bytes);
-            }
-        }
-        if watch.is_some() {
-            self.judge(place);
-        }
-        true
+    pub fn is_in_focus(&self, place: usize, delta: &str) -> bool {
+        (self.focus.place == place) & (delta.len() < self.focus.room)
     }
 
-    /// Parses a delta that [`grow_string`](Self::grow_string) has declined. Says whether the draft is still sound.
+    /// The fast path, as [`begin`](Self::begin) and [`advance`](Self::advance) for a delta that is in focus. That is
+    /// added to `copy` too. Says whether the draft has no fault or verdict.
     #[inline(always)]
+    pub fn grow(&mut self, delta: &str, copy: Option<&mut String>) -> bool {
+        self.focus.room -= delta.len();
+        let draft = &mut self.drafts[self.focus.place];
+        let parser = &mut draft.arguments.parser;
+        if !parser.push_plain(delta, copy) {
+            let has_reshaped =
+                |parser: &Parser| parser.moment().has_another_shape_than(self.keys.followed.now);
+            if !parser.push_irregular(delta) || (self.focus.shows_parts && has_reshaped(parser)) {
+                return self.leave_focus();
+            }
+        }
+        self.keys.grow(parser.moment());
+        draft.watch.is_none() || self.judge(self.focus.place)
+    }
+
+    /// No more than this many bytes may come before the caller looks at a limit of its own.
+    #[inline]
+    pub fn narrow_focus(&mut self, room: usize) {
+        self.focus.room = self.focus.room.min(room.saturating_add(1));
+    }
+
+    /// Does what [`grow`](Self::grow) has left for later.
+    #[inline]
+    pub fn end_focus(&mut self) {
+        if std::mem::take(&mut self.focus.room) > 0 {
+            self.drafts[self.focus.place].arguments.handed_out.move_to(self.keys.followed.now);
+            self.keys.stop_following();
+            self.count_values(self.focus.place);
+        }
+    }
+
+    fn count_values(&mut self, place: usize) {
+        let draft = &mut self.drafts[place];
+        let values = draft.parser().records();
+        self.values += values - std::mem::replace(&mut draft.values, values);
+    }
+
+    /// The slow path takes over a delta that has been parsed.
+    #[inline(never)]
+    fn leave_focus(&mut self) -> bool {
+        let place = self.focus.place;
+        self.begin();
+        self.advance(place, "") && self.verdict.is_none()
+    }
+
+    /// Parses a delta. Says whether the draft is still sound.
     pub fn advance(&mut self, place: usize, mut delta: &str) -> bool {
+        let may_focus = !delta.is_empty() || self.is_in_focus(place, "");
+        self.end_focus();
         if !matches!(self.drafts[place].phase, Phase::Open) {
             return false;
         }
-        let had_a_value = self.drafts[place].arguments.handed_out.holds_a_value();
         while let Some((slice, rest)) = (SLICE_BYTES..delta.len()).find_map(|end| delta.split_at_checked(end))
         {
-            if self.parse(place, slice).is_none() {
+            if !self.parse(place, slice) {
                 return false;
             }
             delta = rest;
         }
-        let Some(now) = self.parse(place, delta) else { return false };
-        let draft = &self.drafts[place];
-        match draft.parser().value().filter(|root| had_a_value && !root.text_has_repeated_keys()) {
-            // Whatever the keys show stays where it is, and only grows.
-            Some(root)
-                if draft.keys == Keys::Following && draft.bindings.iter().all(|binding| binding.is_found) =>
-            {
-                for binding in &draft.bindings {
-                    self.keys.grow(binding.slot, root, now);
-                }
-                if draft.watch.is_none() {
-                    return true;
-                }
-            }
-            _ => self.show(place),
+        if !self.parse(place, delta) {
+            return false;
         }
-        self.judge(place);
+        self.show(place);
+        if self.judge(place) && may_focus {
+            self.focus_on(place);
+        }
         true
     }
 
-    #[inline(always)]
-    fn parse(&mut self, place: usize, delta: &str) -> Option<Mark> {
-        let draft = &mut self.drafts[place];
-        let parsed = draft.arguments.parse(delta);
-        let values = draft.parser().records();
-        self.values += values - std::mem::replace(&mut draft.values, values);
-        match parsed {
-            Ok(now) if self.values <= self.options.max_values => return Some(now),
-            parsed => self.fail(place, parsed.err()),
+    fn focus_on(&mut self, place: usize) -> Option<()> {
+        let (draft, options) = (&self.drafts[place], &self.options);
+        // A leniency counts as a value, and a repeated key replaces one.
+        let is_plain = !options.lenient && options.duplicate_keys == DuplicateKeys::Reject;
+        draft
+            .arguments
+            .value()
+            .filter(|root| is_plain && !root.is_complete() && draft.keys == Keys::Following)?;
+        let mut growing = draft
+            .bindings
+            .iter()
+            .filter(|binding| self.keys.shows_open(binding.slot, binding.rank, &self.drafts));
+        let slot = match (growing.next(), growing.next()) {
+            (None, _) => None,
+            (Some(only), None) if self.keys.journal.latest() == Some(only.slot) => Some(only.slot),
+            _ => return None,
+        };
+        // A value takes a byte or more, but that of a number may have come already.
+        let room =
+            Some(draft.parser().room().min(options.max_values - self.values)).filter(|&room| room > 0)?;
+        self.focus = Focus {
+            place,
+            room,
+            shows_parts: draft.bindings.iter().any(|binding| !binding.pointer.is_empty()),
+        };
+        self.keys.follow(slot, draft.parser().moment());
+        Some(())
+    }
+
+    fn parse(&mut self, place: usize, delta: &str) -> bool {
+        let parsed = self.drafts[place].arguments.parse(delta);
+        self.count_values(place);
+        let is_sound = parsed.is_ok() && self.values <= self.options.max_values;
+        if !is_sound {
+            self.fail(place, parsed.err());
         }
-        None
+        is_sound
     }
 
     #[cold]
@@ -101,15 +164,20 @@ impl Drafts {
         self.break_off(place, issue);
     }
 
-    fn judge(&mut self, place: usize) {
+    /// Says whether no verdict has appeared.
+    fn judge(&mut self, place: usize) -> bool {
         let draft = &mut self.drafts[place];
-        if draft.find_verdict() {
-            self.verdict.clone_from(&draft.verdict);
+        let is_found = draft.find_verdict();
+        if is_found {
+            self.verdict = draft.verdict.clone();
+            self.end_focus();
         }
+        !is_found
     }
 
     /// Parses what `text` adds to the `earlier` one, or else starts over with it.
     pub fn set_text(&mut self, place: usize, earlier: &str, text: &str) {
+        self.end_focus();
         let draft = &mut self.drafts[place];
         let has_lost_deltas = !draft.is_sound() && draft.parser().error().is_none();
         match (&draft.phase, text.strip_prefix(earlier).filter(|_| !has_lost_deltas)) {
@@ -130,11 +198,13 @@ impl Drafts {
         let draft = &mut self.drafts[place];
         draft.arguments.succeed(earlier);
         self.verdict = draft.verdict.clone().filter(|verdict| is_sound && known.as_ref() != Some(verdict));
+        self.end_focus();
     }
 
     /// The text can no longer be valid.
     #[cold]
     pub fn break_off(&mut self, place: usize, issue: Issue) {
+        self.end_focus();
         let draft = &mut self.drafts[place];
         draft.phase = Phase::Broken(issue.in_call(draft.name.as_deref()).into());
         // What an early release has committed stays until the call is refused: a new text may mend this one.
@@ -150,46 +220,62 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::options::{DuplicateKeys, Options};
+    use crate::options::Options;
     use crate::predict::Mapping;
 
-    const PIECES: [&str; 9] =
-        ["x", "é", "\\", "n", r#"","a":""#, r#"","b":[""#, r#""],"c":""#, r#"",""#, r#""}"#];
+    const PIECES: [&str; 12] = [
+        "x",
+        "é",
+        "\\",
+        "n",
+        "1",
+        r#"","b":[""#,
+        r#""],"c":""#,
+        r#"","d":1"#,
+        r#","e":""#,
+        r#"",""#,
+        r#""}"#,
+        "",
+    ];
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 3000, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+        #![proptest_config(ProptestConfig { cases: 4000, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
         #[test]
-        fn the_fast_paths_give_the_updates_that_refreshing_does(deltas in prop::collection::vec((0..2usize, prop::sample::select(&PIECES[..])), 0..16)) {
+        fn the_fast_path_gives_the_updates_that_the_slow_one_does(
+            mapping in 0..4usize,
+            most_values in 5..12usize,
+            moves in prop::collection::vec((0..24usize, prop::sample::select(&PIECES[..])), 0..16),
+        ) {
             let run = |is_fast: bool| {
-                let mapping = Mapping::new().all("all", "f").argument("a", "f", "a").argument("b", "g", "b").argument("a", "g", "c");
-                let mut drafts = Drafts { mapping, ..Drafts::new(Options::new().duplicate_keys(DuplicateKeys::Last)) };
-                for name in ["f", "g"] {
+                let parts = Mapping::new().argument("a", "f", "a").argument("b", "f", "b");
+                let mappings = [Mapping::new(), Mapping::nothing(), parts.clone(), parts.all("all", "f")];
+                let mut drafts = Drafts { mapping: mappings[mapping].clone(), ..Drafts::new(Options::new().max_values(most_values + 4)) };
+                for id in ["0", "1"] {
                     let place = drafts.open(None);
-                    drafts.name(place, name, "");
+                    drafts.name(place, "f", id);
                 }
-                let (mut updates, mut strings_grown, mut keys_grown) = (Vec::new(), 0, 0);
-                let opening = [(0, r#"{"a":""#), (1, r#"{"z":""#), (0, "x"), (0, "more than a word")];
-                for (place, delta) in opening.into_iter().chain(deltas.clone()) {
-                    drafts.begin();
-                    if !is_fast {
-                        if matches!(drafts[place].phase, Phase::Open) && drafts.parse(place, delta).is_some() {
-                            drafts.show(place);
-                        }
-                    } else if drafts.grow_string(place, delta, None) {
-                        strings_grown += 1;
+                let (mut updates, mut fast_ones) = (Vec::new(), 0);
+                for (action, delta) in [(0, r#"{"a":""#), (1, r#"{"a":""#), (1, "x"), (1, "y")].into_iter().chain(moves.clone()) {
+                    let place = usize::from(action % 5 != 0);
+                    if action == 23 {
+                        drafts.begin();
+                        drafts.roll_back(delta.len() % 2);
+                    } else if is_fast {
+                        fast_ones += usize::from(drafts.is_in_focus(place, delta));
+                        drafts.push(place, delta);
                     } else {
-                        let all_found = drafts[place].bindings.iter().all(|binding| binding.is_found);
-                        keys_grown += usize::from(drafts.advance(place, delta) && all_found);
+                        drafts.begin();
+                        drafts.advance(place, delta);
                     }
-                    let keys = drafts.update().keys();
-                    updates.push(keys.map(|key| format!("{key:?} {:?}", key.changes().collect::<Vec<_>>())).collect::<Vec<_>>());
+                    let keys = drafts.update().keys().map(|key| format!("{key:?} {:?}", key.changes().collect::<Vec<_>>()));
+                    updates.push((keys.collect::<Vec<_>>(), drafts.clone().values, drafts[place].fault().cloned()));
                 }
-                (updates, strings_grown.min(keys_grown))
+                (updates, fast_ones)
             };
-            let ((fast, runs_of_each), (plain, _)) = (run(true), run(false));
-            prop_assert!(runs_of_each > 0);
-            prop_assert_eq!(fast, plain);
+            let ((fast, fast_ones), (slow, _)) = (run(true), run(false));
+            prop_assert!(fast_ones > 0 || mapping == 3);
+            prop_assert_eq!(fast, slow);
         }
     }
 }

@@ -48,6 +48,7 @@ impl Pending {
 impl Drafts {
     /// Ends the parse of `text`, and holds its value to the final check and to the declared tools.
     pub fn check(&mut self, place: usize, text: &str) -> Result<Checked, Issues> {
+        self.end_focus();
         let draft = &mut self.drafts[place];
         let mut checked = match &draft.phase {
             Phase::Broken(issue) => Err(issue.clone()),
@@ -73,6 +74,7 @@ impl Drafts {
 
     /// As [`check`](Self::check), but the draft stays open to more text.
     pub fn check_sooner(&mut self, place: usize, text: &str) -> Option<Checked> {
+        self.end_focus();
         // The checked value keeps the tape that has been shown, so that followers need not start over.
         let spare = (self[place].arguments.clone(), self[place].phase.clone());
         let checked = self.check(place, text).ok();

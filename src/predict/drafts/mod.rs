@@ -16,6 +16,7 @@ use super::mapping::Mapping;
 use super::state::{State, Update};
 use crate::gate::{Checks, Issue, Judge};
 use crate::options::Options;
+use growth::Focus;
 
 /// A draft is known by its place, which its owner chooses.
 #[derive(Debug, Default)]
@@ -29,24 +30,26 @@ pub(crate) struct Drafts {
     keys: KeyTable,
     /// The violation that the current operation has made certain.
     verdict: Option<Issue>,
+    focus: Focus,
     started: u64,
     values: usize,
 }
 
 impl Clone for Drafts {
     fn clone(&self) -> Self {
-        let (drafts, mut keys) = (self.drafts.clone(), self.keys.clone());
-        // A cloned parser has marks of its own.
-        (0..keys.slots.len()).for_each(|slot| keys.refresh(slot, &drafts));
-        Self {
+        let mut clone = Self {
             mapping: self.mapping.clone(),
             checks: self.checks.clone(),
             pending: self.pending.clone(),
             verdict: self.verdict.clone(),
-            drafts,
-            keys,
+            drafts: self.drafts.clone(),
+            keys: self.keys.clone(),
             ..*self
-        }
+        };
+        clone.end_focus();
+        // A cloned parser has marks of its own.
+        (0..clone.keys.slots.len()).for_each(|slot| clone.refresh_key(slot));
+        clone
     }
 }
 
@@ -83,7 +86,7 @@ impl Drafts {
         Update { state: self.state(), verdict: &self.verdict }
     }
 
-    /// The values of all drafts.
+    /// The values of all drafts, once there is no focus.
     #[inline]
     pub fn values(&self) -> usize {
         self.values
@@ -98,13 +101,15 @@ impl Drafts {
     pub fn open_answer(&mut self, vacant: Option<usize>, state_key: &str) -> usize {
         let place = self.open_as(Role::Answer, vacant);
         let draft = &mut self.drafts[place];
-        draft.name = Some(state_key.to_owned());
-        draft.bindings = vec![Binding::new(self.keys.slot_for(state_key), "", (draft.sequence, 0))];
+        draft.name = Some(state_key.into());
+        draft.bindings =
+            smallvec::smallvec![Binding::new(self.keys.slot_for(state_key), "", (draft.sequence, 0))];
         self.watch_afresh(place);
         place
     }
 
     fn open_as(&mut self, role: Role, vacant: Option<usize>) -> usize {
+        self.end_focus();
         self.started += 1;
         let draft = Draft::new(self.started, Arguments::new(role, self.options));
         match vacant {
@@ -122,7 +127,7 @@ impl Drafts {
             return;
         }
         self.withdraw(place);
-        self.drafts[place].name = Some(name.to_owned());
+        self.drafts[place].name = Some(name.into());
         self.bind(place, name, id);
         self.watch_afresh(place);
     }
@@ -145,6 +150,7 @@ impl Drafts {
 
     /// Drops a draft that no longer shows a prediction. What it committed stays for good.
     pub fn forget(&mut self, place: usize) {
+        self.end_focus();
         let empty = Draft::new(self[place].sequence, Arguments::new(Role::Arguments, self.options));
         let draft = std::mem::replace(&mut self.drafts[place], empty);
         draft.bindings.iter().for_each(|binding| self.keys.make_permanent(binding.slot, binding.rank));

@@ -17,18 +17,19 @@ impl Drafts {
             let slot = self.keys.slot_for(key);
             self.keys.set_base(slot, Some((state.clone(), value.id())));
         }
-        (0..self.keys.slots.len()).for_each(|slot| self.keys.refresh(slot, &self.drafts));
+        (0..self.keys.slots.len()).for_each(|slot| self.refresh_key(slot));
         Ok(())
     }
 
     pub fn set_base_key(&mut self, key: &str, value: Option<&Document>) {
         let slot = self.keys.slot_for(key);
         self.keys.set_base(slot, value.map(|value| (value.clone(), value.value().id())));
-        self.keys.refresh(slot, &self.drafts);
+        self.refresh_key(slot);
     }
 
     /// Makes a follower of `other` look at each of its keys again, so that it drops those that are not here.
     pub fn touch_the_keys_of(&mut self, other: &Self) {
+        self.end_focus();
         for slot in &other.keys.slots {
             let slot = self.keys.slot_for(&slot.key);
             self.keys.journal.touch(slot);
@@ -46,7 +47,7 @@ impl Drafts {
         let bindings = targets
             .map(|(rule, (key, pointer))| Binding::new(self.keys.slot_for(&key), pointer, (sequence, rule)));
         self.drafts[place].bindings = bindings.collect();
-        self.drafts[place].id = self.mapping.goes_by_name().then(|| id.to_owned());
+        self.drafts[place].id = self.mapping.goes_by_name().then(|| id.into());
     }
 
     /// Lays a call over all the others, as if it had started last.
@@ -118,7 +119,14 @@ impl Drafts {
     }
 
     #[inline]
+    pub(super) fn refresh_key(&mut self, slot: usize) {
+        self.end_focus();
+        self.keys.refresh(slot, &self.drafts);
+    }
+
+    #[inline]
     fn refresh(&mut self, place: usize) {
+        self.end_focus();
         for binding in &self.drafts[place].bindings {
             self.keys.refresh(binding.slot, &self.drafts);
         }

@@ -1,7 +1,7 @@
 //! The calls that a predictor holds, by the caller's key.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::fmt;
 
 use crate::gate::CutRisk;
@@ -104,95 +104,91 @@ pub(super) struct Held {
 /// A call keeps its place for life, and its draft has the same one.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Calls {
-    places: Vec<(CallKey<'static>, Held)>,
+    places: Vec<Option<(CallKey<'static>, Held)>>,
+    /// The places after the first. Most predictors need no other, and then no hashing.
     by_key: HashMap<CallKey<'static>, usize>,
-    /// Deltas come in runs for one call, which then need no hashing.
+    /// Deltas come in runs for one call, which then need no search.
     last_used: usize,
-    /// The places of calls that are ready or refused, oldest first.
-    ended: BTreeMap<usize, usize>,
     pub vacant: Vec<usize>,
 }
 
 impl Calls {
     /// Inlined, so that the key stays in registers: storing it and reading it back stalls the CPU.
     #[inline(always)]
+    pub fn last_used_as(&mut self, key: &CallKey<'_>) -> Option<(usize, &mut Held)> {
+        let (last, held) = self.places.get_mut(self.last_used)?.as_mut()?;
+        let is_it = match (&last.0, &key.0) {
+            (Key::Index(last), Key::Index(index)) => last == index,
+            (Key::Id(last), Key::Id(id)) => last == id,
+            _ => false,
+        };
+        is_it.then_some((self.last_used, held))
+    }
+
     pub fn peek(&self, key: &CallKey<'_>) -> Option<usize> {
-        match (self.places.get(self.last_used), &key.0) {
-            (Some((CallKey(Key::Index(last)), _)), Key::Index(index)) if last == index => {
-                Some(self.last_used)
-            }
-            (_, &Key::Index(index)) => self.look_up(&CallKey(Key::Index(index))),
-            (Some((last, _)), _) if last == key => Some(self.last_used),
-            _ => self.look_up(key),
-        }
-    }
-
-    #[inline(never)]
-    fn look_up(&self, key: &CallKey<'_>) -> Option<usize> {
         let by_key: &HashMap<CallKey<'_>, usize> = &self.by_key;
-        by_key.get(key).copied()
+        let is_it = |&place: &usize| matches!(self.places.get(place), Some(Some((held, _))) if held == key);
+        [self.last_used, 0].into_iter().find(is_it).or_else(|| by_key.get(key).copied())
     }
 
-    #[inline(always)]
     pub fn find(&mut self, key: &CallKey<'_>) -> Option<usize> {
         self.last_used = self.peek(key)?;
         Some(self.last_used)
     }
 
     pub fn insert(&mut self, place: usize, key: CallKey<'static>, call: Held) {
-        self.by_key.insert(key.clone(), place);
+        if place > 0 {
+            self.by_key.insert(key.clone(), place);
+        }
         match self.places.get_mut(place) {
-            Some(vacant) => *vacant = (key, call),
+            Some(vacant) => *vacant = Some((key, call)),
             // Most predictors hold one call, and room for four is too large for the allocator's cache.
-            None if place == 0 => self.places = vec![(key, call)],
-            None => self.places.push((key, call)),
+            None if place == 0 => self.places = vec![Some((key, call))],
+            None => self.places.push(Some((key, call))),
         }
         self.last_used = place;
     }
 
-    pub fn note_ended(&mut self, place: usize) {
-        self.ended.insert(self[place].call.step, place);
-    }
-
+    /// The first call to have started, of those that are ready or refused.
     pub fn oldest_ended(&self) -> Option<usize> {
-        self.ended.values().next().copied()
+        self.held()
+            .filter(|(_, call)| call.is_decided())
+            .min_by_key(|(_, call)| call.step)
+            .map(|(place, _)| place)
     }
 
     /// Frees the place of a call that has ended.
     pub fn vacate(&mut self, place: usize) {
-        self.ended.remove(&self.places[place].1.call.step);
-        self.by_key.remove(&self.places[place].0);
-        self.vacant.push(place);
-        self.places[place].1 = Held::default();
-        if self.last_used == place {
-            self.last_used = usize::MAX;
+        if let Some((key, _)) = self.places[place].take() {
+            self.by_key.remove(&key);
+            self.vacant.push(place);
         }
     }
 
     pub fn get(&self, place: usize) -> Option<&Held> {
-        self.places.get(place).map(|(_, held)| held)
+        self.places.get(place)?.as_ref().map(|(_, held)| held)
     }
 
     pub fn len(&self) -> usize {
-        self.by_key.len()
+        self.places.len() - self.vacant.len()
     }
 
     pub fn held(&self) -> impl Iterator<Item = (usize, &ToolCall)> {
-        self.by_key.values().map(|&place| (place, &self[place].call))
+        (0..self.places.len()).filter_map(|place| Some((place, &self.get(place)?.call)))
     }
 
     /// The open calls, in the order in which they started.
     pub fn open(&self) -> Vec<(CallKey<'static>, usize)> {
-        // A sort would add kilobytes to the WebAssembly module, which has this map already.
-        let mut open = BTreeMap::new();
-        open.extend(
-            self.by_key
-                .values()
-                .copied()
-                .filter(|&place| self[place].call.status() == CallStatus::Streaming)
-                .map(|place| (self[place].call.step, place)),
-        );
-        open.values().map(|&place| (self.places[place].0.clone(), place)).collect()
+        let mut open: Vec<(CallKey<'static>, usize)> = Vec::new();
+        for (place, (key, held)) in
+            self.places.iter().enumerate().filter_map(|(place, held)| Some((place, held.as_ref()?)))
+        {
+            if held.call.status() == CallStatus::Streaming {
+                let before = open.partition_point(|(_, other)| self[*other].call.step < held.call.step);
+                open.insert(before, (key.clone(), place));
+            }
+        }
+        open
     }
 }
 
@@ -201,13 +197,13 @@ impl std::ops::Index<usize> for Calls {
 
     #[inline]
     fn index(&self, place: usize) -> &Held {
-        &self.places[place].1
+        self.get(place).expect("a place is used only while it has a call")
     }
 }
 
 impl std::ops::IndexMut<usize> for Calls {
     #[inline]
     fn index_mut(&mut self, place: usize) -> &mut Held {
-        &mut self.places[place].1
+        &mut self.places[place].as_mut().expect("a place is used only while it has a call").1
     }
 }

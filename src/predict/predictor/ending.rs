@@ -1,5 +1,7 @@
 //! How a predictor's call ends.
 
+use smol_str::SmolStr;
+
 use super::{CallKey, PredictError, Predictor};
 use crate::gate::{ARGUMENTS_ASTRAY, Closure, Code, Ending, Evidence, Issue, Text, release};
 use crate::json::{Leniency, Partial};
@@ -8,7 +10,7 @@ use crate::predict::{CallStatus, Checked, Pending, ToolCall, Update};
 /// A call that is whole and valid, and so may be run.
 #[derive(Clone, Debug)]
 pub struct Committed {
-    name: String,
+    name: SmolStr,
     checked: Checked,
 }
 
@@ -99,7 +101,7 @@ impl Predictor {
     pub fn next_pending(&mut self) -> Option<Pending> {
         let calls = &self.calls;
         std::iter::from_fn(|| self.drafts.pending.pop_front())
-            .find(|next| next.is_of(&calls[next.place].call))
+            .find(|next| calls.get(next.place).is_some_and(|held| next.is_of(&held.call)))
     }
 
     /// Gives a pending call its validator's findings. With none, it commits.
@@ -153,10 +155,9 @@ impl Predictor {
             self.calls[place].checked = checked.map(Box::new);
             return Err(PredictError::Pending);
         }
-        self.calls.note_ended(place);
         let call = &self.calls[place].call;
         let committed =
-            call.arguments().and(checked).map(|checked| Committed { name: call.name.clone(), checked });
+            call.arguments().and(checked).map(|checked| Committed { name: call.name().into(), checked });
         committed.ok_or_else(|| PredictError::Refused(call.issues().clone()))
     }
 }

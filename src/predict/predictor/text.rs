@@ -15,24 +15,20 @@ impl Predictor {
     ///
     /// If the text can no longer be valid or passes a limit. The call's keys are rolled back, and
     /// later deltas are kept as text but fail alike, until the call ends or its text is replaced.
-    #[inline]
+    #[inline(always)]
     pub fn push<'k>(&mut self, key: impl Into<CallKey<'k>>, delta: &str) -> Result<Update<'_>, PredictError> {
-        let place = self.begin_on(key.into())?;
-        let (call, retained) = (&mut self.calls[place].call, self.retained + delta.len());
-        if !delta.is_empty() {
-            self.order.note_fragment(call.step);
+        let key = key.into();
+        let Some((place, held)) =
+            self.calls.last_used_as(&key).filter(|(place, _)| self.drafts.is_in_focus(*place, delta))
+        else {
+            return self.append(key, delta);
+        };
+        self.retained += delta.len();
+        if self.drafts.grow(delta, Some(&mut held.call.raw)) {
+            Ok(self.last_update())
+        } else {
+            self.outcome(place)
         }
-        if retained <= self.drafts.options.max_turn_bytes
-            && self.drafts.grow_string(place, delta, Some(&mut call.raw))
-        {
-            self.retained = retained;
-        } else if !self.append(place, delta) {
-            return self.outcome(place);
-        }
-        if self.last_update().verdict().is_some() {
-            self.copy_verdict(place);
-        }
-        Ok(self.last_update())
     }
 
     /// As [`push`](Self::push), for client libraries that hand over all the text so far, and for a
@@ -77,16 +73,25 @@ impl Predictor {
         }
     }
 
-    /// Says whether the call is still sound.
-    fn append(&mut self, place: usize, delta: &str) -> bool {
-        if !self.has_room(delta.len(), delta.len()) && !self.reserve(place, delta.len(), delta.len()) {
-            return false;
+    #[inline(never)]
+    fn append(&mut self, key: CallKey<'_>, delta: &str) -> Result<Update<'_>, PredictError> {
+        let place = self.begin_on(key)?;
+        self.drafts.end_focus();
+        if !delta.is_empty() {
+            self.order.note_fragment(self.calls[place].call.step);
         }
-        self.keep(place, delta);
-        self.drafts.advance(place, delta)
+        if self.has_room(delta.len(), delta.len()) || self.reserve(place, delta.len(), delta.len()) {
+            self.keep(place, delta);
+            if self.drafts.advance(place, delta) && self.last_update().verdict().is_none() {
+                self.drafts.narrow_focus(self.drafts.options.max_turn_bytes.saturating_sub(self.retained));
+                return Ok(self.last_update());
+            }
+        }
+        self.outcome(place)
     }
 
     fn set_text(&mut self, place: usize, text: &str) -> Result<Update<'_>, PredictError> {
+        self.drafts.end_focus();
         let call = &self.calls[place].call;
         if text != call.raw {
             self.order.note_fragment(call.step);
@@ -99,6 +104,7 @@ impl Predictor {
             self.retained -= raw.len() - kept;
             raw.truncate(kept);
             self.keep(place, &text[kept..]);
+            self.drafts.end_focus();
         }
         self.outcome(place)
     }
