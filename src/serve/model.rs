@@ -9,7 +9,6 @@ use super::config::{Config, ServeError};
 use super::fixtures::Fixture;
 use super::refusal::Refusal;
 use super::upstream::Upstream;
-use crate::gate::Failure;
 use crate::{Issue, Reader};
 
 /// Whole lines, but for the last chunk.
@@ -35,11 +34,11 @@ impl Reply {
         }
         let mut reader = Reader::new();
         let _ = reader.push(body);
-        reader.finish();
-        let issue = reader.turn().issues().first().filter(|_| !body.is_empty());
-        let message = format!("the upstream answered {}: {}", self.status, issue.map_or("", Issue::detail));
-        let stated = Failure::of([self.status.as_str()]);
-        Some((message, stated.or(issue.and_then(Issue::failure).unwrap_or_default()).is_retryable()))
+        let first = reader.clone().finish().issues().first().filter(|_| !body.is_empty()).cloned();
+        let message =
+            format!("the upstream answered {}: {}", self.status, first.as_ref().map_or("", Issue::detail));
+        let issues = reader.fail_with_status(&message, self.status.as_u16()).issues();
+        Some((message, issues.iter().any(|issue| issue.retryable() == Some(true))))
     }
 
     /// The body, or for an error status the provider's message.
