@@ -30,3 +30,5 @@ pub(crate) use reason::{Meaning, Reason};
 pub(crate) use release::{
     ARGUMENTS_ASTRAY, Closure, CutRisk, Evidence, Loss, NoArguments, Order, Text, release,
 };
+#[cfg(feature = "reader")]
+pub(crate) use release::{TextEnd, free_text_is_over};

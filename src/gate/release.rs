@@ -137,6 +137,32 @@ impl Order {
     }
 }
 
+/// What the wire has said of the end of a free text.
+#[cfg(feature = "reader")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum TextEnd {
+    Unsaid,
+    Said,
+    /// The model began something else after that.
+    BeforeAnotherStep,
+}
+
+/// Whether a free text is all that the model meant to write. It has no closing bracket to show that, so a
+/// later call alone is no sign: the two may have been taking turns.
+#[cfg(feature = "reader")]
+pub(crate) fn free_text_is_over(call: &Evidence, end: TextEnd, ending: &Ending) -> bool {
+    match (call.cut_risk, ending) {
+        (CutRisk::MarkedIncomplete, _) => false,
+        (_, Ending::Clean) => call.closure != Closure::Open,
+        (CutRisk::MarkedInProgress, _) => false,
+        // A server may close the call that its limit, its filter or its failure has just cut.
+        (_, Ending::Stopped(..) | Ending::Interrupted(Some(super::Stop::Failed))) => {
+            end == TextEnd::BeforeAnotherStep
+        }
+        _ => end != TextEnd::Unsaid,
+    }
+}
+
 /// `Ok` says that the text is all that the model meant to write, so that it stands or falls by itself.
 pub(crate) fn release(call: &Evidence, text: Text, after: FollowedBy, ending: &Ending) -> Result<(), Issue> {
     let closed_itself = call.closure == Closure::ByOwnEvent;

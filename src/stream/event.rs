@@ -2,7 +2,7 @@
 
 use super::dialect_name::Dialect;
 use super::payload::{Field, Label, Piece};
-use super::turn::StepKind;
+use super::turn::{FreeForm, StepKind};
 use crate::gate::{Code, CutRisk, Failure, NoArguments, Stop, ToolName};
 
 #[derive(Clone, Copy, Debug)]
@@ -30,12 +30,11 @@ pub(super) enum Event<'a> {
     Call(Key<'a>, CallEvent<'a>),
     /// The provider's tool search has loaded a tool, with this declaration as JSON.
     ToolFound(ToolName<'a>, &'a str),
-    /// An item for the client that is no function call. `continues` adds to the one at `key`.
+    /// An item for the client that is no call of a known form.
     Unsupported {
         key: Label,
         kind: &'a str,
         json: &'a str,
-        continues: bool,
     },
     /// The reply's calls so far are void for this reason, and the next attempt stands.
     Withdrawn(&'static str),
@@ -170,6 +169,9 @@ pub(super) enum CallEvent<'a> {
     RealId(&'a str),
     /// More argument text. Where calls have no start event, it may begin one.
     Fragment(Piece<'a>),
+    /// Its fragments and its final text are no JSON, but the text of this form's member. The other members
+    /// are those of this object, if it is one. Only `Close` says that such a text has ended.
+    FreeText(FreeForm, &'a str),
     /// A value of the arguments, by its path. With no path, it is more of the last string.
     ValueAt {
         path: Option<&'a str>,

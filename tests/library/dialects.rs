@@ -87,14 +87,10 @@ fn chat_thinking_is_read_once_wherever_it_is() {
 }
 
 #[test]
-fn chat_has_an_old_form_and_custom_calls() {
+fn chat_has_an_old_form() {
     let old = [json!({"name": "f", "arguments": "{"}), json!({"arguments": "}"})]
         .map(|call| chat(json!({"function_call": call})));
     assert_eq!(outcomes(&read(&[&old[..], &[chat_finish("function_call")]].concat())), ["f {}"]);
-    let custom = ["print(", "1)"].map(|input| chat_call(json!({"index": 0, "custom": {"input": input}})));
-    let turn = read(&[&custom[..], &[chat_finish("stop")]].concat());
-    assert_eq!((turn.steps().len(), turn.steps()[0].content().lines().count()), (1, 2));
-    assert_eq!(codes(turn.warnings()), [Code::UnsupportedCall]);
 }
 
 #[test]
@@ -174,13 +170,13 @@ fn responses_final_texts_win_and_never_double_a_call() {
 
 #[test]
 fn responses_items_are_kept_for_what_they_are() {
-    let patch = json!({"type": "apply_patch_call", "call_id": "p", "operation": {"diff": "+x"}});
+    let shell = json!({"type": "local_shell_call", "call_id": "p", "action": {"command": ["ls"]}});
     let items = [
         json!({"type": "reasoning", "id": "rs", "encrypted_content": "secret", "summary": [{"type": "summary_text", "text": "Hm"}]}),
         json!({"type": "message", "content": [{"type": "output_text", "text": "Hi"}, {"type": "refusal", "refusal": "No"}]}),
         json!({"type": "web_search_call", "id": "ws"}),
         json!({"type": "mcp_call", "id": "m", "name": "remote", "arguments": "{}"}),
-        patch.clone(),
+        shell.clone(),
     ];
     let mut events: Vec<_> =
         items.iter().zip(0..).map(|(item, index)| item_done(index, item.clone())).collect();
@@ -194,7 +190,7 @@ fn responses_items_are_kept_for_what_they_are() {
             (Thinking, "Hm", Some("secret")),
             (Text, "Hi", None),
             (ProviderCall, "", None),
-            (Unsupported, &patch.to_string(), None)
+            (Unsupported, &shell.to_string(), None)
         ]
     );
     assert_eq!(

@@ -20,6 +20,7 @@ mod endings;
 mod failures;
 mod frameworks;
 mod framing;
+mod free_text;
 #[cfg(feature = "schema")]
 mod gate;
 mod guard;

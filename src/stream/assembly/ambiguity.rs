@@ -67,6 +67,9 @@ pub(super) fn ambiguous_calls(builder: &TurnBuilder) -> Vec<(usize, &'static str
         if lost_its_arguments && !call.name.is_empty() {
             ambiguous.push((call.step, ARGUMENTS_ASTRAY));
         }
+        if has_orphan && !call.name.is_empty() && builder.record(call.step).free_text.is_some() {
+            ambiguous.push((call.step, "a text came that names no tool, and may be a part of its own"));
+        }
         if builder.record(call.step).origin.possible_beginning().is_some_and(is_unfinished) {
             ambiguous.push((call.step, MAY_BE_A_REST));
         }

@@ -7,7 +7,7 @@ use super::ambiguity::{ambiguous_calls, digest};
 use super::builder::TurnBuilder;
 use super::call_mut::CallMut;
 use super::record::{Joining, Stage};
-use crate::gate::{Closure, Code, Ending, Issue, Meaning, Text};
+use crate::gate::{Closure, Code, Ending, Issue, Meaning, Text, TextEnd};
 use crate::predict::CallStatus;
 
 #[derive(Clone, Debug, Default)]
@@ -65,6 +65,9 @@ impl EarlyRelease {
     }
 
     fn consider(&mut self, mut call: CallMut<'_>) {
+        if call.text_end() == Some(TextEnd::BeforeAnotherStep) {
+            call.close_free_text(&Ending::Interrupted(None));
+        }
         let (builder, step) = (&*call.builder, call.step);
         let (record, text) = (call.record(), builder.text(step));
         let is_plain = matches!(record.joining, Joining::Plain | Joining::Cumulative);

@@ -19,6 +19,9 @@ impl CallMut<'_> {
         if piece.is_empty() {
             return;
         }
+        if self.is_free_text() {
+            return self.add_free_text(piece, buffer);
+        }
         let text = self.stitch(piece, buffer);
         let (held, joining) = (self.call(), &self.record().joining);
         let previous = &held.raw[if let Joining::MayRestart(at) = *joining { at } else { 0 }..];
@@ -48,6 +51,9 @@ impl CallMut<'_> {
 
     pub fn set_final_text(&mut self, piece: Piece<'_>, buffer: &mut String) {
         self.evidence().closure = Closure::ByOwnEvent;
+        if self.is_free_text() {
+            return self.set_final_free_text(piece, buffer);
+        }
         // Some servers leave the field empty after streaming the text.
         let (Piece::Plain(sent) | Piece::Escaped(sent)) = piece;
         let is_blank = self.builder.text(self.step) == Text::Blank;
@@ -71,6 +77,7 @@ impl CallMut<'_> {
 
     pub fn close(&mut self) {
         self.close_paths();
+        self.note_the_end_of_free_text();
         self.evidence().closure = Closure::ByOwnEvent;
     }
 
@@ -210,6 +217,7 @@ impl CallMut<'_> {
 
     /// Makes the choices that had to wait until no more fragments could come.
     pub fn end_joining(&mut self, ending: &Ending) {
+        self.close_free_text(ending);
         let is_whole = self.parser().is_complete();
         if is_whole {
             self.end_pieces();
@@ -240,6 +248,9 @@ impl CallMut<'_> {
 
     /// Whether a whole `text` takes back anything that the call has.
     pub fn is_contradicted_by(&self, text: &str) -> bool {
+        if let Some(differs) = self.free_text_differs_from(text) {
+            return differs;
+        }
         let so_far = self.draft().arguments_so_far();
         text != self.call().raw
             && Document::parse_with(text, self.builder.options)

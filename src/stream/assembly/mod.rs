@@ -1,7 +1,7 @@
 //! Putting events together into a turn. Every rule is here, once, and holds for all dialects.
 //!
-//! `routing` finds the call that an event is about, and `joining` and `paths` make its text. `reply`
-//! says how the model's reply ended, and `restart` whether it began again. `settling` then asks the gate
+//! `routing` finds the call that an event is about, and `joining`, `paths` and `free_text` make its text.
+//! `reply` says how the model's reply ended, and `restart` whether it began again. `settling` then asks the gate
 //! whether each call may run, and `early` asks that sooner. `answer` finds a JSON value in the text.
 //! A call's scratch is in its `record`, apart from the `ToolCall` that users read.
 
@@ -13,6 +13,7 @@ mod call_mut;
 mod caller;
 mod early;
 mod exposure;
+mod free_text;
 mod joining;
 mod new_call;
 mod outlook;
@@ -268,9 +269,7 @@ impl Assembly {
             Event::Narrated => self.prose.end_narration(builder),
             Event::ThinkingBlock => self.prose.begin_thinking_block(),
             Event::Opaque(opaque) => self.prose.keep(opaque, builder),
-            Event::Unsupported { key, kind, json, continues } => {
-                self.keep_unsupported(key, kind, json, continues)
-            }
+            Event::Unsupported { key, kind, json } => self.keep_unsupported(key, kind, json),
             Event::Withdrawn(detail) => {
                 self.restart.withdrawn_steps = builder.turn.steps.len();
                 builder.withdraw_calls(detail);
@@ -324,6 +323,7 @@ impl Assembly {
         let mut call = self.builder.call_mut(step);
         match event {
             CallEvent::Fragment(piece) => call.add_fragment(piece, &mut self.buffer),
+            CallEvent::FreeText(form, members) => call.take_free_text(form, members),
             CallEvent::ValueAt { path, value } => call.add_value(path, value, &mut self.buffer),
             CallEvent::FinalText(piece) => call.set_final_text(piece, &mut self.buffer),
             CallEvent::SecondFinalText(piece) => {
@@ -336,6 +336,7 @@ impl Assembly {
             CallEvent::CloseBeside(word) if call.record().paths.is_some() && !Reason::of(word).is_clean() => {
             }
             CallEvent::Close | CallEvent::CloseBeside(_) => call.close(),
+            CallEvent::Revised if call.is_free_text() => call.clear_free_text(),
             CallEvent::Revised => call.replace(""),
             CallEvent::Name { name, namespace, id } => {
                 let doubt = ambiguity::doubted_by_identity(call.builder, step, name, id);
@@ -383,7 +384,7 @@ impl Assembly {
             | Event::Withdrawn(_)
             | Event::Answered(_)
             | Event::Call(_, CallEvent::Open(_) | CallEvent::ValueAt { .. }) => true,
-            Event::Unsupported { key, continues, .. } => continues || !self.unsupported.contains_key(&key),
+            Event::Unsupported { key, .. } => !self.unsupported.contains_key(&key),
             Event::Call(key, CallEvent::Fragment(piece)) => key.name.is_some() || !piece.is_empty(),
             Event::Call(_, CallEvent::Restated(position)) => position >= turn.call_steps.len(),
             Event::Finish { reason, .. } => {
@@ -436,7 +437,7 @@ impl Assembly {
         }
     }
 
-    fn keep_unsupported(&mut self, key: Label, kind: &str, json: &str, continues: bool) {
+    fn keep_unsupported(&mut self, key: Label, kind: &str, json: &str) {
         let builder = &mut self.builder;
         let step = *self.unsupported.entry(key).or_insert_with(|| {
             let detail =
@@ -447,7 +448,6 @@ impl Assembly {
             step
         });
         builder.charge(json.len() + 1);
-        let content = &mut builder.turn.steps[step].content;
-        if continues { content.extend(["\n", json]) } else { json.clone_into(content) }
+        json.clone_into(&mut builder.turn.steps[step].content);
     }
 }

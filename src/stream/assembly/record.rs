@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::free_text::FreeText;
 use super::paths::PathWriter;
 use crate::gate::{Evidence, Issue};
 use crate::stream::payload::{Label, Stitcher};
@@ -17,6 +18,7 @@ pub(super) struct Record {
     pub was_rejoined: bool,
     pub stitcher: Stitcher,
     pub paths: Option<Box<PathWriter>>,
+    pub free_text: Option<Box<FreeText>>,
     /// The object that its raw text held as a string.
     pub inner_text: Option<String>,
     /// Its place in the provider's final list.

@@ -2,11 +2,12 @@
 //!
 //! The SDK ends every call that a stream leaves open, and gives `{}` to one that was cut before its
 //! arguments. So its end events are not the provider's, and its `input` counts only where no text came.
+//! Free text is the exception, since the SDK has nothing to repair in it.
 
 use std::collections::{HashMap, HashSet};
 
 use super::common::{
-    CallsById, RunningUsage, error_message, failure_of, finish_word, note_object, read_name,
+    CallsById, RunningUsage, error_message, failure_of, finish_word, note_object, read_custom, read_name,
 };
 use super::{Channel, Decode, Delta, Format, Repeatable};
 use crate::gate::{Code, CutRisk, Stop};
@@ -35,6 +36,7 @@ pub(super) struct AiSdk {
 #[derive(Clone, Copy, Debug, Default)]
 struct Call {
     has_text: bool,
+    is_free_text: bool,
     is_started_again: bool,
     has_ended: bool,
     is_answered: bool,
@@ -215,7 +217,7 @@ impl AiSdk {
     /// The step's own ending is unknown, so only the model's own whole text shows that a call is whole.
     fn doubt_the_unanswered(&self, out: &mut dyn Sink) {
         for (_, key, call) in self.calls.notes().filter(|(.., call)| !call.is_answered) {
-            if !call.has_text || self.just_closed.contains(&key.index) {
+            if !call.has_text || call.is_free_text || self.just_closed.contains(&key.index) {
                 out.call(key, CallEvent::Unproven("the reason why the step ended"));
             }
         }
@@ -272,7 +274,20 @@ impl AiSdk {
             );
         }
         read_name(key, name, name.absent(), None, out);
+        self.note_free_text(id, part, out);
         key
+    }
+
+    /// Says whether the call is free text. Without an `inputEncoding`, the id of OpenAI's item shows that.
+    fn note_free_text(&mut self, id: Field<'_>, part: Field<'_>, out: &mut dyn Sink) -> bool {
+        let [encoding, metadata, input] = part.optional(["inputEncoding", "providerMetadata", "input"]);
+        let is_custom = metadata.members().any(|(_, own)| own.get("itemId").tag().starts_with("ctc_"));
+        let Some((key, call)) = self.calls.get(id) else { return false };
+        call.is_free_text |= encoding.tag() == "text" || is_custom;
+        if call.is_free_text {
+            read_custom(key, input, out);
+        }
+        call.is_free_text
     }
 
     fn find(&mut self, id: Field<'_>, part: Field<'_>, out: &mut dyn Sink) -> Key<'static> {
@@ -298,7 +313,12 @@ impl AiSdk {
         if is_googles || self.just_closed.contains(&key.index) {
             out.call(key, CallEvent::CutRisk(CutRisk::ClosedByFramework));
         }
-        if !input.is_empty_object() && !input.arguments().is_empty() && !self.give_text(id, part, out).1 {
+        if self.note_free_text(id, part, out) {
+            out.call(key, CallEvent::FinalText(input.arguments()));
+        } else if !input.is_empty_object()
+            && !input.arguments().is_empty()
+            && !self.give_text(id, part, out).1
+        {
             note_object(key, input, out);
             out.call(key, CallEvent::Fragment(input.arguments()));
         }

@@ -2,8 +2,8 @@
 
 use crate::gate::{Code, CutRisk, Failure, NoArguments};
 use crate::stream::event::{CallEvent, Event, Key, Opaque, Sink, Start};
-use crate::stream::payload::{Field, Label};
-use crate::stream::turn::StepKind;
+use crate::stream::payload::{Field, Label, Shape};
+use crate::stream::turn::{FreeForm, StepKind};
 
 /// The message of an object that is nothing but an error, in any of the shapes of HTTP servers.
 pub(in crate::stream) fn bare_error(payload: Field<'_>) -> Option<String> {
@@ -154,6 +154,54 @@ pub(super) fn note_object(key: Key<'_>, arguments: Field<'_>, out: &mut dyn Sink
             CallEvent::Remark(Code::ArgumentsAsObject, "the arguments came as an object, not as text"),
         );
         out.call(key, CallEvent::CutRisk(CutRisk::ClosedByServer));
+    }
+}
+
+/// Says that a call is of a custom tool, whose `input` is free text.
+pub(super) fn read_custom(key: Key<'_>, input: Field<'_>, out: &mut dyn Sink) {
+    out.call(key, CallEvent::FreeText(FreeForm::Custom, ""));
+    demand_a_string(key, input, out);
+}
+
+/// Says that an item of Responses is a free-text call, and gives its text.
+pub(super) fn read_free_item<'a>(
+    key: Key<'_>,
+    form: FreeForm,
+    item: Field<'a>,
+    out: &mut dyn Sink,
+) -> Shape<Field<'a>> {
+    let [operation, input] = item.fields(["operation", "input"])?;
+    if form == FreeForm::Custom {
+        read_custom(key, input, out);
+        return Ok(input);
+    }
+    let [diff] = operation.fields([form.member()])?;
+    out.call(key, CallEvent::Name { name: Some("apply_patch"), namespace: None, id: None });
+    out.call(key, CallEvent::FreeText(form, operation.json()));
+    demand_a_string(key, diff, out);
+    Ok(diff)
+}
+
+pub(super) fn free_form_of(item: Field<'_>) -> Option<FreeForm> {
+    match item.get("type").tag() {
+        "custom_tool_call" => Some(FreeForm::Custom),
+        "apply_patch_call" => Some(FreeForm::Patch),
+        _ => None,
+    }
+}
+
+fn demand_a_string(key: Key<'_>, text: Field<'_>, out: &mut dyn Sink) {
+    if text.is_some() && !text.is_string() {
+        out.call(key, CallEvent::Remark(Code::CallAmbiguous, "its free text is no string"));
+    }
+}
+
+/// What the `status` of a finished item of Responses says against it.
+pub(super) fn read_item_status(key: Key<'_>, status: Field<'_>, out: &mut dyn Sink) {
+    match status.tag() {
+        "" | "completed" => {}
+        "in_progress" => out.call(key, CallEvent::CutRisk(CutRisk::MarkedInProgress)),
+        _ => out.call(key, CallEvent::CutRisk(CutRisk::MarkedIncomplete)),
     }
 }
 

@@ -4,12 +4,15 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::common::{RunningUsage, finish_word, note_object, read_error, read_id, read_name};
+use super::common::{
+    RunningUsage, finish_word, free_form_of, note_object, read_custom, read_error, read_free_item, read_id,
+    read_item_status, read_name,
+};
 use super::{Channel, Decode, Format, Repeatable};
 use crate::gate::{CutRisk, NoArguments};
 use crate::stream::event::{CallEvent, Event, Key, Prose, Sink, Start};
-use crate::stream::payload::{Field, Label, Shape};
-use crate::stream::turn::StepKind;
+use crate::stream::payload::{Field, Label, Piece, Shape};
+use crate::stream::turn::{FreeForm, StepKind};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct LangChain {
@@ -20,6 +23,8 @@ pub(super) struct LangChain {
     server_block: Option<(Option<Label>, Label)>,
     /// The message and index of the latest content block of Anthropic's, which numbers them all.
     anthropic_block: Option<(Option<Label>, Label)>,
+    /// The message and number of each call whose text is in its content blocks.
+    custom_calls: HashSet<(Option<Label>, Option<Label>)>,
     usage: RunningUsage,
 }
 
@@ -73,8 +78,9 @@ impl Decode for LangChain {
             "chunk_position",
         ])?;
         let (reasons, is_whole) = (reasons_of(metadata), kind != "AIMessageChunk" && !chunks.is_some());
-        let has_calls =
-            [chunks, parsed, unparsed].iter().any(|calls| calls.optional_items().next().is_some());
+        let items = FreeItem::all_in(content, extras);
+        let has_calls = !items.is_empty()
+            || [chunks, parsed, unparsed].iter().any(|calls| calls.optional_items().next().is_some());
         if is_whole && self.numbers.contains_key(&id.label().or(self.message)) {
             // It is the sum of chunks that have been read.
             return Ok(None);
@@ -110,7 +116,14 @@ impl Decode for LangChain {
                 out.emit(WITHDRAWN);
             }
         }
+        let custom_items: HashMap<Label, Field<'_>> = (items.iter().filter(|it| it.form == FreeForm::Custom))
+            .filter_map(|it| Some((it.item.get("call_id").label().or(it.index)?, it.item)))
+            .collect();
         for chunk in chunks.items()? {
+            if self.read_custom_chunk(chunk, &custom_items, out)? {
+                repeatable = None;
+                continue;
+            }
             repeatable = self.read_chunk(chunk, out)?.map(|delta| {
                 // Both repeat the piece of text.
                 let [block, guess] =
@@ -120,16 +133,115 @@ impl Decode for LangChain {
             });
         }
         if has_calls && !has_streamed_calls && chunks.items()?.next().is_none() {
-            read_whole_calls(parsed, unparsed, extras.get("toolCalls"), content, out)?;
+            read_whole_calls(parsed, unparsed, extras.get("toolCalls"), content, &custom_items, out)?;
+        }
+        for (item, place) in items.iter().zip(0..) {
+            self.read_free_block(item, place, reasons.is_empty(), out)?;
         }
         if let [reason, others @ ..] = &reasons[..] {
             out.emit(Event::Finish { reason, others, message: None });
         }
-        Ok(repeatable)
+        Ok(repeatable.filter(|_| items.is_empty()))
+    }
+}
+
+/// An item of Responses with free text, which Python's package keeps as a content block.
+struct FreeItem<'a> {
+    form: FreeForm,
+    item: Field<'a>,
+    index: Option<Label>,
+}
+
+impl<'a> FreeItem<'a> {
+    /// Standard content wraps it as a `value`, and the oldest form keeps it beside the content.
+    fn all_in(content: Field<'a>, extras: Field<'a>) -> Vec<Self> {
+        let blocks = content.optional_items().chain(extras.get("toolOutputs").optional_items());
+        let read = |block: Field<'a>| {
+            let item = block.get("value").or(block);
+            let form = free_form_of(item)?;
+            Some(Self {
+                form,
+                item,
+                index: block.get("index").tag().trim_start_matches("lc_ns_").parse().ok(),
+            })
+        };
+        blocks.filter_map(read).collect()
     }
 }
 
 impl LangChain {
+    fn number_of(&mut self, index: Label, out: &mut dyn Sink) -> Label {
+        let numbers = self.numbers.entry(self.message).or_default();
+        let next = numbers.len() as Label;
+        *numbers.entry(index).or_insert_with(|| {
+            out.emit(Event::Remembered(size_of_val(&self.message)));
+            next
+        })
+    }
+
+    /// JavaScript marks the chunks of a custom call. Python wraps their text in JSON of its own, and has the
+    /// bare text in a block, which `items` has by its call's id or else its index. Says whether it was read.
+    fn read_custom_chunk(
+        &mut self,
+        chunk: Field<'_>,
+        items: &HashMap<Label, Field<'_>>,
+        out: &mut dyn Sink,
+    ) -> Shape<bool> {
+        let [index, id, name, arguments, mark] =
+            chunk.fields(["index", "id", "name", "args", "isCustomTool"])?;
+        let item = [id, index].iter().find_map(|label| items.get(&label.label()?));
+        let known = index.label().and_then(|index| self.numbers.get(&self.message)?.get(&index).copied());
+        let is_known = known.is_some() && self.custom_calls.contains(&(self.message, known));
+        if item.is_none() && !is_known && !mark.is_true() {
+            return Ok(false);
+        }
+        let number = index.label().map(|index| self.number_of(index, out));
+        let (id, name) = (id.id(), name.word());
+        let key = Key { index: number, id: id.as_deref(), name: name.as_deref() };
+        let text = match item {
+            Some(item) => item.get("input"),
+            None if mark.is_true() => arguments,
+            None => arguments.absent(),
+        };
+        if key.name.is_some() {
+            self.custom_calls.extend(item.map(|_| (self.message, number)));
+            out.call(key, CallEvent::Fragment(Piece::Plain("")));
+            read_custom(Key::SAME, text, out);
+        }
+        out.call(Key { name: None, ..key }, CallEvent::Fragment(text.arguments()));
+        if !text.is_some() && !matches!(arguments.tag(), "" | r#"\"}"#) {
+            out.call(Key::at(number), CallEvent::Unproven(THE_TEXT));
+        }
+        Ok(true)
+    }
+
+    /// A patch is in its block alone. Beside the reply's reason, an item's end says nothing of what came after it.
+    fn read_free_block(
+        &mut self,
+        block: &FreeItem<'_>,
+        place: Label,
+        may_end: bool,
+        out: &mut dyn Sink,
+    ) -> Shape {
+        let [id, status] = block.item.optional(["call_id", "status"]);
+        let number = match (block.form, block.index) {
+            (FreeForm::Patch, Some(index)) => Some(self.number_of(index, out)),
+            (FreeForm::Patch, None) => Some(Label::MAX - place),
+            (_, index) => index.and_then(|index| self.numbers.get(&self.message)?.get(&index).copied()),
+        };
+        let Some(key) = number.map(|number| Key::at(Some(number))) else { return Ok(()) };
+        if block.form == FreeForm::Patch {
+            out.call(Key { id: id.id().as_deref(), ..key }, CallEvent::Open(StepKind::Call));
+            let diff = read_free_item(key, block.form, block.item, out)?;
+            diff.piece().into_iter().for_each(|diff| out.call(key, CallEvent::FinalText(diff)));
+        }
+        read_item_status(key, status, out);
+        if may_end && status.is_some() {
+            out.call(key, CallEvent::Close);
+        }
+        Ok(())
+    }
+
     /// `ChatAnthropic` streams no chunk for a `fallback` block, so only a gap in the indexes is left of it.
     fn follows_a_lost_block(&mut self, block: Field<'_>, metadata: Field<'_>) -> bool {
         let is_anthropics = metadata.get("modelProvider").tag() == "anthropic";
@@ -149,13 +261,7 @@ impl LangChain {
         if name.word().is_none() && index.label().is_some_and(is_the_servers) {
             return Ok(None);
         }
-        let next = numbers.len() as Label;
-        let index = index.label().map(|index| {
-            *numbers.entry(index).or_insert_with(|| {
-                out.emit(Event::Remembered(size_of_val(&self.message)));
-                next
-            })
-        });
+        let index = index.label().map(|index| self.number_of(index, out));
         let (own_id, own_name) = (id.id(), name.word());
         let key = Key { index, id: own_id.as_deref(), name: own_name.as_deref() };
         out.call(key, CallEvent::Fragment(arguments.arguments()));
@@ -261,6 +367,7 @@ fn read_whole_calls(
     unparsed: Field<'_>,
     originals: Field<'_>,
     content: Field<'_>,
+    custom_items: &HashMap<Label, Field<'_>>,
     out: &mut dyn Sink,
 ) -> Shape {
     let mut originals: HashMap<Label, Field<'_>> = originals
@@ -272,12 +379,19 @@ fn read_whole_calls(
         .partition(|call| call.get("id").label().is_some_and(|id| withdrawn.contains(&id)));
     for (&call, index) in before.iter().chain(&after).zip(0..) {
         let [id, name, guess] = call.fields(["id", "name", "args"])?;
+        let item = id.label().and_then(|id| custom_items.get(&id).copied());
+        let custom = item.or(call.get("isCustomTool").is_true().then_some(guess));
         let arguments = id.label().and_then(|id| originals.remove(&id)).unwrap_or(guess);
+        let arguments = custom.map_or(arguments, |custom| custom.get("input"));
         out.call(
             Key { index: Some(index), id: id.id().as_deref(), name: None },
             CallEvent::Open(StepKind::Call),
         );
         read_name(Key::SAME, name, name.absent(), None, out);
+        if let Some(custom) = custom {
+            read_custom(Key::SAME, arguments, out);
+            read_item_status(Key::SAME, item.map_or(custom.absent(), |item| item.get("status")), out);
+        }
         note_object(Key::SAME, arguments, out);
         out.call(Key::at(Some(index)), CallEvent::Fragment(arguments.arguments()));
         if arguments.json().is_empty() {

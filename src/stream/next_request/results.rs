@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::history::spelled;
-use crate::json::{Printable, RawObject};
+use crate::json::Printable;
 use crate::predict::{CallStatus, ToolCall};
 use crate::stream::dialect_name::Dialect;
-use crate::stream::turn::{Answered, Asked, Content, Image, Part, Step, StepKind, Turn};
+use crate::stream::turn::{Answered, Asked, Content, FreeForm, Image, Part, Turn};
 use crate::stream::unknown_call::UnknownCall;
 
 /// What a tool gave for one call, for [`Turn::tool_results`].
@@ -82,28 +82,26 @@ impl Turn {
         let step_of = |part: &Part| if let Content::Step(step) = part.content { Some(step) } else { None };
         let sent: HashMap<usize, &Part> =
             self.sendable_parts().into_iter().filter_map(|part| Some((step_of(part)?, part))).collect();
-        let calls = self.calls().map(|call| (call.step, call.id().to_owned()));
-        let custom_calls = self.steps.iter().filter_map(|step| Some((step.index, custom_call_id(step)?)));
-        let question = |(step, id): (usize, String)| {
-            let (call, part) = (self.steps[step].call(), sent.get(&step));
-            let refused = call.filter(|call| call.status() == CallStatus::Refused);
+        let question = |call: &ToolCall| {
+            let part = sent.get(&call.step);
             Question {
                 call: Asked {
-                    id,
-                    has_own_id: call.is_some_and(|call| call.own_id().is_some()),
-                    name: call.map(ToolCall::sendable_name),
-                    namespace: call.and_then(|call| call.namespace.clone()),
+                    id: call.id().to_owned(),
+                    has_own_id: call.own_id().is_some(),
+                    name: call.sendable_name(),
+                    free_form: self.steps[call.step].free_form,
+                    namespace: call.namespace.clone(),
                     caller: part.and_then(|part| part.object().get("caller")),
                 },
-                is_pending: call.is_some_and(|call| call.status() == CallStatus::Pending),
-                refusal: refused.map(|call| call.issues().to_string()),
+                is_pending: call.status() == CallStatus::Pending,
+                refusal: (call.status() == CallStatus::Refused).then(|| call.issues().to_string()),
                 is_in_the_history: part.is_some(),
             }
         };
         Questions {
             dialect: self.dialect.map(|dialect| dialect.as_str().to_owned()),
             is_in_camel_case: self.is_in_camel_case,
-            calls: calls.chain(custom_calls).map(question).collect(),
+            calls: self.calls().map(question).collect(),
         }
     }
 }
@@ -154,6 +152,12 @@ impl Questions {
                 .and_then(VecDeque::pop_front))
             .or_else(|| refusal.as_ref().map(|issues| ToolResult::error(&call.id, issues)))
             .ok_or_else(|| UnknownCall::new(&call.id, "its call needs a result, and was given none"))?;
+            if call.free_form == Some(FreeForm::Patch) && !images.is_empty() {
+                return Err(UnknownCall::new(
+                    &call.id,
+                    "its result has an image, and that of a patch takes none",
+                ));
+            }
             answered.extend(is_in_the_history.then_some(Answered { call, content, images, is_error }));
         }
         if let Some(id) = by_id.iter().filter(|(_, left)| !left.is_empty()).map(|(id, _)| id).min() {
@@ -165,10 +169,4 @@ impl Questions {
             self.is_in_camel_case,
         ))
     }
-}
-
-fn custom_call_id(step: &Step) -> Option<String> {
-    let item = RawObject::parse(Some(step).filter(|step| step.kind == StepKind::Unsupported)?.content());
-    matches!(&*item.text("type"), "custom" | "custom_tool_call")
-        .then(|| item.get("call_id").or(item.get("id")))?
 }

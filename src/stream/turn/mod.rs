@@ -10,6 +10,7 @@ mod step;
 use serde::Serialize;
 
 pub use answer::Answer;
+pub(super) use step::FreeForm;
 pub use step::{Step, StepKind};
 
 pub(super) use parts::{Content, Part, Parts, by_position, on_one_line};

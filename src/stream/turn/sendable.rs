@@ -5,8 +5,9 @@ use serde_json::json;
 use serde_json::value::RawValue;
 
 use super::parts::{Content, Part, on_one_line};
-use super::{Step, Turn};
-use crate::json::{Document, Kind, Raw, RawObject};
+use super::{FreeForm, Step, Turn};
+use crate::json::{Document, Kind, Parser, Raw, RawObject};
+use crate::options::Options;
 use crate::predict::ToolCall;
 
 impl Turn {
@@ -42,6 +43,14 @@ impl ToolCall {
         RawValue::from_string(on_one_line(self.sendable_text())).unwrap_or_default()
     }
 
+    /// The members of a free-text call, with as much of the text as came.
+    pub(in crate::stream) fn members_so_far(&self) -> RawObject {
+        let mut parser = Parser::with_options(Options::widest());
+        // The last good value outlasts an error.
+        let _ = parser.push(&self.raw);
+        parser.value().map(|value| RawObject::parse(&value.to_string())).unwrap_or_default()
+    }
+
     pub(in crate::stream) fn sendable_name(&self) -> String {
         let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '-';
         match self.whole() {
@@ -69,8 +78,8 @@ impl Image {
 pub(in crate::stream) struct Asked {
     pub id: String,
     pub has_own_id: bool,
-    /// `None` for a custom call, which takes free text.
-    pub name: Option<String>,
+    pub name: String,
+    pub free_form: Option<FreeForm>,
     pub namespace: Option<String>,
     pub caller: Option<Raw>,
 }

@@ -1,5 +1,7 @@
 //! The steps of a turn.
 
+use serde::{Deserialize, Serialize};
+
 use crate::gate::named;
 use crate::predict::ToolCall;
 
@@ -16,8 +18,25 @@ named! {
         Call = "tool_call",
         /// A call that the provider runs.
         ProviderCall = "provider_call",
-        /// An item for the client to run that is no function call. The content is its raw JSON.
+        /// An item for the client to run that is no function call, custom call or patch. The content is its raw JSON.
         Unsupported = "unsupported",
+    }
+}
+
+/// A kind of call whose input is free text, not JSON.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(in crate::stream) enum FreeForm {
+    Custom,
+    Patch,
+}
+
+impl FreeForm {
+    /// The member of the arguments that holds the text.
+    pub fn member(self) -> &'static str {
+        match self {
+            Self::Custom => "input",
+            Self::Patch => "diff",
+        }
     }
 }
 
@@ -30,12 +49,21 @@ pub struct Step {
     pub(in crate::stream) signature: Option<String>,
     /// Objects whose members the provider wants back with the call, each on a line.
     pub(in crate::stream) extras: String,
+    pub(in crate::stream) free_form: Option<FreeForm>,
     pub(in crate::stream) call: Option<Box<ToolCall>>,
 }
 
 impl Step {
     pub(in crate::stream) fn new(index: usize, kind: StepKind) -> Self {
-        Self { index, kind, content: String::new(), signature: None, extras: String::new(), call: None }
+        Self {
+            index,
+            kind,
+            content: String::new(),
+            signature: None,
+            extras: String::new(),
+            free_form: None,
+            call: None,
+        }
     }
 
     /// Its place in the turn, from 0.

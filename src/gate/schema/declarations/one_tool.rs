@@ -57,6 +57,10 @@ impl<'v> Fields<'v> {
 
     /// The first schema that can refuse a call. Without one, no schema may be left anywhere else.
     pub fn schema(&self) -> Reading {
+        // The AI SDK's schema for a custom tool is that of the bare text.
+        if self.text("id").is_some_and(|id| id == "openai.custom") {
+            return Ok(None);
+        }
         let schemas = self.values(&SCHEMA_KEYS).map(read_schema);
         let mut permissive = None;
         for schema in schemas.chain(self.values(&COHERE_KEYS).map(cohere::to_json_schema)) {

@@ -172,7 +172,7 @@ fn escaped(text: &str) -> String {
 }
 
 #[inline]
-fn push_escaped(spelling: &mut String, text: &str) {
+pub(super) fn push_escaped(spelling: &mut String, text: &str) {
     // Writing to a `String` cannot fail.
     let _ = write_escaped(spelling, text);
 }

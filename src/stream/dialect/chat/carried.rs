@@ -4,7 +4,7 @@ use super::super::writing::{function_call, joined, merged, unless_empty};
 use crate::json::{Raw, RawObject, object, raw};
 use crate::stream::event::{CallEvent, Event, Key, Sink};
 use crate::stream::payload::Field;
-use crate::stream::turn::{Content, Part, Step, Turn};
+use crate::stream::turn::{Content, FreeForm, Part, Step, Turn};
 
 /// How the fragments of a member make the whole.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -63,7 +63,7 @@ pub(super) fn keep_with_call(entry: Field<'_>, function: Field<'_>, out: &mut dy
 }
 
 pub(super) fn message(turn: &Turn, parts: &[&Part]) -> Option<Raw> {
-    let calls = unless_empty(parts.iter().filter_map(|part| turn.step_of(part)).map(entry).collect());
+    let calls = unless_empty(parts.iter().filter_map(|part| turn.step_of(part)).filter_map(entry).collect());
     let text = joined(parts, Content::Text);
     if text.is_none() && calls.is_none() && turn.refusal().is_none() {
         return None;
@@ -83,23 +83,24 @@ pub(super) fn message(turn: &Turn, parts: &[&Part]) -> Option<Raw> {
     Some(raw(message.with_some("tool_calls", calls)))
 }
 
-fn entry(step: &Step) -> RawObject {
+fn entry(step: &Step) -> Option<RawObject> {
     let members_of =
         |key| move |fragment: RawObject| RawObject::parse(fragment.json(key).unwrap_or_default());
-    let Some(call) = step.call() else {
-        let fragments = || step.content().lines().map(RawObject::parse);
-        let id = fragments().find_map(|fragment| fragment.get::<Raw>("id"));
-        let custom = merged(object! {"input": ""}, fragments().map(members_of("custom")), &["input"]);
-        return object! {"id": id, "type": "custom", "custom": custom};
+    let call = step.call()?;
+    let (kind, bare) = if step.free_form == Some(FreeForm::Custom) {
+        let custom = object! {"name": call.sendable_name(), "input": call.members_so_far().text("input")};
+        ("custom", object! {"id": call.id(), "type": "custom", "custom": custom})
+    } else {
+        ("function", function_call(call))
     };
     let extras = || step.extras.lines().map(RawObject::parse);
-    let function =
-        merged(members_of("function")(function_call(call)), extras().map(members_of("function")), &[]);
-    let entry = merged(function_call(call).with_some("namespace", call.namespace()), extras(), &[]);
+    let own = RawObject::parse(bare.json(kind).unwrap_or_default());
+    let own = merged(own, extras().map(members_of(kind)), &[]);
+    let entry = merged(bare.with_some("namespace", call.namespace()), extras(), &[]);
     // A signature from another dialect goes where Gemini's own endpoint has it.
     let signature = step.signature().filter(|_| step.extras.is_empty());
     let extra = signature.map(|signature| object! {"google": object! {"thought_signature": signature}});
-    entry.with("function", function).with_some("extra_content", extra)
+    Some(entry.with(kind, own).with_some("extra_content", extra))
 }
 
 /// A block's text streams in fragments, up to its signature. Encrypted ones come whole.

@@ -3,14 +3,15 @@
 mod carried;
 
 use super::common::{
-    error_message, failure_of, finish_word, note_object, read_common_usage, read_error, read_id, read_name,
+    error_message, failure_of, finish_word, note_object, read_common_usage, read_custom, read_error, read_id,
+    read_name,
 };
 use super::writing::tool_messages;
 use super::{Channel, Decode, Format, Repeatable};
 use crate::json::Raw;
 use crate::stream::event::{CallEvent, Event, Key, Opaque, Prose, Sink, Start};
-use crate::stream::payload::{Field, Items, Label, Shape};
-use crate::stream::turn::{Answered, Part, Turn, on_one_line};
+use crate::stream::payload::{Field, Items, Label, Piece, Shape};
+use crate::stream::turn::{Answered, Part, Turn};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Chat {
@@ -19,8 +20,6 @@ pub(super) struct Chat {
     has_streamed: bool,
     has_reasoning_content: bool,
     is_in_camel_case: bool,
-    /// The custom calls so far, and the index of the one that is streaming.
-    custom_calls: (u64, Option<Option<Label>>),
 }
 
 impl Format for Chat {
@@ -147,15 +146,18 @@ impl Chat {
     ) -> Shape<Option<Repeatable<'a>>> {
         let entry = Entry::read(entry)?;
         let index = entry.index.label().or(index);
-        if self.read_custom(&entry, index, out) {
-            return Ok(None);
-        }
         let (id, name) = (entry.id.id(), entry.name.word());
-        out.call(
-            Key { index, id: id.as_deref(), name: name.as_deref() },
-            CallEvent::Fragment(entry.arguments.arguments()),
-        );
-        entry.annotate(out);
+        let key = Key { index, id: id.as_deref(), name: name.as_deref() };
+        if entry.is_custom && key.name.is_some() {
+            // The text says nothing of which call is meant.
+            out.call(key, CallEvent::Fragment(Piece::Plain("")));
+            read_custom(Key::SAME, entry.arguments, out);
+            entry.annotate(out);
+            out.call(Key { name: None, ..key }, CallEvent::Fragment(entry.arguments.arguments()));
+        } else {
+            out.call(key, CallEvent::Fragment(entry.arguments.arguments()));
+            entry.annotate(out);
+        }
         let delta = Repeatable::new(Channel::Arguments, index, entry.arguments);
         Ok(Some(Repeatable { call_id: entry.id, call_name: entry.name, ..delta }))
     }
@@ -169,33 +171,17 @@ impl Chat {
         };
         for (position, entry) in calls.0.enumerate() {
             let entry = Entry::read(entry)?;
-            self.custom_calls.1 = None;
-            if !self.read_custom(&entry, None, out)
-                && (entry.id.id().is_some() || entry.name.or(entry.arguments).is_some())
-            {
+            if entry.id.id().is_some() || entry.name.or(entry.arguments).is_some() {
                 out.call(Key { id: entry.id.id().as_deref(), ..Key::SAME }, CallEvent::Restated(position));
                 read_name(Key::SAME, entry.name, message.absent(), None, out);
+                if entry.is_custom {
+                    read_custom(Key::SAME, entry.arguments, out);
+                }
                 entry.annotate(out);
                 out.call(Key::SAME, CallEvent::FinalText(entry.arguments.arguments()));
             }
         }
         Ok(())
-    }
-
-    /// A custom tool takes free text. Says whether the entry is one of those.
-    #[inline]
-    fn read_custom(&mut self, entry: &Entry<'_>, index: Option<Label>, out: &mut dyn Sink) -> bool {
-        let Entry { custom, id, .. } = entry;
-        if !custom.is_some() || custom.optional(["name", "input"]).iter().all(|field| field.tag().is_empty())
-        {
-            return false;
-        }
-        let continues = self.custom_calls.1.replace(index) == Some(index);
-        self.custom_calls.0 += u64::from(!continues);
-        let id = if id.is_some() { id.json() } else { "null" };
-        let json = format!(r#"{{"type":"custom","id":{id},"custom":{}}}"#, on_one_line(custom.json()));
-        out.emit(Event::Unsupported { key: self.custom_calls.0, kind: "custom", json: &json, continues });
-        true
     }
 
     /// Emits the prose of a delta or a message, and gives its calls.
@@ -283,7 +269,8 @@ struct Entry<'a> {
     id: Field<'a>,
     name: Field<'a>,
     arguments: Field<'a>,
-    custom: Field<'a>,
+    /// Its arguments are the free text of a custom tool.
+    is_custom: bool,
     whole: Field<'a>,
     function: Field<'a>,
 }
@@ -294,7 +281,12 @@ impl<'a> Entry<'a> {
         let [index, function, id, custom] = entry.fields(["index", "function", "id", "custom"])?;
         // Some servers put the name and the arguments on the entry itself.
         let [arguments, name] = function.or(entry).fields(["arguments", "name"])?;
-        Ok(Self { index, id, name, arguments, custom, whole: entry, function })
+        let [input, custom_name] =
+            if custom.is_object() { custom } else { custom.absent() }.fields(["input", "name"])?;
+        // Some put an empty `custom` beside a function.
+        let is_custom = !(input.tag().is_empty() && custom_name.tag().is_empty());
+        let (name, arguments) = if is_custom { (custom_name.or(name), input) } else { (name, arguments) };
+        Ok(Self { index, id, name, arguments, is_custom, whole: entry, function })
     }
 
     #[inline]

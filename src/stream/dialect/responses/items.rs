@@ -30,6 +30,7 @@ pub(super) struct Item {
     pub labels: Labels,
     pub stage: Stage,
     pub is_call: bool,
+    pub is_free_text: bool,
     pub has_own_index: bool,
     pub has_been_read: bool,
     /// How much of the text of an earlier message with its id it has repeated, while it has done nothing else.

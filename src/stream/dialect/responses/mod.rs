@@ -7,15 +7,16 @@ mod request;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::common::{
-    CurrentPart, error_message, failure_of, note_object, read_common_usage, read_error, read_id, read_name,
+    CurrentPart, error_message, failure_of, free_form_of, note_object, read_common_usage, read_error,
+    read_free_item, read_id, read_item_status, read_name,
 };
 use super::writing::WEB_IMAGES;
 use super::{Channel, Decode, Delta, Format, Repeatable};
-use crate::gate::{Code, CutRisk, ToolName};
+use crate::gate::{Code, ToolName};
 use crate::json::{Raw, raw};
 use crate::stream::event::{CallEvent, Event, Key, Opaque, Prose, Sink, Start};
 use crate::stream::payload::{Field, Label, Piece, Shape};
-use crate::stream::turn::{Answered, Part, Refused, StepKind, Turn};
+use crate::stream::turn::{Answered, FreeForm, Part, Refused, StepKind, Turn};
 use items::{Item, Labels, Stage, labels_of};
 
 #[derive(Clone, Debug, Default)]
@@ -96,9 +97,16 @@ impl Decode for Responses {
         self.last_item = Some(at);
         let text = match channel {
             Channel::Arguments => {
-                self.open_call(at, runner, None, out);
+                let form = free_form_streamed_by(kind);
+                if self.open_call(at, runner, None, out)
+                    && let Some(form) = form
+                {
+                    self.items[at].is_free_text = true;
+                    out.call(key, CallEvent::FreeText(form, ""));
+                }
                 if !is_delta {
-                    let [name, namespace, arguments] = payload.fields(["name", "namespace", "arguments"])?;
+                    let member = form.map_or("arguments", FreeForm::member);
+                    let [name, namespace, arguments] = payload.fields(["name", "namespace", member])?;
                     read_name(key, name, namespace, None, out);
                     self.read_final_arguments(at, arguments, CallEvent::FinalText, true, out);
                 }
@@ -150,7 +158,9 @@ impl Decode for Responses {
 #[inline]
 fn channel_of(kind: &[u8]) -> Option<(Channel, StepKind)> {
     let prose = match kind.strip_suffix(b".delta").or_else(|| kind.strip_suffix(b".done"))? {
-        b"function_call_arguments" => return Some((Channel::Arguments, StepKind::Call)),
+        b"function_call_arguments" | b"custom_tool_call_input" | b"apply_patch_call_operation_diff" => {
+            return Some((Channel::Arguments, StepKind::Call));
+        }
         b"mcp_call_arguments" => return Some((Channel::Arguments, StepKind::ProviderCall)),
         b"output_text" | b"audio.transcript" | b"audio_transcript" | b"output_audio_transcript" => {
             Prose::Text
@@ -160,6 +170,11 @@ fn channel_of(kind: &[u8]) -> Option<(Channel, StepKind)> {
         _ => return None,
     };
     Some((Channel::Prose(prose), StepKind::Text))
+}
+
+fn free_form_streamed_by(kind: &[u8]) -> Option<FreeForm> {
+    let forms = [("custom_tool_call", FreeForm::Custom), ("apply_patch_call", FreeForm::Patch)];
+    forms.into_iter().find(|(item, _)| kind.starts_with(item.as_bytes())).map(|(_, form)| form)
 }
 
 impl Responses {
@@ -281,7 +296,7 @@ impl Responses {
         is_streamed: bool,
         out: &mut dyn Sink,
     ) -> Shape {
-        let [kind, id, call_id, name, namespace, arguments, status] =
+        let [kind, id, call_id, name, namespace, mut arguments, status] =
             item.fields(["type", "id", "call_id", "name", "namespace", "arguments", "status"])?;
         let key = Key::at(Some(at as Label));
         let is_new = !std::mem::replace(&mut self.items[at].has_been_read, true);
@@ -294,15 +309,24 @@ impl Responses {
             out.emit(Event::Narrated);
         }
         match kind.tag() {
-            kind @ ("function_call" | "mcp_call") => {
+            kind @ ("function_call" | "mcp_call" | "custom_tool_call" | "apply_patch_call") => {
                 let id = call_id.id().or_else(|| id.id());
+                // xAI runs its search of X itself, and reports that as a custom call.
+                let is_the_providers = kind == "mcp_call"
+                    || (kind == "custom_tool_call" && call_id.tag().starts_with("xs_call"));
                 self.open_call(
                     at,
-                    if kind == "mcp_call" { StepKind::ProviderCall } else { StepKind::Call },
+                    if is_the_providers { StepKind::ProviderCall } else { StepKind::Call },
                     id.as_deref(),
                     out,
                 );
                 read_name(key, name, namespace, id.as_deref(), out);
+                if let Some(form) = free_form_of(item) {
+                    self.items[at].is_free_text = true;
+                    arguments = read_free_item(key, form, item, out)?;
+                } else if self.items[at].is_free_text {
+                    out.call(key, CallEvent::Remark(Code::CallAmbiguous, "it came as free text and as JSON"));
+                }
                 note_object(key, arguments, out);
                 match (self.items[at].stage, stage) {
                     (_, Stage::Added) => out.call(key, CallEvent::Fragment(arguments.arguments())),
@@ -311,19 +335,17 @@ impl Responses {
                     }
                     _ => self.read_final_arguments(at, arguments, CallEvent::FinalText, is_streamed, out),
                 }
-                match status.tag() {
-                    _ if stage == Stage::Added => {}
-                    "" | "completed" => {}
-                    "incomplete" => out.call(key, CallEvent::CutRisk(CutRisk::MarkedIncomplete)),
-                    _ if kind == "mcp_call" => {}
-                    "in_progress" => out.call(key, CallEvent::CutRisk(CutRisk::MarkedInProgress)),
-                    _ => out.call(key, CallEvent::CutRisk(CutRisk::MarkedIncomplete)),
+                if stage != Stage::Added {
+                    out.call(key, CallEvent::Close);
+                    if kind != "mcp_call" || status.tag() == "incomplete" {
+                        read_item_status(key, status, out);
+                    }
                 }
             }
             "tool_search_output" => read_found_tools(item, out),
             "reasoning" if stage == Stage::Added => out.emit(Event::ThinkingBlock),
             kind if is_client_run(item) => {
-                out.emit(Event::Unsupported { key: at as Label, kind, json: item.json(), continues: false })
+                out.emit(Event::Unsupported { key: at as Label, kind, json: item.json() })
             }
             _ if stage == Stage::Done => self.read_item_prose(at, item, stage, [false; 3], out),
             _ => {}
@@ -342,14 +364,17 @@ impl Responses {
         out.keep(if stage == Stage::Added { Opaque::PartBegan(&json) } else { Opaque::PartEnded(&json) });
     }
 
-    fn open_call(&mut self, at: usize, kind: StepKind, id: Option<&str>, out: &mut dyn Sink) {
-        if !std::mem::replace(&mut self.items[at].is_call, true) {
+    /// Says whether the call is new.
+    fn open_call(&mut self, at: usize, kind: StepKind, id: Option<&str>, out: &mut dyn Sink) -> bool {
+        let is_new = !std::mem::replace(&mut self.items[at].is_call, true);
+        if is_new {
             self.part.move_to(Some(at as Label), out);
             out.call(Key { index: Some(at as Label), id, name: None }, CallEvent::Open(kind));
             if !self.items[at].has_own_index {
                 out.call(Key::SAME, CallEvent::OddIndex("the item's index is missing or reused"));
             }
         }
+        is_new
     }
 
     fn read_final_arguments<'a>(
@@ -367,7 +392,9 @@ impl Responses {
                 CallEvent::Remark(Code::ArgumentsWithoutDeltas, "the arguments came only in a done event"),
             );
         }
-        out.call(key, event(text));
+        if arguments.is_some() || !self.items[at].is_free_text {
+            out.call(key, event(text));
+        }
         self.mend(|gap| gap == Some(at) && !text.is_empty(), out);
     }
 
@@ -451,6 +478,7 @@ fn is_provider_run(item: Field<'_>) -> bool {
     let kind = item.get("type").tag();
     (kind.ends_with("_call") || kind == "program")
         && !matches!(kind, "function_call" | "mcp_call")
+        && free_form_of(item).is_none()
         && !is_client_run(item)
 }
 

@@ -1,7 +1,7 @@
 //! A turn's items and their outputs, for the next request.
 
 use crate::json::{RawObject, object};
-use crate::stream::turn::{Answered, Content, Image, Part, StepKind, Turn, on_one_line};
+use crate::stream::turn::{Answered, Content, FreeForm, Image, Part, StepKind, Turn, on_one_line};
 
 pub(super) fn item(turn: &Turn, part: &Part) -> Option<RawObject> {
     let mut item = part.object();
@@ -21,11 +21,29 @@ pub(super) fn item(turn: &Turn, part: &Part) -> Option<RawObject> {
     if step.kind() == StepKind::Call {
         let is_a_twin = call.own_id().is_some_and(|id| id != call.id());
         item.0.retain(|(key, _)| (part.has_ended || key != "status") && !(is_a_twin && key == "id"));
-        item =
-            item.with("type", "function_call").with("call_id", call.id()).with("name", call.sendable_name());
-        item = item.with_some("namespace", call.namespace());
+        item = item.with("type", type_of(step.free_form)).with("call_id", call.id());
+        if step.free_form != Some(FreeForm::Patch) {
+            item = item.with("name", call.sendable_name()).with_some("namespace", call.namespace());
+        }
     }
-    Some(item.with("arguments", call.sendable_text()))
+    Some(match step.free_form {
+        None => item.with("arguments", call.sendable_text()),
+        Some(FreeForm::Custom) => item.with("input", call.members_so_far().text("input")),
+        Some(FreeForm::Patch) => {
+            let operation = call.members_so_far();
+            let diff = (operation.text("type") != "delete_file").then(|| operation.text("diff"));
+            // A request knows no incomplete patch. Its output says that it failed.
+            item.with("status", "completed").with("operation", operation.with_some("diff", diff))
+        }
+    })
+}
+
+fn type_of(form: Option<FreeForm>) -> &'static str {
+    match form {
+        None => "function_call",
+        Some(FreeForm::Custom) => "custom_tool_call",
+        Some(FreeForm::Patch) => "apply_patch_call",
+    }
 }
 
 pub(super) fn output(result: &Answered<'_>) -> RawObject {
@@ -33,8 +51,10 @@ pub(super) fn output(result: &Answered<'_>) -> RawObject {
         let url = format!("data:{};base64,{}", image.media_type, image.base64);
         object! {"type": "input_image", "image_url": url, "detail": "auto"}
     };
-    let kind = if result.call.name.is_some() { "function_call_output" } else { "custom_tool_call_output" };
-    object! {"type": kind, "call_id": &result.call.id, "output": result.text()}
+    let form = result.call.free_form;
+    let status = if result.is_error { "failed" } else { "completed" };
+    object! {"type": format!("{}_output", type_of(form)), "call_id": &result.call.id, "output": result.text()}
+        .with_some("status", (form == Some(FreeForm::Patch)).then_some(status))
         .with_some("output", result.blocks(|text| object! {"type": "input_text", "text": text}, image))
         .with_some("caller", result.call.caller.as_ref())
 }

@@ -15,6 +15,7 @@ from ._verdicts import Refusal, Verdict
 
 REFUSALS = "jsofar_refusals"
 ISSUES = "jsofar_issues"
+CUSTOM_CALL = "custom_tool_call"
 
 
 def stand_in(name: str) -> str:
@@ -22,18 +23,33 @@ def stand_in(name: str) -> str:
     return re.sub(r"[^\w-]", "_", f"refused__{name}", flags=re.ASCII)[:64]
 
 
+def item_types(message: AIMessage) -> dict[Any, str]:
+    """The type of each item of OpenAI's Responses in a message, by its call's id."""
+    blocks = [*message.content, *message.additional_kwargs.get("tool_outputs", [])]
+    items = [block.get("value", block) for block in blocks if isinstance(block, dict)]
+    return {item.get("call_id"): item.get("type", "") for item in items if isinstance(item, dict)}
+
+
 def with_verdicts(message: AIMessage, verdicts: list[Verdict]) -> AIMessage:
     """A copy with the reader's calls in place of LangChain's guesses."""
     guesses = {guess["id"]: guess for guess in message.tool_calls}
+    types = item_types(message)
+
+    def args_of(verdict: Verdict) -> dict[str, Any]:
+        is_custom = types.get(verdict["id"]) == CUSTOM_CALL
+        return {"__arg1": verdict["args"].get("input", "")} if is_custom else verdict["args"]
+
     calls = [
         {
             **guesses.get(each["id"], {}),
             "type": "tool_call",
             "id": each["id"],
             "name": stand_in(each["name"]) if each["refusal"] else each["name"],
-            "args": each["args"],
+            "args": args_of(each),
         }
         for each in verdicts
+        # LangChain runs no patch, and could not answer one.
+        if types.get(each["id"]) != "apply_patch_call"
     ]
     refusals = {each["id"]: each["refusal"] for each in verdicts if each["refusal"]}
     metadata = message.response_metadata | ({REFUSALS: refusals} if refusals else {})

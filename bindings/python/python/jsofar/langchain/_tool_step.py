@@ -8,10 +8,15 @@ from langchain_core.tools import BaseTool
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
-from ._history import ISSUES, refusals_in, stand_in
+from ._history import CUSTOM_CALL, ISSUES, item_types, refusals_in, stand_in
 from ._verdicts import Judge, Refusal
 
 Result = ToolMessage | Command[Any]
+
+
+def _reply_in(request: ToolCallRequest) -> AIMessage | None:
+    messages = reversed(request.state.get("messages", []))
+    return next((message for message in messages if isinstance(message, AIMessage)), None)
 
 
 @dataclass
@@ -36,8 +41,10 @@ class Answer:
         name = self.refusal["name"]
         # An answer under the name of a `return_direct` tool would end the run.
         is_direct = any(tool.name == name and tool.return_direct for tool in self.request.runtime.tools)
+        text, reply = self.refusal["text"], _reply_in(self.request)
+        is_custom = reply and item_types(reply).get(self.request.tool_call["id"]) == CUSTOM_CALL
         message = ToolMessage(
-            self.refusal["text"],
+            [{"type": "custom_tool_call_output", "output": text}] if is_custom else text,
             tool_call_id=self.request.tool_call["id"],
             name=stand_in(name) if is_direct else name,
             status="error",
@@ -63,8 +70,7 @@ class ToolStep:
 
     def refusal(self) -> Answer | None:
         """The answer to a call that the model step refused, whatever has been made of the call since."""
-        messages = reversed(self.request.state.get("messages", []))
-        reply = next((message for message in messages if isinstance(message, AIMessage)), None)
+        reply = _reply_in(self.request)
         refusal = refusals_in(reply).get(self.request.tool_call["id"]) if reply else None
         return Answer(self.request, refusal) if refusal else None
 
