@@ -111,4 +111,4 @@ macro_rules! files {
     )*};
 }
 
-files!(quirks, faults, endings, requests, frameworks);
+files!(quirks, faults, endings, requests, frameworks, free_text);

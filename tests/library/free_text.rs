@@ -1,4 +1,4 @@
-//! Custom tools and patches, beyond the verdicts in `cases/free-text.jsonl`.
+//! Custom tools and patches, beyond the verdicts in `cases/free_text.jsonl`.
 
 use jsofar::{CallStatus, Guard, Reader, StepLog, ToolResult};
 use serde_json::{Value, json};

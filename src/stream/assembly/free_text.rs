@@ -66,7 +66,11 @@ impl CallMut<'_> {
         if held.form != form || (differs && (held.ended_at.is_some() || is_over_the_limit)) {
             self.evidence().doubt("it was given two different operations");
         } else if differs {
-            self.rewrite(None, |text| text.head = object.get().strip_suffix('}').unwrap_or("{").to_owned());
+            let spelling = held.spelling_in(&self.call().raw).to_owned();
+            // The text is parsed again, which the turn's limit thus bounds.
+            self.builder.charge(spelling.len());
+            let head = object.get().strip_suffix('}').unwrap_or("{");
+            self.rewrite(Some(&spelling), |text| text.head = head.to_owned());
         }
     }
 
@@ -93,13 +97,17 @@ impl CallMut<'_> {
     /// Writes the JSON again after a change, with a new spelling of the text or else the one that it had.
     fn rewrite(&mut self, spelling: Option<&str>, change: impl FnOnce(&mut FreeText)) {
         let Some(mut text) = self.record_mut().free_text.take() else { return };
-        let spelling = spelling.unwrap_or_else(|| text.spelling_in(&self.call().raw));
+        let before = (text.has_text, text.is_closed);
+        let held = text.spelling_in(&self.call().raw);
         change(&mut text);
-        let json = [&text.lead(), spelling, text.closers()].concat();
-        self.record_mut().free_text = Some(text);
-        if json != self.call().raw && self.record().stage != Stage::Settled {
-            self.replace(&json);
+        let has_changed = spelling.is_some() || before != (text.has_text, text.is_closed);
+        if has_changed && self.record().stage != Stage::Settled {
+            let json = [&text.lead(), spelling.unwrap_or(held), text.closers()].concat();
+            if json != self.call().raw {
+                self.replace(&json);
+            }
         }
+        self.record_mut().free_text = Some(text);
     }
 
     fn spell(&mut self, piece: Piece<'_>, buffer: &mut String) -> String {
