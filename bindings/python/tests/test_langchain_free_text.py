@@ -31,7 +31,9 @@ def body(request, item, status):
 @pytest.mark.parametrize("version", ["v0", "responses/v1", "v1"])
 @pytest.mark.parametrize("streaming", [False, True])
 @pytest.mark.parametrize(("status", "runs"), [("completed", [TEXT]), ("incomplete", [])])
-def test_a_custom_tool_runs_only_whole_and_is_answered_in_its_form(provider, version, streaming, status, runs):
+def test_a_custom_tool_runs_only_whole_and_is_answered_in_its_form(
+    provider, version, streaming, status, runs
+):
     ran, requests = [], []
 
     @custom_tool
@@ -52,4 +54,7 @@ def test_a_custom_tool_runs_only_whole_and_is_answered_in_its_form(provider, ver
     messages = create_agent(model, [sql], middleware=[Gate()]).invoke({"messages": ["Go."]})["messages"]
     assert ran == runs
     assert [call["args"] for call in messages[1].tool_calls] == [{"__arg1": TEXT if runs else ""}]
-    assert [item["type"] for item in requests[1]["input"][1:]] == ["custom_tool_call", "custom_tool_call_output"]
+    assert [item["type"] for item in requests[1]["input"][1:]] == [
+        "custom_tool_call",
+        "custom_tool_call_output",
+    ]
