@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use super::workloads::{
-    DOCUMENT, RECORDS, SMALL, ag_ui_payloads, ai_sdk_payloads, anthropic_payloads, aws_frame,
-    bedrock_payloads, calls_in_turns, chat_payloads, cohere_payloads, cut, gemini_payloads, numbered,
-    ollama_payloads, resized, responses_payloads, text_payloads,
+    ACCENTED, CHINESE_RUSSIAN, DOCUMENT, RECORDS, SMALL, ag_ui_payloads, ai_sdk_payloads, anthropic_payloads,
+    aws_frame, bedrock_payloads, calls_in_turns, chat_payloads, cohere_payloads, cut, cut_up_to, escaped,
+    gemini_payloads, numbered, ollama_payloads, resized, responses_payloads, text_payloads,
 };
 use super::{awkward, contenders};
 
@@ -39,12 +39,15 @@ fn on(pieces: &Rc<Vec<&'static str>>, name: &'static str, target: Option<f64>, c
 
 pub fn groups() -> Vec<Group> {
     let mut groups = Vec::new();
-    for (name, text, [parser, mirror, predictor, one_push]) in [
-        ("document", DOCUMENT, [1.0, 4.0, 1.6, 1.0].map(Some)),
-        ("records", RECORDS, [0.7, 3.0, 1.1, 0.5].map(Some)),
-        ("small", SMALL, [Some(1.0), None, Some(2.5), None]),
+    for (name, text, longest, [parser, mirror, predictor, one_push]) in [
+        ("document", DOCUMENT, 8, [1.0, 4.0, 1.4, 1.0].map(Some)),
+        ("records", RECORDS, 8, [0.7, 3.0, 1.05, 0.5].map(Some)),
+        ("small", SMALL, 8, [Some(1.0), None, Some(1.4), None]),
+        ("accented", ACCENTED, 8, [None, None, Some(1.6), None]),
+        ("Chinese and Russian", CHINESE_RUSSIAN, 12, [Some(1.3), None, Some(1.8), None]),
+        ("escaped", escaped(CHINESE_RUSSIAN).leak(), 12, [None; 4]),
     ] {
-        let (pieces, whole) = (Rc::new(cut(text)), Rc::new(vec![text]));
+        let (pieces, whole) = (Rc::new(cut_up_to(longest, text)), Rc::new(vec![text]));
         let quadratic = |name, contender| Case {
             is_quadratic: text.len() > 10_000,
             ..on(&pieces, name, None, contender)
@@ -56,6 +59,7 @@ pub fn groups() -> Vec<Group> {
                 on(&pieces, "Parser", parser, contenders::parser),
                 on(&pieces, "Mirror", mirror, contenders::mirror),
                 on(&pieces, "Predictor", predictor, contenders::predictor),
+                on(&pieces, "Predictor, changes", None, contenders::predictor_reading_changes),
                 on(&pieces, "actson", None, contenders::actson),
                 on(&pieces, "jsonmodem", None, contenders::jsonmodem),
                 quadratic("jiter", contenders::jiter),
@@ -72,7 +76,7 @@ pub fn groups() -> Vec<Group> {
         });
     }
     for (name, text, [to_sse, padded, framework]) in
-        [("document", DOCUMENT, [0.35, 0.27, 0.4]), ("records", RECORDS, [0.45, 0.36, 0.5])]
+        [("document", DOCUMENT, [0.35, 0.25, 0.4]), ("records", RECORDS, [0.45, 0.33, 0.5])]
     {
         groups.push(growth(name, text));
         let mut chat = stream(format!("{name} as a chat stream"), 0.2, text, chat_payloads);

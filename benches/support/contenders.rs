@@ -51,6 +51,18 @@ pub fn predictor(pieces: &[&str]) {
     assert!(predictor.finish(0).unwrap().revised_at().is_none());
 }
 
+pub fn predictor_reading_changes(pieces: &[&str]) {
+    let mut predictor = Predictor::new();
+    predictor.start(0, "write").unwrap();
+    for piece in pieces {
+        for key in predictor.push(0, piece).unwrap().keys() {
+            black_box(key.key());
+            key.changes().for_each(|change| _ = black_box(change));
+        }
+    }
+    assert!(predictor.finish(0).unwrap().revised_at().is_none());
+}
+
 pub fn reader(frames: &[Vec<u8>]) {
     let mut reader = Reader::new();
     for frame in frames {

@@ -5,13 +5,30 @@ use serde_json::json;
 pub const DOCUMENT: &str = include_str!("../workloads/document.json");
 pub const RECORDS: &str = include_str!("../workloads/records.json");
 pub const SMALL: &str = include_str!("../workloads/small.json");
+pub const CHINESE_RUSSIAN: &str = include_str!("../workloads/chinese_russian.json");
+/// The document, with one word in 30 not ASCII.
+pub const ACCENTED: &str = include_str!("../workloads/accented.json");
+
+/// The same JSON with `\uXXXX` for all that is not ASCII, as some servers send it.
+pub fn escaped(text: &str) -> String {
+    let spell = |unit: u16| match u8::try_from(unit) {
+        Ok(byte) if byte.is_ascii() => char::from(byte).to_string(),
+        _ => format!("\\u{unit:04x}"),
+    };
+    text.encode_utf16().map(spell).collect()
+}
 
 /// Seeded pieces of 1 to 8 bytes, each stretched to the end of a character.
-pub fn cut(mut text: &str) -> Vec<&str> {
+pub fn cut(text: &str) -> Vec<&str> {
+    cut_up_to(8, text)
+}
+
+/// Seeded pieces of 1 to `longest` bytes, each stretched to the end of a character.
+pub fn cut_up_to(longest: u64, mut text: &str) -> Vec<&str> {
     let (mut state, mut pieces) = (0x9e37_79b9_7f4a_7c15_u64, Vec::new());
     while !text.is_empty() {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        let wanted = 1 + (state >> 61) as usize;
+        let wanted = 1 + (((state >> 32) * longest) >> 32) as usize;
         let end = (wanted..text.len()).find(|&end| text.is_char_boundary(end)).unwrap_or(text.len());
         let (piece, rest) = text.split_at(end);
         pieces.push(piece);

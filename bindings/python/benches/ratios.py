@@ -28,6 +28,22 @@ def cut(text: str) -> list[str]:
     return pieces
 
 
+def cut_by_bytes(text: str) -> list[str]:
+    """Seeded pieces of 1 to 12 bytes, each stretched to the end of a character."""
+    sizes, pieces, missing = random.Random(1), list[str](), 0
+    for character in text:
+        if missing <= 0:
+            pieces.append("")
+            missing = sizes.randint(1, 12)
+        pieces[-1] += character
+        missing -= len(character.encode())
+    return pieces
+
+
+def read(workload: str) -> str:
+    return (WORKLOADS / f"{workload}.json").read_text(encoding="utf-8")
+
+
 def floor(deltas: list[str]) -> object:
     return json.loads("".join(deltas))
 
@@ -99,14 +115,18 @@ def main() -> None:
         name: partial(parse_again, module.JSONParser().parse, False)
         for name, module in (("theirs", partialjson), ("ours", jsofar.partialjson))
     }
-    for workload in ("document", "records"):
-        text = (WORKLOADS / f"{workload}.json").read_text(encoding="utf-8")
-        times = fastest(linear, cut(text), 200) | fastest(peers, cut(text), 1)
+    workloads = {name: cut(read(name)) for name in ("document", "records", "accented")} | {
+        "chinese_russian": cut_by_bytes(read("chinese_russian")),
+        "escaped": cut_by_bytes(json.dumps(json.loads(read("chinese_russian")))),
+    }
+    for workload, deltas in workloads.items():
+        times = fastest(linear, deltas, 200) | fastest(peers, deltas, 1)
         for name, seconds in times.items():
-            print(f"{workload:9} {name:15} {seconds * 1000:9.2f} ms {seconds / times['floor']:9.2f}")
-        times = fastest(drop_ins, cut(text[:10_000]), 3)
+            print(f"{workload:15} {name:15} {seconds * 1000:9.2f} ms {seconds / times['floor']:9.2f}")
+    for workload in ("document", "records"):
+        times = fastest(drop_ins, cut(read(workload)[:10_000]), 3)
         print(
-            f"{workload:9} at 10 KB, the drop-in is {times['theirs'] / times['ours']:.0f} times as fast as partialjson"
+            f"{workload:15} at 10 KB, the drop-in is {times['theirs'] / times['ours']:.0f} times as fast as partialjson"
         )
 
 
