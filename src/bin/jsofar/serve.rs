@@ -25,7 +25,7 @@ pub struct ServeArgs {
     model: String,
     #[command(flatten)]
     mapping: MappingArgs,
-    /// On a turn that is not streamed, give the model a refused call's issues and ask again, at most N times
+    /// On a chat completion, give the model a refused call's issues and ask again, at most N times
     #[arg(long, value_name = "N", default_value_t = 0)]
     retry_invalid: u32,
     /// Let pages from this origin call the gateway
