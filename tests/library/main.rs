@@ -31,6 +31,7 @@ mod joining;
 mod kit;
 mod layers;
 mod limits;
+mod manual;
 mod parser;
 mod patches;
 mod pending;
