@@ -116,6 +116,7 @@ pub use ui::{
 #[doc = include_str!("../docs/reference/events.md")]
 #[doc = include_str!("../docs/reference/framework-streams.md")]
 #[doc = include_str!("../docs/reference/gateway.md")]
+#[doc = include_str!("../docs/reference/guard.md")]
 #[doc = include_str!("../docs/reference/limits-and-errors.md")]
 #[doc = include_str!("../docs/reference/migrating.md")]
 #[doc = include_str!("../docs/reference/parser.md")]

@@ -8,6 +8,7 @@ import jsofar
 import jsonpatch
 from ag_ui.core import RunAgentInput
 from ag_ui.encoder import EventEncoder
+from fastapi.testclient import TestClient
 
 MAPPING = [{"state_key": "document", "tool": "write", "tool_argument": "text"}]
 
@@ -47,6 +48,13 @@ class Client:
         async for event in jsofar.predict_state(source, mapping=self.mapping, input=given):
             frame = EventEncoder().encode(event)
             self.added_bytes += 0 if id(event) in own else len(frame)
+            self.apply(json.loads(frame.removeprefix("data: ")))
+
+    def post(self, app):
+        """Runs the agent that this app serves at `/agent`."""
+        input = {"threadId": self.thread, "runId": "r", "state": self.state, "tools": [], "context": []}
+        input |= {"messages": [{"id": "m", "role": "user", "content": "Write."}], "forwardedProps": {}}
+        for frame in TestClient(app).post("/agent", json=input).text.split("\n\n")[:-1]:
             self.apply(json.loads(frame.removeprefix("data: ")))
 
     def apply(self, event):

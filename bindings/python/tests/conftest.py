@@ -1,5 +1,6 @@
 import base64
 import json
+import re
 import struct
 import threading
 import zlib
@@ -18,6 +19,15 @@ PROVIDERS = {
     each["dialect"]: each for each in json.loads((EXAMPLES / "any_provider/providers.json").read_text())
 }
 WEATHER = [{"name": "weather", "parameters": {"type": "object", "properties": {"days": {"type": "integer"}}}}]
+# The sections of the guide to frameworks, by their headings.
+GUIDE = dict(
+    section.split("\n", 1)
+    for section in re.split(r"(?m)^##? ", (EXAMPLES.parent / "docs/guides/frameworks.md").read_text())[1:]
+)
+
+
+def guide_code(heading):
+    return "".join(re.findall(r"(?ms)^```python\n(.*?)^```", GUIDE[heading]))
 
 
 def recording(name):

@@ -1,9 +1,12 @@
 """The code of the guide to frameworks, and the frameworks' own streams and tools."""
 
 import asyncio
-import contextlib
+import dataclasses
 import json
 import re
+import sys
+from pathlib import Path
+from types import SimpleNamespace
 
 import agents
 import jsofar
@@ -11,13 +14,11 @@ import pydantic_ai
 import pytest
 import scripted
 from ag_ui import core as ag_ui
-from conftest import EXAMPLES, faults, read
+from agui_client import Client
+from conftest import EXAMPLES, GUIDE, faults, guide_code, read
 from langchain_core.messages import AIMessageChunk
 
 CASES = EXAMPLES.parent / "tests/cases/frameworks.jsonl"
-GUIDE = (EXAMPLES.parent / "docs/guides/frameworks.md").read_text()
-CODE = re.findall(r"^```python\n(.*?)^```", GUIDE, re.DOTALL | re.MULTILINE)
-LANGCHAIN, GUARD = CODE[0], "".join(code for code in CODE if "jsofar.guard(" in code)
 agents.set_tracing_disabled(True)
 
 
@@ -27,33 +28,89 @@ def local_model(provider, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "none")
 
 
-@pytest.mark.parametrize(
-    "run",
-    [
-        lambda names: names["pydantic_agent"].run("Pay."),
-        lambda names: agents.Runner.run(names["openai_agent"], "Pay."),
-    ],
-    ids=["pydantic-ai", "agents"],
-)
-@pytest.mark.parametrize(("text", "may_run"), [(scripted.WHOLE, True), ("", False)])
-def test_the_guarded_agents_run_only_a_whole_call(provider, run, text, may_run):
-    def pay(amount: int = 0) -> str:
-        """Pays."""
-        paid.append(amount)
-        return "paid"
-
-    paid, names = [], {"pay": pay}
-    provider.body = scripted.chat(text, "tool_calls" if may_run else "length")
-    exec(GUARD, names)  # noqa: S102
-    with contextlib.nullcontext() if may_run else pytest.raises(jsofar.Refused):
-        asyncio.run(run(names))
-    assert paid == ([150] if may_run else [])
+POEM = '{"text": "Roses are red"}'
+endings = pytest.mark.parametrize("is_whole", [True, False], ids=["whole", "cut"])
 
 
-def test_the_langchain_agent_is_told_why(provider):
-    provider.body, names = scripted.chat(scripted.CUT, "length"), {}
-    exec(LANGCHAIN, names)  # noqa: S102
-    assert "token limit" in names["result"]["messages"][-1].text
+@pytest.fixture
+def written(provider, is_whole):
+    """The texts that the guide's tool is run with."""
+    ending = (POEM, "tool_calls") if is_whole else (POEM[:-6], "length")
+    provider.body = scripted.chat(*ending, name="write")
+    return []
+
+
+def run_section(heading, written):
+    def write(text: str) -> str:
+        """Saves a document."""
+        written.append(text)
+        return "Saved."
+
+    names = {}
+    exec(guide_code("Use it with a framework"), names)  # noqa: S102
+    names["write"] = write
+    exec(guide_code(heading), names)  # noqa: S102
+    return names
+
+
+def test_every_section_with_python_is_run_by_a_test():
+    tests = "".join(path.read_text() for path in Path(__file__).parent.glob("test_*.py"))
+    assert [heading for heading in GUIDE if guide_code(heading) and f'("{heading}"' not in tests] == []
+
+
+@endings
+def test_the_langchain_agent_shows_its_call_and_is_told_why(written, is_whole, capsys):
+    answer = run_section("LangChain and LangGraph", written)["result"]["messages"][-1].text
+    assert written == ["Roses are red"] * 2 * is_whole
+    assert ("Saved." if is_whole else "token limit") in answer
+    assert "{'write': {'text': 'Roses'}}" in capsys.readouterr().out
+
+
+@endings
+@pytest.mark.filterwarnings("ignore:State was provided")
+def test_the_pydantic_ai_server_shows_its_call_and_runs_only_a_whole_one(written, is_whole):
+    client = Client(None)
+    client.post(run_section("pydantic-ai", written)["app"])
+    assert written == ["Roses are red"] * is_whole
+    assert "Roses" in client.documents
+    assert client.documents[-1] == ("Roses are red" if is_whole else "old")
+    assert is_whole or "token limit" in client.events[-1]["message"]
+
+
+@endings
+def test_the_openai_agent_shows_its_call_and_runs_only_a_whole_one(written, is_whole, capsys):
+    asyncio.run(run_section("The OpenAI Agents SDK", written)["main"]())
+    printed = capsys.readouterr().out
+    assert written == ["Roses are red"] * is_whole
+    assert ("{'write': {'text': 'Roses'}}" in printed, "Nothing was run" in printed) == (True, not is_whole)
+
+
+@endings
+def test_the_providers_sdk_gives_only_a_whole_call(written, is_whole, capsys):
+    run_section("The providers' own SDKs", written)
+    printed = capsys.readouterr().out
+    assert "{'write': {'text': 'Roses'}}" in printed
+    assert (f"Whole: {POEM}" in printed, "Nothing was run" in printed) == (is_whole, not is_whole)
+
+
+def test_the_claude_agent_sdks_messages_are_shown(monkeypatch, capsys):
+    """The SDK drives a program of its own, so a stand-in gives its messages."""
+
+    @dataclasses.dataclass
+    class StreamEvent:
+        event: dict
+        parent_tool_use_id: str | None = None
+
+    async def query(*, prompt, options):
+        assert options.include_partial_messages
+        body = scripted.anthropic(POEM, "tool_calls")({"messages": [{"content": prompt}], "stream": True})
+        for event in re.findall(rb"data: (.*)", body):
+            yield StreamEvent(json.loads(event))
+
+    sdk = SimpleNamespace(query=query, ClaudeAgentOptions=SimpleNamespace)
+    monkeypatch.setitem(sys.modules, "claude_agent_sdk", sdk)
+    asyncio.run(run_section("The Claude Agent SDK", [])["main"]())
+    assert capsys.readouterr().out.splitlines()[-1] == "{'pay': {'text': 'Roses are red'}}"
 
 
 @pytest.mark.parametrize(

@@ -2,16 +2,15 @@
 
 import asyncio
 import json
-import re
 import uuid
 
+import jsofar
 import pydantic_ai
 import pytest
 from ag_ui.core import StateSnapshotEvent
 from ag_ui_langgraph import LangGraphAgent
 from agui_client import MAPPING, Client
-from conftest import EXAMPLES
-from fastapi.testclient import TestClient
+from conftest import guide_code
 from jsofar import _waiting
 from jsofar.langchain import Gate
 from langchain.agents import AgentState, create_agent
@@ -220,14 +219,7 @@ def test_only_who_has_the_draft_gets_what_it_covers():
 
 
 def test_the_guides_server_runs():
-    guide = (EXAMPLES.parent / "docs/guides/frameworks.md").read_text()
-    [code] = [
-        code for code in re.findall(r"```python\n(.*?)```", guide, re.DOTALL) if "predict_state(" in code
-    ]
-    names, client = {"agent": graph_of([(WHOLE, "tool_calls")])}, Client(None)
-    exec(code, names)  # noqa: S102
-    input = {"threadId": "t", "runId": "r", "state": client.state, "tools": [], "context": []}
-    input |= {"messages": [{"id": "m", "role": "user", "content": "Write."}], "forwardedProps": {}}
-    for frame in TestClient(names["app"]).post("/agent", json=input).text.split("\n\n")[:-1]:
-        client.apply(json.loads(frame.removeprefix("data: ")))
+    names, client = {"jsofar": jsofar, "agent": graph_of([(WHOLE, "tool_calls")])}, Client(None)
+    exec(guide_code("Any AG-UI agent"), names)  # noqa: S102
+    client.post(names["app"])
     assert client.documents == [*GROWTH, "ABC"]
