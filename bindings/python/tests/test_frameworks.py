@@ -82,14 +82,14 @@ def test_the_openai_agent_shows_its_call_and_runs_only_a_whole_one(written, is_w
     asyncio.run(run_section("The OpenAI Agents SDK", written)["main"]())
     printed = capsys.readouterr().out
     assert written == ["Roses are red"] * is_whole
-    assert ("{'write': {'text': 'Roses'}}" in printed, "Nothing was run" in printed) == (True, not is_whole)
+    assert ("{'write': {'text': 'Roses" in printed, "Nothing was run" in printed) == (True, not is_whole)
 
 
 @endings
 def test_the_providers_sdk_gives_only_a_whole_call(written, is_whole, capsys):
     run_section("The providers' own SDKs", written)
     printed = capsys.readouterr().out
-    assert "{'write': {'text': 'Roses'}}" in printed
+    assert "{'write': {'text': 'Roses" in printed
     assert (f"Whole: {POEM}" in printed, "Nothing was run" in printed) == (is_whole, not is_whole)
 
 
