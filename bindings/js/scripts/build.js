@@ -1,21 +1,18 @@
 // Builds the WebAssembly module: as a file, and as JavaScript that no bundler or loader needs to know of.
 
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 
-import { asText } from "./as-text.js";
 import { TARGET, toolchain } from "./toolchain.js";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 const BUILD = "../../target/wasm";
 // Panic messages name source files. Keep those names short, and free of the builder's folders.
 const remaps = [`${homedir()}=~`, "bindings/js/wasm/="].map((remap) => `--remap-path-prefix=${remap}`);
-// Constants lie after the stack, and an address below 1 MiB is shorter.
-const SMALL_STACK = "-Clink-arg=-zstack-size=786432";
-const env = { ...toolchain(), CARGO_ENCODED_RUSTFLAGS: [...remaps, SMALL_STACK].join("\x1f") };
+const env = { ...toolchain(), CARGO_ENCODED_RUSTFLAGS: remaps.join("\x1f") };
 // npm wants a version in its own file, so that is copied from the one in Cargo.toml.
 const version = /^version = (".*")$/m.exec(readFileSync("../../Cargo.toml", "utf8"))?.[1];
 const manifest = readFileSync("package.json", "utf8");
@@ -25,22 +22,12 @@ rmSync("dist", { recursive: true, force: true });
 mkdirSync("dist/wasm", { recursive: true });
 for (const licence of ["LICENSE-APACHE", "LICENSE-MIT"]) copyFileSync(`../../${licence}`, `dist/${licence}`);
 
-// Like functions compress better side by side, and binaryen sorts them by their names.
-const SORT = "--reorder-functions-by-name";
-const hasBinaryen = spawnSync("wasm-opt", ["--help"], { env }).stdout?.includes(SORT);
-if (hasBinaryen) env.CARGO_PROFILE_WASM_STRIP = "debuginfo";
-else console.error("A recent wasm-opt, from binaryen, would make the module smaller.");
-
 const flags = ["--locked", "--target", TARGET, "--target-dir", BUILD, "--profile", "wasm"];
 execFileSync("cargo", ["build", "--package", "jsofar-wasm", ...flags], { env, stdio: "inherit" });
-const [built, shipped] = [`${BUILD}/${TARGET}/wasm/jsofar_wasm.wasm`, "dist/wasm/reader.wasm"];
-const features = ["bulk-memory", "nontrapping-float-to-int", "sign-ext"].map((feature) => `--enable-${feature}`);
-const passes = ["-Oz", "--one-caller-inline-max-function-size=100", "--zero-filled-memory", SORT, "--strip-producers", "--converge"];
-if (hasBinaryen) execFileSync("wasm-opt", [...passes, ...features, built, "-o", shipped], { env, stdio: "inherit" });
-else copyFileSync(built, shipped);
+const binary = readFileSync(`${BUILD}/${TARGET}/wasm/jsofar_wasm.wasm`);
+writeFileSync("dist/wasm/reader.wasm", binary);
 
-const binary = readFileSync(shipped);
-const inline = `import { bytesOf } from "./text.js";\nexport default () => new WebAssembly.Module(bytesOf("${asText(binary)}"));\n`;
+const inline = `import { bytesOf } from "./base64.js";\nexport default () => new WebAssembly.Module(bytesOf("${binary.toString("base64")}"));\n`;
 writeFileSync("dist/wasm/inline.js", inline);
 // Edge runtimes compile no bytes at run time: their bundlers import the file as a module.
 for (const [runtime, query] of [["workerd", ""], ["edge-light", "?module"]]) {

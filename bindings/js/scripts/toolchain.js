@@ -8,7 +8,7 @@ import { fileURLToPath } from "node:url";
 export const TARGET = "wasm32-unknown-unknown";
 const CONDA_PREFIX = fileURLToPath(new URL("../../../target/wasm-toolchain", import.meta.url));
 // conda-forge's standard library needs its own compiler.
-const CONDA_PACKAGES = ["rust=1.96.0", `rust-std-${TARGET}=1.96.0`, "binaryen"];
+const CONDA_PACKAGES = ["rust=1.96.0", `rust-std-${TARGET}=1.96.0`];
 
 /** @returns {NodeJS.ProcessEnv} */
 export function toolchain() {

@@ -1,7 +1,7 @@
 //! A value's changes as 16-bit words, which `src/reader/operations.ts` applies.
 //!
 //! A word has an operation in its low four bits. A text follows as its length in two words and its units.
-//! So does a number, since JavaScript can read one without a table of powers that adds 12 KB here.
+//! So does a number, which the parser keeps as text.
 
 use jsofar::{Change, Kind, Mark, Partial, Segment};
 
