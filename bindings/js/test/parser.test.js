@@ -177,3 +177,15 @@ test("finish gives what the text says, whatever was done to the value", () => {
     assert.deepEqual(parser.finish(), { a: [1] });
   }
 });
+
+test("numbers, escapes and look-alike keys show as JSON.parse reads them, in pieces of any length", () => {
+  const numbers = ["-0", "-0.0", "0.1", "0.0000000000003", "999999999999999", "-4169.27", "1.0000000000000002", "123456789.12345678", "12e2", "5E-3"];
+  const record = String.raw`{"abc": [${numbers}], "axc": "\u4F60\u00e9\ud83d\uDE00\/\b", "": null}`;
+  const text = `[${Array(20).fill(record)}]`;
+  for (const lengths of [[1], [7], [3, 16, 17], [text.length]]) {
+    const parser = new Parser();
+    for (let at = 0, turn = 0; at < text.length; turn++) parser.push(text.slice(at, (at += lengths[turn % lengths.length])));
+    assert.deepStrictEqual(parser.value, JSON.parse(text));
+    assert.deepStrictEqual(parser.finish(), JSON.parse(text));
+  }
+});

@@ -3,6 +3,7 @@
 // Each handler takes the index of the next unit in the delta, and gives the index after what it has read.
 
 import { ParseError } from "../errors.js";
+import { isHighSurrogate } from "../text.js";
 import { type Frame, pointerStep, type Tree } from "../tree.js";
 
 export const enum State {
@@ -15,11 +16,15 @@ const enum Fence { None, Opening, Inside, Closing, Closed }
 const enum Unit {
   Tab = 9, LineFeed = 10, Return = 13, Space = 32, Quote = 34, Plus = 43, Comma = 44, Minus = 45, Point = 46, Zero = 48, Nine = 57, Colon = 58,
   OpenBracket = 91, Backslash = 92, CloseBracket = 93, Backtick = 96, E = 101, F = 102, N = 110, T = 116, OpenBrace = 123, CloseBrace = 125,
+  A = 97, B = 98, R = 114, U = 117, Slash = 47,
 }
 
 const EXPECTED = ["the rest of a number, or what follows it", "the rest of true, false or null", "a closing ```", "a value", "a value or ']'",
   "a value", "a key in double quotes or '}'", "a key in double quotes", "':'", "',' or ']'", "',' or '}'", "a closing ```"];
 const OPENING = "```json";
+/** The digits of a number that is no longer, and the power of ten that divides them, are both exact. */
+const SHORT_NUMBER = 15;
+const KEY_SLOTS = 64;
 
 const isSpace = (unit: number): boolean => unit === Unit.Space || unit === Unit.LineFeed || unit === Unit.Return || unit === Unit.Tab;
 const hex = (unit: number): string => unit.toString(16).padStart(4, "0");
@@ -29,6 +34,24 @@ function printable(text: string, most: number): string {
   const characters = [...text.slice(0, 2 * most + 1)];
   return (characters.length > most ? `${characters.slice(0, most).join("")}…` : text)
     .replace(/[^ -~\xa0-\uffff]/g, (control) => (control === "\n" ? "\\n" : `\\u${hex(control.charCodeAt(0))}`));
+}
+
+function unescaped(unit: number): string | undefined {
+  switch (unit) {
+    case Unit.N: return "\n";
+    case Unit.Quote: return '"';
+    case Unit.Backslash: return "\\";
+    case Unit.T: return "\t";
+    case Unit.R: return "\r";
+    case Unit.Slash: return "/";
+    case Unit.B: return "\b";
+    case Unit.F: return "\f";
+  }
+}
+
+function hexDigit(unit: number): number | undefined {
+  if (unit >= Unit.Zero && unit <= Unit.Nine) return unit - Unit.Zero;
+  if ((unit | 32) >= Unit.A && (unit | 32) <= Unit.F) return (unit | 32) - Unit.A + 10;
 }
 
 function nextPart(part: Part, unit: number): Part | undefined {
@@ -50,6 +73,8 @@ export class Machine {
   extraBytes = 0;
   /** What has been read of a key, a number or a fence, or of a string since it was last shown. */
   text = "";
+  /** Only such a number can have digits that `JSON.parse` loses. */
+  hasLongNumber = false;
   readNumber: (literal: string) => unknown = Number;
   readonly #tree: Tree;
   readonly #lenient: boolean;
@@ -60,8 +85,16 @@ export class Machine {
   #key = "";
   #part = Part.Minus;
   #exponent = 0;
-  /** The `\u` escapes of one character so far, or what is still to come of a literal. */
-  #token = "";
+  /** A number's digits as an integer, and what to divide that by, which has its sign. */
+  #digits = 0;
+  #divisor = 1;
+  /** How many units of a literal, a fence, or the `\u` escapes of one character have been read. */
+  #read = 0;
+  #literal = "";
+  /** The digits of those escapes. */
+  #escaped = 0;
+  /** Recent keys. An engine looks a new string up among all its names, but one that has been a key only once. */
+  readonly #keys: string[] = new Array<string>(KEY_SLOTS).fill("");
   #fence = Fence.None;
 
   constructor(tree: Tree, lenient: boolean, letsKeysRepeat: boolean, maxDepth: number) {
@@ -81,7 +114,7 @@ export class Machine {
       const { state } = this;
       if (state === State.String) at = this.#string(delta, at);
       else if (state === State.Number) at = this.#number(delta, at);
-      else if (state < State.Value) at = this.#inToken(delta[at], at);
+      else if (state < State.Value) at = this.#inToken(delta.charCodeAt(at), at);
       else at = this.#betweenTokens(delta.charCodeAt(at), at);
     }
     this.offset += delta.length;
@@ -141,7 +174,9 @@ export class Machine {
       this.show();
       return this.#close();
     }
-    const key = (this.#key = this.text);
+    const { text } = this;
+    const slot = text === "" ? 0 : (text.length + 5 * text.charCodeAt(0) + 11 * text.charCodeAt(text.length - 1)) % KEY_SLOTS;
+    const key = (this.#key = this.#keys[slot] === text ? this.#keys[slot] : (this.#keys[slot] = text));
     this.#inKey = false;
     this.text = "";
     this.state = State.Colon;
@@ -150,32 +185,38 @@ export class Machine {
     }
   }
 
-  #inToken(character: string, at: number): number {
-    if (this.state === State.Fence) return this.#inFence(character, at);
-    if (this.state === State.UnicodeEscape) this.#unicodeEscape(character, at);
+  #inToken(unit: number, at: number): number {
+    if (this.state === State.Fence) return this.#inFence(String.fromCharCode(unit), at);
+    if (this.state === State.UnicodeEscape) this.#unicodeEscape(unit, at);
     else if (this.state === State.Literal) {
-      if (character !== this.#token[0]) this.#failUnit(character.charCodeAt(0), at);
-      if ((this.#token = this.#token.slice(1)) === "") this.#close();
-    } else if (character === "u") {
+      if (unit !== this.#literal.charCodeAt(this.#read)) this.#failUnit(unit, at);
+      if (++this.#read === this.#literal.length) this.#close();
+    } else if (unit === Unit.U) {
       this.state = State.UnicodeEscape;
-      this.#token = "\\u";
+      this.#read = 2;
+      this.#escaped = 0;
     } else {
-      this.text += '\n"\\/\b\f\r\t'['n"\\/bfrt'.indexOf(character)] ?? this.#failUnit(character.charCodeAt(0), at, "invalid_escape");
+      this.text += unescaped(unit) ?? this.#failUnit(unit, at, "invalid_escape");
       this.state = State.String;
     }
     return at + 1;
   }
 
-  #unicodeEscape(character: string, at: number): void {
-    const escape = (this.#token += character);
-    const isDigit = escape.length < 7 || escape.length > 8;
-    if (isDigit && !/[\da-f]/i.test(character)) this.#failUnit(character.charCodeAt(0), at, "invalid_escape");
-    // The first two digits decide whether it is the low half of a pair.
-    if (!(escape.length < 7 ? /^..(?!d[c-f])/i : /^.{6}\\(u([dD]([c-fC-F].*)?)?)?$/).test(escape)) this.failSurrogate(at);
-    if (escape.length === (/^..d[89ab]/i.test(escape) ? 12 : 6)) {
-      this.text += JSON.parse(`"${escape}"`) as string;
-      this.state = State.String;
+  /** Reads `\uXXXX`, or the twelve units of a pair. */
+  #unicodeEscape(unit: number, at: number): void {
+    const read = ++this.#read;
+    if (read === 7 || read === 8) {
+      if (unit !== (read === 7 ? Unit.Backslash : Unit.U)) this.failSurrogate(at);
+      return;
     }
+    const escaped = (this.#escaped = (this.#escaped << 4) | (hexDigit(unit) ?? this.#failUnit(unit, at, "invalid_escape")));
+    // The first two digits decide whether it is the low half of a pair.
+    const isLow = (escaped & 0xfc) === 0xdc;
+    if (read === 4 ? isLow : read === 9 ? (escaped & 0xf) !== 0xd : read === 10 && !isLow) this.failSurrogate(at);
+    if (read === 12) this.text += String.fromCharCode(escaped >>> 16, escaped & 0xffff);
+    else if (read === 6 && !isHighSurrogate(escaped)) this.text += String.fromCharCode(escaped);
+    else return;
+    this.state = State.String;
   }
 
   #number(delta: string, start: number): number {
@@ -184,6 +225,8 @@ export class Machine {
       const unit = delta.charCodeAt(at);
       const part = nextPart(this.#part, unit);
       if (part === undefined) break;
+      if (part <= Part.Fraction) this.#digits = this.#digits * 10 + (unit - Unit.Zero);
+      if (part === Part.Fraction) this.#divisor *= 10;
       if (part === Part.PositiveExponent || part === Part.ExponentPlus) this.#checkExponent(part, unit, this.text + delta.slice(start, at + 1), at);
       this.#part = part;
     }
@@ -212,8 +255,10 @@ export class Machine {
   }
 
   #endNumber(at: number): void {
-    const number = this.readNumber(this.text);
-    this.#checkRange(Number(number), at);
+    const isShort = this.#part <= Part.Fraction && this.text.length <= SHORT_NUMBER;
+    this.hasLongNumber ||= !isShort;
+    const number = isShort ? this.#digits / this.#divisor : this.readNumber(this.text);
+    if (!isShort) this.#checkRange(Number(number), at);
     this.#tree.addLeaf(this.#key, number, false);
     this.text = "";
     this.state = this.#afterChild;
@@ -246,6 +291,8 @@ export class Machine {
     else if (unit === Unit.Minus || (unit >= Unit.Zero && unit <= Unit.Nine)) {
       this.state = State.Number;
       this.#part = Part.Minus;
+      this.#digits = 0;
+      this.#divisor = unit === Unit.Minus ? -1 : 1;
       if (unit !== Unit.Minus) return at;
       this.text = "-";
     } else if (unit === Unit.OpenBrace || unit === Unit.OpenBracket) {
@@ -257,7 +304,8 @@ export class Machine {
     } else if (unit === Unit.T || unit === Unit.F || unit === Unit.N) {
       const value = unit === Unit.N ? null : unit === Unit.T;
       this.#tree.addLeaf(this.#key, value, true);
-      this.#token = String(value).slice(1);
+      this.#literal = value === null ? "null" : value ? "true" : "false";
+      this.#read = 1;
       this.state = State.Literal;
     } else if (unit === Unit.Backtick && this.#lenient && this.#afterChild === State.AfterRoot && this.#fence === Fence.None) {
       return this.#startFence(Fence.Opening, at);
@@ -274,14 +322,14 @@ export class Machine {
   #startFence(fence: Fence, at: number): number {
     this.state = State.Fence;
     this.#fence = fence;
-    this.#token = "";
+    this.#read = 0;
     return at;
   }
 
   #inFence(character: string, at: number): number {
-    const [read, isOpening] = [this.#token.length, this.#fence === Fence.Opening];
+    const [read, isOpening] = [this.#read, this.#fence === Fence.Opening];
     if (character.toLowerCase() === OPENING[read]) {
-      this.#token += character;
+      this.#read++;
       if (!isOpening && read === 2) [this.state, this.#fence] = [State.AfterRoot, Fence.Closed];
       return at + 1;
     }

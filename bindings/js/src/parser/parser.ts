@@ -119,11 +119,12 @@ export class Parser<Schema extends StandardSchema | undefined = undefined, const
 
   /** What is acted on comes from the text, whatever has been done to the value that was shown. */
   #readAfresh(): unknown {
-    if (!this.#options.lenient) return parseExactly(this.#input.text);
+    const { text } = this.#input;
+    if (!this.#options.lenient) return this.#machine.hasLongNumber ? parseExactly(text) : JSON.parse(text);
     const tree = new Tree();
     const machine = machineFor(tree, this.#options);
     machine.readNumber = exactNumber;
-    machine.run(`${this.#input.text} `);
+    machine.run(`${text} `);
     return tree.value;
   }
 
