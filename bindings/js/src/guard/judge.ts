@@ -14,7 +14,7 @@ export interface GuardOptions extends Omit<Limits, "lenient"> {
 }
 
 /** A snapshot may copy one member for this many bytes of the body, which keeps the cost linear. */
-const BYTES_PER_MEMBER = 4;
+const BYTES_PER_MEMBER = 16;
 /** A change that was too costly to show at once is shown after this long. */
 const LONGEST_DELAY_MS = 100;
 
@@ -45,7 +45,7 @@ export class Judge extends PredictedState<undefined> {
     const passed = this.#run(Command.Push, chunk);
     if (this.#onState) {
       this.#bytesSinceShown += chunk.length;
-      if (this.#bytesSinceShown >= BYTES_PER_MEMBER * this.width) this.#show();
+      if (this.#bytesSinceShown >= BYTES_PER_MEMBER * this.snapshotCost) this.#show();
       else this.#timer ??= setTimeout(() => this.#show(), LONGEST_DELAY_MS);
     }
     return passed;

@@ -80,7 +80,7 @@ export class Reader<T extends Tools | undefined = undefined, A extends StandardS
         }
         if (due) clearTimeout(timer);
         const earlier = shown;
-        [shown, debt, due] = [this.snapshot(), this.width, undefined];
+        [shown, debt, due] = [this.snapshot(), this.snapshotCost, undefined];
         isLeft = true;
         if (shown !== earlier) yield shown;
         isLeft = false;

@@ -18,6 +18,7 @@ declare global {
 type KeyStatus = "base" | "predicted" | "committed";
 /** An array copies this many elements in the time that an object takes for one member. */
 const ELEMENTS_PER_MEMBER = 16;
+const SMALL_OBJECT = 16;
 const STATUSES: Record<Status, KeyStatus | undefined> = {
   [Status.Removed]: undefined,
   [Status.Base]: "base",
@@ -167,13 +168,16 @@ export abstract class PredictedState<T, A = undefined, W extends string = never>
     return { ...call, arguments: this.validation.tools ? this.validation.values.get(call.step) : parseExactly(call.text) };
   }
 
-  /** What a snapshot costs, in members of an object. @internal */
-  protected get width(): number {
+  /**
+   * What a snapshot costs, in members of a small object. A member of a large one costs more, since that is a hash
+   * table and outgrows the caches. @internal
+   */
+  protected get snapshotCost(): number {
     let width = this.#keys.size;
     for (const tree of this.#predicted.values()) {
       for (const { isArray, size } of tree.frames) width += isArray ? size / ELEMENTS_PER_MEMBER : size;
     }
-    return width;
+    return width * Math.max(1, Math.sqrt(width / SMALL_OBJECT));
   }
 
   #catchUp(): void {
