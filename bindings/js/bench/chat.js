@@ -2,7 +2,8 @@
 
 import { readFileSync } from "node:fs";
 
-import { available, chatPages, deltasOf, OPENING } from "../test/chat/page.js";
+import { available, deltasOf, OPENING } from "../test/chat/chunks.js";
+import { chatPages } from "../test/chat/page.js";
 
 const BATCH = 25;
 const text = readFileSync(new URL("../../../benches/workloads/document.json", import.meta.url), "utf8");

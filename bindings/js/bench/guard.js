@@ -10,7 +10,7 @@ import { guard } from "jsofar/guard";
 import { Reader } from "jsofar/reader";
 import OpenAI from "openai";
 
-const ROUNDS = 15;
+const ROUNDS = 9;
 const HEAD = { id: "chatcmpl-0123456789abcdefghijklmnopqrs", object: "chat.completion.chunk", created: 1798000000, model: "gpt-4.1-mini" };
 const REQUEST = { model: "m", messages: [], tools: [{ type: "function", function: { name: "f" } }], stream: true };
 const text = readFileSync(new URL("../../../benches/workloads/records.json", import.meta.url), "utf8");

@@ -1,30 +1,17 @@
 // Times each way to show a streaming value, as a ratio to joining the deltas and calling `JSON.parse` once.
 
-import { readFileSync } from "node:fs";
-
 import { JSONParser } from "@streamparser/json";
-import { parsePartialJson } from "ai";
 import { Parser } from "jsofar";
 import { parse as river } from "jsonriver";
 import { parse as partialJson } from "partial-json";
 
-import { fastest, report } from "./timing.js";
+import { compare, estimated } from "./timing.js";
+import { cut, WORKLOADS } from "./workloads.js";
 
-/** Seeded pieces of 1 to 8 UTF-16 units. @param {string} text @returns {string[]} */
-function cut(text) {
-  const pieces = [];
-  for (let at = 0, seed = 1; at < text.length; ) {
-    seed = (Math.imul(seed, 1664525) + 1013904223) >>> 0;
-    pieces.push(text.slice(at, (at += 1 + (seed >>> 29))));
-  }
-  return pieces;
-}
-
-/** @typedef {Record<string, (deltas: string[]) => unknown>} Contenders */
+/** @typedef {import("./timing.js").Contenders} Contenders */
 
 /** @type {Contenders} */
 const linear = {
-  floor: (deltas) => JSON.parse(deltas.join("")),
   value(deltas) {
     const parser = new Parser();
     let shown;
@@ -62,17 +49,5 @@ const linear = {
   },
 };
 
-/** @param {(text: string) => unknown} parse */
-const parseAgain = (parse) => async (/** @type {string[]} */ deltas) => {
-  let text = "";
-  for (const delta of deltas) await parse((text += delta));
-};
-
-/** @type {Contenders} */
-const quadratic = { "partial-json": parseAgain(partialJson), "AI SDK": parseAgain(parsePartialJson) };
-
-for (const workload of ["document", "records"]) {
-  const deltas = cut(readFileSync(new URL(`../../../benches/workloads/${workload}.json`, import.meta.url), "utf8"));
-  const times = { ...(await fastest(linear, deltas, 150)), ...(process.argv.includes("--quick") ? {} : await fastest(quadratic, deltas, 1)) };
-  report(workload, times);
-}
+const contenders = { ...linear, "partial-json": estimated(partialJson, 1), "AI SDK": estimated(async (text) => (await import("ai")).parsePartialJson(text), 1) };
+await compare(WORKLOADS, cut, (deltas) => JSON.parse(deltas.join("")), contenders);

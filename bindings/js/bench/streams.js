@@ -1,13 +1,12 @@
 // Times each way to read one call's events, as a ratio to `JSON.parse` of each.
 
-import { readFileSync } from "node:fs";
-
 import { readUIMessageStream } from "ai7";
 import { withToolInputs } from "jsofar/chat";
 import { Reader } from "jsofar/reader";
 
-import { available, deltasOf, OPENING } from "../test/chat/page.js";
-import { fastest, report } from "./timing.js";
+import { available, deltasOf, OPENING } from "../test/chat/chunks.js";
+import { compare } from "./timing.js";
+import { textOf, WORKLOADS } from "./workloads.js";
 
 /** @param {string} text @returns {object[]} */
 function chatEvents(text) {
@@ -35,35 +34,40 @@ async function readMessage(stream) {
   for await (const message of readUIMessageStream({ stream })) void message;
 }
 
-for (const workload of ["document", "records"]) {
-  const text = readFileSync(new URL(`../../../benches/workloads/${workload}.json`, import.meta.url), "utf8");
+/** @param {string} workload */
+function streamsOf(workload) {
+  const text = textOf(workload);
   const texts = chatEvents(text).map((event) => JSON.stringify(event));
   const [objects, frames] = [texts.map((event) => JSON.parse(event)), texts.map((event) => new TextEncoder().encode(`data: ${event}\n\n`))];
-  const chunks = [...OPENING, ...deltasOf(text, 5), available(JSON.parse(text))];
-  const transport = withToolInputs({ sendMessages: async () => ReadableStream.from(chunks) });
-  /** @param {"push" | "pushEvent"} method @param {unknown[]} items */
-  const fed = (method, items) => () => {
-    const reader = new Reader();
-    for (const item of items) void (reader[method](item), reader.state);
-    finish(reader);
-  };
-  const linear = {
-    floor: () => texts.forEach((event) => JSON.parse(event)),
-    "push(bytes) and state": fed("push", frames),
-    "pushEvent and state": fed("pushEvent", objects),
-    follow: () => follow(frames),
-    "AI SDK, wrapped": async () => readMessage(await transport.sendMessages({})),
-  };
-  const quadratic = process.argv.includes("--quick") ? {} : { "AI SDK": () => readMessage(ReadableStream.from(chunks)) };
-  report(workload, { ...(await fastest(linear, undefined, 15)), ...(await fastest(quadratic, undefined, 1)) });
+  return { texts, objects, frames, chunks: [...OPENING, ...deltasOf(text, 5), available(JSON.parse(text))] };
 }
 
+/** @param {"push" | "pushEvent"} method @param {unknown[]} items */
+function feed(method, items) {
+  const reader = new Reader();
+  for (const item of items) void (reader[method](item), reader.state);
+  finish(reader);
+}
+
+/** @param {{ texts: string[] }} streams */
+const floor = ({ texts }) => texts.forEach((event) => JSON.parse(event));
+await compare(WORKLOADS, streamsOf, floor, {
+  "push(bytes) and state": ({ frames }) => feed("push", frames),
+  "pushEvent and state": ({ objects }) => feed("pushEvent", objects),
+  "follow on bytes": ({ frames }) => follow(frames),
+  "AI SDK, wrapped": async ({ chunks }) => readMessage(await withToolInputs({ sendMessages: async () => ReadableStream.from(chunks) }).sendMessages({})),
+});
+await compare(["document"], streamsOf, floor, { "AI SDK": ({ chunks }) => readMessage(ReadableStream.from(chunks)) });
+
+/** All have five digits, so that ten times as many make ten times the text. @param {number} count */
+const ids = (count) => Array.from({ length: count }, (_, index) => 10_000 + index);
 /** @type {Record<string, (size: number) => unknown>} */
 const shapes = {
-  rows: (size) => ({ rows: Array.from({ length: size }, (_, id) => ({ id, name: `Item number ${id}`, tags: ["new"] })) }),
-  keys: (size) => Object.fromEntries(Array.from({ length: size }, (_, id) => [`key ${id}`, id])),
+  rows: (size) => ({ rows: ids(size).map((id) => ({ id, name: `Item number ${id}`, tags: ["new"] })) }),
+  keys: (size) => Object.fromEntries(ids(size).map((id) => [`key ${id}`, id])),
+  numbers: (size) => ({ numbers: ids(size) }),
+  string: (size) => ({ text: ids(size).join(" and ") }),
 };
-for (const [name, shape] of Object.entries(shapes)) {
-  const [small, large] = [2000, 20_000].map((size) => chatEvents(JSON.stringify(shape(size))));
-  report(name, await fastest({ floor: () => follow(small), "follow, ten times more": () => follow(large) }, undefined, 3));
-}
+/** @param {string} shape */
+const twoSizes = (shape) => [2000, 20_000].map((size) => chatEvents(JSON.stringify(shapes[shape](size))));
+await compare(Object.keys(shapes), twoSizes, ([small]) => follow(small), { "follow, ten times more": ([, large]) => follow(large) });

@@ -9,7 +9,8 @@ import { useSoFar } from "jsofar/react";
 import { createElement } from "react";
 import { renderToString } from "react-dom/server";
 
-import { available, chatPages, deltasOf, OPENING } from "./chat/page.js";
+import { available, deltasOf, OPENING } from "./chat/chunks.js";
+import { chatPages } from "./chat/page.js";
 import { collect } from "./streams.js";
 
 const START = [...OPENING, ...deltasOf('{"n": 12, "document": "Hello', 3)];
