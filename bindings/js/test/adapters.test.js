@@ -126,8 +126,8 @@ test("AG-UI: interleaved chunks each get their own arguments", () => {
 
 test("AI SDK: each call of each step gets one verdict", () => {
   const predictor = new AiSdkPredictor();
-  const [start, end] = ["tool-input-start", "tool-input-available"].map((type) => ({ type, toolCallId: "a", toolName: "f", input: {} }));
-  const parts = [start, { type: "tool-input-delta", toolCallId: "a", inputTextDelta: "{}" }, end, { type: "finish-step" }, { type: "start-step" }, start, { type: "error" }, end, { type: "finish", finishReason: "stop" }];
+  const [start, end] = ["tool-input-start", "tool-input-available"].map((type) => ({ type, toolCallId: "a", toolName: "f", input: { x: 1 } }));
+  const parts = [start, { type: "tool-input-delta", toolCallId: "a", inputTextDelta: '{"x": 1}' }, end, { type: "finish-step" }, { type: "start-step" }, start, { type: "error" }, end, { type: "finish", finishReason: "stop" }];
   assert.deepEqual(parts.flatMap((part) => predictor.receive(part)).map((call) => call.status), ["ready", "refused"]);
 });
 
