@@ -44,9 +44,10 @@ export async function compare(workloads, inputOf, baseline, contenders) {
     for (const each of workloads) for (const contender in contenders) execFileSync(process.execPath, [script, each, contender], { stdio: "inherit" });
   } else if (workloads.includes(workload) && name in contenders) {
     const input = inputOf(workload);
-    // The baseline goes first, so that it pays for none of the contender's garbage.
-    const floor = await meanTime(() => baseline(input));
+    // Before the contender the baseline may still be cold, and after it, it may pay for its garbage. So the lesser counts.
+    const first = await meanTime(() => baseline(input));
     const time = (await meanTime(() => contenders[name](input))) * (contenders[name].scale?.(input) ?? 1);
+    const floor = Math.min(first, await meanTime(() => baseline(input)));
     console.log(workload.padEnd(16), name.padEnd(24), `${time.toFixed(2).padStart(10)} ms`, (time / floor).toFixed(2).padStart(10));
   }
 }
