@@ -4,14 +4,14 @@ mod support;
 
 use support::cases::Contender;
 use support::workloads::{DOCUMENT, RECORDS, cut, resized};
-use support::{contenders, timing};
+use support::{contenders, peers, timing};
 
 const SIZES: [usize; 7] = [1_000, 3_000, 10_000, 30_000, 100_000, 300_000, 1_000_000];
 /// Each with its colour and the largest size that it finishes in seconds.
 const LINES: [(&str, Contender, &str, usize); 5] = [
-    ("partial-json-fixer", contenders::partial_json_fixer, "#cc79a7", 100_000),
-    ("jiter", contenders::jiter, "#d55e00", 100_000),
-    ("actson (events only)", contenders::actson, "#e69f00", usize::MAX),
+    ("partial-json-fixer", peers::partial_json_fixer, "#cc79a7", 100_000),
+    ("jiter", peers::jiter, "#d55e00", 100_000),
+    ("actson (events only)", peers::actson, "#e69f00", usize::MAX),
     ("floor (shows nothing)", contenders::floor, "#777777", usize::MAX),
     ("jsofar", contenders::parser, "#0072b2", usize::MAX),
 ];

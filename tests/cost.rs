@@ -5,7 +5,7 @@
 mod workloads;
 
 use allocation_counter::measure;
-use jsofar::{AgUi, Parser, Reader};
+use jsofar::{AgUi, Parser, Predictor, Reader};
 use workloads::*;
 
 #[test]
@@ -39,6 +39,19 @@ fn a_push_allocates_only_when_a_buffer_is_full() {
         });
         assert!(counted.count_total < 30, "{} allocations in {} pushes", counted.count_total, pieces.len());
     }
+}
+
+#[test]
+fn a_small_call_takes_few_allocations() {
+    let pieces = cut(SMALL);
+    let counted = measure(|| {
+        let mut predictor = Predictor::new();
+        predictor.start(0, "write").unwrap();
+        pieces.iter().for_each(|piece| _ = predictor.push(0, piece).unwrap());
+        predictor.finish(0).unwrap();
+    });
+    println!("a small call: {} allocations", counted.count_total);
+    assert!(counted.count_total <= 99, "{} allocations", counted.count_total);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use super::workloads::{
     aws_frame, bedrock_payloads, calls_in_turns, chat_payloads, cohere_payloads, cut, cut_up_to, escaped,
     gemini_payloads, numbered, ollama_payloads, resized, responses_payloads, text_payloads,
 };
-use super::{awkward, contenders};
+use super::{awkward, contenders, peers};
 
 pub type Run = Box<dyn Fn()>;
 type Wrap = fn(&[&str]) -> Vec<String>;
@@ -60,10 +60,10 @@ pub fn groups() -> Vec<Group> {
                 on(&pieces, "Mirror", mirror, contenders::mirror),
                 on(&pieces, "Predictor", predictor, contenders::predictor),
                 on(&pieces, "Predictor, changes", None, contenders::predictor_reading_changes),
-                on(&pieces, "actson", None, contenders::actson),
-                on(&pieces, "jsonmodem", None, contenders::jsonmodem),
-                quadratic("jiter", contenders::jiter),
-                quadratic("partial-json-fixer", contenders::partial_json_fixer),
+                on(&pieces, "actson", None, peers::actson),
+                on(&pieces, "jsonmodem", None, peers::jsonmodem),
+                quadratic("jiter", peers::jiter),
+                quadratic("partial-json-fixer", peers::partial_json_fixer),
             ],
         });
         groups.push(Group {
@@ -71,7 +71,7 @@ pub fn groups() -> Vec<Group> {
             baseline: on(&whole, "floor", None, contenders::floor),
             cases: vec![
                 on(&whole, "Parser", one_push, contenders::parser),
-                on(&whole, "jiter", None, contenders::jiter),
+                on(&whole, "jiter", None, peers::jiter),
             ],
         });
     }

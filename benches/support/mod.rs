@@ -3,5 +3,6 @@
 pub mod awkward;
 pub mod cases;
 pub mod contenders;
+pub mod peers;
 pub mod timing;
 pub mod workloads;
