@@ -51,7 +51,7 @@ fn a_small_call_takes_few_allocations() {
         predictor.finish(0).unwrap();
     });
     println!("a small call: {} allocations", counted.count_total);
-    assert!(counted.count_total <= 99, "{} allocations", counted.count_total);
+    assert!(counted.count_total <= 9, "{} allocations", counted.count_total);
 }
 
 #[test]

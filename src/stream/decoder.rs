@@ -119,6 +119,7 @@ impl Decoder {
     }
 
     /// The error says what is wrong with a payload that is JSON.
+    #[inline(never)]
     fn decode(&mut self, frame: Frame<'_>, out: &mut impl Sink) -> Result<(), Option<WrongShape>> {
         if let Stage::Detecting(undetected) = &mut self.stage {
             let first = undetected

@@ -43,12 +43,25 @@ pub(super) struct Templates {
     templates: Vec<Template>,
     known: usize,
     last_used: usize,
+    window: Window,
+}
+
+/// What a payload has in a template's holes.
+#[derive(Default)]
+struct Filling {
+    text: Range<usize>,
+    has_escapes: bool,
+    sequence: Option<u64>,
 }
 
 /// Anthropic pads each event with a varying number of spaces before its last brace.
 #[inline]
 fn without_last_brace(payload: &[u8]) -> Option<&[u8]> {
-    payload.strip_suffix(b"}").map(<[u8]>::trim_ascii_end)
+    let payload = payload.strip_suffix(b"}")?;
+    // Counting them in one step spares a loop whose end cannot be predicted.
+    let spaces =
+        |last: &[u8; 16]| (u128::from_le_bytes(*last) ^ u128::from_le_bytes([b' '; 16])).leading_zeros() / 8;
+    Some(payload[..payload.len() - payload.last_chunk().map_or(0, spaces) as usize].trim_ascii_end())
 }
 
 impl Templates {
@@ -97,14 +110,22 @@ impl Templates {
 
     #[inline]
     pub fn apply<'a>(&'a mut self, frame: Frame<'a>) -> Option<Delta<'a>> {
-        let (payload, known) = (without_last_brace(frame.data)?, self.known);
+        let (payload, known) = (without_last_brace(frame.data)?, &self.templates[..self.known]);
         let mut place = self.last_used;
-        for _ in 0..known.min(TRIES) {
-            if let Some(delta) = self.templates[place].apply(frame.name, payload) {
+        for _ in 0..known.len().min(TRIES) {
+            let template = &known[place];
+            if let Some(Filling { text, has_escapes, sequence }) = template.fit(frame.name, payload) {
                 self.last_used = place;
-                return Some(delta);
+                let text = Piece::new(self.window.utf8(payload, text)?, has_escapes);
+                let word = |kept: &'a String| Some(kept.as_str()).filter(|kept| !kept.is_empty());
+                let key = Key {
+                    index: template.index,
+                    id: word(&template.call_id),
+                    name: word(&template.call_name),
+                };
+                return Some(Delta { channel: template.channel, key, text, sequence });
             }
-            place = if place + 1 == known { 0 } else { place + 1 };
+            place = if place + 1 == known.len() { 0 } else { place + 1 };
         }
         None
     }
@@ -112,19 +133,19 @@ impl Templates {
 
 impl Template {
     #[inline]
-    fn apply<'a>(&'a self, name: &[u8], mut rest: &'a [u8]) -> Option<Delta<'a>> {
+    fn fit(&self, name: &[u8], payload: &[u8]) -> Option<Filling> {
         // glibc's AVX-512 `memcmp` takes a hundred nanoseconds on the dangling pointer of an empty name.
         if !(name.is_empty() && self.name.is_empty()) && name != self.name {
             return None;
         }
-        let (mut text, mut sequence, mut matched) = (None, None, 0);
+        let (mut filling, mut rest, mut matched) = (Filling::default(), payload, 0);
         for (span, hole) in &self.holes {
             rest = rest.strip_prefix(self.payload.get(matched..span.start)?)?;
             let len = match (hole, rest) {
                 (Hole::Text, [b'"', ..]) => {
-                    let (end, has_escapes) = string_end(rest, 1)?;
-                    text = Some(Piece::new(std::str::from_utf8(&rest[1..end - 1]).ok()?, has_escapes));
-                    end
+                    let (start, (len, has_escapes)) = (payload.len() - rest.len(), string_end(rest, 1)?);
+                    (filling.text, filling.has_escapes) = (start + 1..start + len - 1, has_escapes);
+                    len
                 }
                 (Hole::Noise, [b'"', ..]) => {
                     string_end(rest, 1).filter(|(end, _)| rest[..*end].is_ascii())?.0
@@ -132,17 +153,35 @@ impl Template {
                 (Hole::Noise, [b'1'..=b'9', ..]) => whole_number(rest).1,
                 (Hole::Sequence, [b'1'..=b'9', ..]) => {
                     let (number, len) = whole_number(rest);
-                    sequence = Some(number);
+                    filling.sequence = Some(number);
                     len
                 }
                 _ => return None,
             };
             (rest, matched) = (&rest[len..], span.end);
         }
-        let word = |kept: &'a String| Some(kept.as_str()).filter(|kept| !kept.is_empty());
-        let key = Key { index: self.index, id: word(&self.call_id), name: word(&self.call_name) };
-        let text = text.filter(|text| !text.is_empty() && Some(rest) == self.payload.get(matched..))?;
-        Some(Delta { channel: self.channel, key, text, sequence })
+        // It is a brace or nothing after a padded delta, which is not worth a call of `memcmp`.
+        let tail = self.payload.get(matched..)?;
+        let ends_alike = if tail.len() < 2 { rest.iter().eq(tail) } else { rest == tail };
+        (ends_alike && !filling.text.is_empty()).then_some(filling)
+    }
+}
+
+/// `str::from_utf8` reads 16 aligned bytes in one step, but fewer one by one, and then mispredicts their end.
+#[derive(Clone, Debug, Default)]
+#[repr(align(8))]
+struct Window([u8; 16]);
+
+impl Window {
+    #[inline]
+    fn utf8<'a>(&'a mut self, payload: &'a [u8], text: Range<usize>) -> Option<&'a str> {
+        match (payload[..text.end].last_chunk(), self.0.len().checked_sub(text.len())) {
+            (Some(last), Some(start)) if last.is_ascii() => {
+                self.0 = *last;
+                std::str::from_utf8(&self.0).ok()?.get(start..)
+            }
+            _ => std::str::from_utf8(&payload[text]).ok(),
+        }
     }
 }
 

@@ -184,11 +184,14 @@ impl TurnBuilder {
     pub(super) fn charge(&mut self, bytes: usize) {
         self.retained += bytes;
         if self.retained > self.options.max_turn_bytes {
-            self.exceed(format!(
-                "the turn is over the limit of {} bytes (max_turn_bytes)",
-                self.options.max_turn_bytes
-            ));
+            self.exceed_the_turns_size();
         }
+    }
+
+    #[cold]
+    fn exceed_the_turns_size(&mut self) {
+        let limit = self.options.max_turn_bytes;
+        self.exceed(format!("the turn is over the limit of {limit} bytes (max_turn_bytes)"));
     }
 
     pub(super) fn refund(&mut self, bytes: usize) {

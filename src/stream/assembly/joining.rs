@@ -14,11 +14,9 @@ use crate::predict::CallStatus;
 use crate::stream::payload::{Piece, Seam};
 
 impl CallMut<'_> {
-    #[inline]
+    /// `piece` is not empty.
+    #[inline(always)]
     pub fn add_fragment(&mut self, piece: Piece<'_>, buffer: &mut String) {
-        if piece.is_empty() {
-            return;
-        }
         if self.is_free_text() {
             return self.add_free_text(piece, buffer);
         }
@@ -27,13 +25,13 @@ impl CallMut<'_> {
         let previous = &held.raw[if let Joining::MayRestart(at) = *joining { at } else { 0 }..];
         let repeats = text.starts_with(previous) && !previous.trim_ascii().is_empty();
         let was_sound = self.is_sound();
-        self.record_mut().joining = match joining {
+        match joining {
+            Joining::Plain | Joining::Cumulative if !repeats => {}
             Joining::SecondObject { .. } => return self.keep_raw(text),
-            Joining::Cumulative if repeats => return self.append(&text[previous.len()..]),
-            Joining::Cumulative => Joining::Cumulative,
-            _ if repeats && was_sound => Joining::MayRestart(held.raw.len()),
-            _ => Joining::Plain,
-        };
+            Joining::Cumulative => return self.append(&text[previous.len()..]),
+            _ if repeats && was_sound => self.record_mut().joining = Joining::MayRestart(held.raw.len()),
+            _ => self.record_mut().joining = Joining::Plain,
+        }
         self.append(text);
         if was_sound && !self.is_sound() {
             self.restart();
@@ -110,15 +108,15 @@ impl CallMut<'_> {
         self.draft().is_sound()
     }
 
-    #[inline]
+    #[inline(always)]
     fn keep_raw(&mut self, text: &str) {
         self.reopen();
         // Past its own limit, a call is refused already, and should not use up the turn's.
         if self.call().raw.len() <= self.builder.options.max_text_bytes
             || matches!(self.record().joining, Joining::SecondObject { .. })
         {
-            self.builder.charge(text.len());
             push_piece(&mut self.call_mut().raw, text);
+            self.builder.charge(text.len());
         }
     }
 

@@ -34,7 +34,7 @@ pub(crate) use outlook::Outlook;
 pub(crate) use record::Growth;
 
 use super::event::{CallEvent, Event, Key, RunEvent, Sink};
-use super::payload::Label;
+use super::payload::{Label, Piece};
 use super::turn::{Content, StepKind, on_one_line};
 use crate::gate::{Closure, Code, Ending, Failure, FinishReason, Issue, Reason, Stop};
 use crate::json::clip;
@@ -81,6 +81,7 @@ impl Sink for Assembly {
     fn emit(&mut self, event: Event<'_>) {
         match event {
             _ if self.builder.turn.is_over => self.apply_after_the_end(event),
+            Event::Call(key, CallEvent::Fragment(piece)) => self.add_fragment(key, piece),
             Event::Call(key, event) => self.apply_to_call(key, event),
             Event::Prose(prose, piece) => self.prose.write(prose, piece, &mut self.buffer, &mut self.builder),
             event => self.apply(event),
@@ -305,24 +306,31 @@ impl Assembly {
     }
 
     #[inline]
+    fn add_fragment(&mut self, key: Key<'_>, piece: Piece<'_>) {
+        self.prose.flush(&mut self.builder);
+        let Some(step) = self.router.route_fragment(key, piece, &mut self.builder) else { return };
+        if let Some(early) = &mut self.early {
+            early.note(step);
+        }
+        if !piece.is_empty() {
+            self.builder.settle_names_up_to(step);
+            self.builder.call_mut(step).add_fragment(piece, &mut self.buffer);
+        }
+    }
+
+    #[inline(never)]
     fn apply_to_call(&mut self, key: Key<'_>, event: CallEvent<'_>) {
         match event {
             CallEvent::Open(StepKind::ProviderCall) => self.prose.end_narration(&mut self.builder),
-            CallEvent::Open(_) | CallEvent::Fragment(_) | CallEvent::Restated(_) => {
-                self.prose.flush(&mut self.builder)
-            }
+            CallEvent::Open(_) | CallEvent::Restated(_) => self.prose.flush(&mut self.builder),
             _ => {}
         }
         let Some(step) = self.router.route(key, event, &mut self.builder) else { return };
-        if matches!(event, CallEvent::Fragment(piece) if !piece.is_empty()) {
-            self.builder.settle_names_up_to(step);
-        }
         if let Some(early) = &mut self.early {
             early.note(step);
         }
         let mut call = self.builder.call_mut(step);
         match event {
-            CallEvent::Fragment(piece) => call.add_fragment(piece, &mut self.buffer),
             CallEvent::FreeText(form, members) => call.take_free_text(form, members),
             CallEvent::ValueAt { path, value } => call.add_value(path, value, &mut self.buffer),
             CallEvent::FinalText(piece) => call.set_final_text(piece, &mut self.buffer),
@@ -366,7 +374,7 @@ impl Assembly {
             }
             CallEvent::Unproven(what) => call.evidence().note_lost_proof(what),
             CallEvent::RunByTheProvider => call.leave_to_the_provider(),
-            CallEvent::Open(_) | CallEvent::Restated(_) => {}
+            CallEvent::Open(_) | CallEvent::Fragment(_) | CallEvent::Restated(_) => {}
         }
     }
 

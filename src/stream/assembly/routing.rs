@@ -52,23 +52,32 @@ impl Router {
     }
 
     /// `None` for an event about no call, and past the limit on calls.
-    #[inline]
     pub fn route(&mut self, key: Key<'_>, event: CallEvent<'_>, builder: &mut TurnBuilder) -> Option<usize> {
         let indexed = key.index.and_then(|index| self.by_index.get(&index).copied());
-        let is_plain = |step: &usize| {
-            let origin = builder.record(*step).origin;
-            key.id.or(key.name).is_none() && origin.index == key.index && origin.unfinished_call().is_none()
-        };
         self.current = match event {
-            CallEvent::Fragment(piece) => {
-                indexed.filter(is_plain).or_else(|| self.infer(key, piece, builder))
-            }
             CallEvent::Open(kind) => self.start(key, kind, indexed, builder),
             CallEvent::Restated(position) => self.restate(key.id, position, builder),
             CallEvent::Objection(_) if key.id.is_some() => key.id.and_then(|id| self.by_id.get(id).copied()),
             _ if key.index.is_none() => self.current,
             _ => indexed,
         };
+        self.current
+    }
+
+    /// As [`route`](Self::route), for a fragment.
+    #[inline(always)]
+    pub fn route_fragment(
+        &mut self,
+        key: Key<'_>,
+        piece: Piece<'_>,
+        builder: &mut TurnBuilder,
+    ) -> Option<usize> {
+        let indexed = key.index.and_then(|index| self.by_index.get(&index).copied());
+        let is_plain = |step: &usize| {
+            let origin = &builder.record(*step).origin;
+            key.id.or(key.name).is_none() && origin.index == key.index && origin.unfinished_call().is_none()
+        };
+        self.current = indexed.filter(is_plain).or_else(|| self.infer(key, piece, builder));
         self.current
     }
 
@@ -122,6 +131,7 @@ impl Router {
     }
 
     /// For a fragment that its index alone does not place.
+    #[inline(never)]
     fn infer(&mut self, key: Key<'_>, piece: Piece<'_>, builder: &mut TurnBuilder) -> Option<usize> {
         if key.id.or(key.name).is_none() && piece.is_empty() {
             return None;

@@ -32,8 +32,7 @@ impl AgentSdk {
     /// Python's dataclasses have no `type`, so a message is known by its fields.
     #[inline]
     pub fn recognises(&self, payload: Field<'_>) -> bool {
-        let has_a_parent = |(key, _): (std::borrow::Cow<'_, [u8]>, _)| *key == *b"parent_tool_use_id";
-        self.has_begun || payload.members().any(has_a_parent)
+        self.has_begun || payload.has("parent_tool_use_id")
     }
 
     /// Whether the message has anything of the model's that can be read.

@@ -83,7 +83,7 @@ impl Envelopes {
             return Content::OfAnAgent(payload);
         }
         // Providers name their events too, but never send a list under a name.
-        let mut named = str::from_utf8(name).ok().filter(|_| payload.is_array()).and_then(row);
+        let mut named = payload.is_array().then(|| row(str::from_utf8(name).ok()?)).flatten();
         for _ in 0..DEEPEST {
             let Some((holds, data)) = named.take().map(|holds| (holds, payload)).or_else(|| parts(payload))
             else {
@@ -131,12 +131,14 @@ fn parts(payload: Field<'_>) -> Option<(Holds, Field<'_>)> {
             false => (Dialect::detect(first) == Some(Dialect::LangChain)).then_some((Holds::Payload, first)),
         };
     }
-    let [data, event, kind, namespace] = payload.fields(["data", "event", "type", "ns"]).ok()?;
-    match data.json() {
-        "" => None,
-        _ if data.is_object() && payload.members().nth(1).is_none() => Some((Holds::Payload, data)),
-        _ => Some((row(if namespace.is_array() { kind } else { event }.tag())?, data)),
+    if !payload.has("data") {
+        return None;
     }
+    let [data, event, kind, namespace] = payload.fields(["data", "event", "type", "ns"]).ok()?;
+    if data.is_object() && payload.members().nth(1).is_none() {
+        return Some((Holds::Payload, data));
+    }
+    Some((row(if namespace.is_array() { kind } else { event }.tag())?, data))
 }
 
 fn error_of(data: Field<'_>) -> &str {

@@ -168,7 +168,19 @@ impl<'a> Field<'a> {
     /// An object's members, with their keys; none of any other value.
     #[inline]
     pub fn members(self) -> impl Iterator<Item = (Cow<'a, [u8]>, Self)> {
-        if self.is_object() { self } else { self.absent() }.children().map(|member| (member.key(), member))
+        if self.is_object() { self } else { self.absent() }.children().map(
+            #[cfg_attr(not(target_family = "wasm"), inline(always))]
+            |member| (member.key(), member),
+        )
+    }
+
+    /// Whether it is an object with this member.
+    #[cfg_attr(not(target_family = "wasm"), inline(always))]
+    pub fn has(self, name: &str) -> bool {
+        let may_fit =
+            |token: &Token| (token.key_end - token.key_start) as usize == name.len() || token.key_has_escapes;
+        self.is_object()
+            && self.children().any(|member| may_fit(member.token()) && *member.key() == *name.as_bytes())
     }
 
     /// An array's elements; none if it is absent.

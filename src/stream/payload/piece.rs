@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::json::{push_piece, unescape};
+use crate::json::{plain_run, push_piece, unescape};
 
 #[derive(Clone, Copy, Debug)]
 pub(in crate::stream) enum Piece<'a> {
@@ -81,13 +81,13 @@ impl Stitcher {
         let mut seam = if self.high.is_some() { Seam::Joined } else { Seam::None };
         let (Piece::Plain(mut rest) | Piece::Escaped(mut rest)) = piece;
         while !rest.is_empty() {
-            let escape = rest.bytes().position(|byte| byte == b'\\' && matches!(piece, Piece::Escaped(_)));
-            let (unit, len) = match (escape, rest.as_bytes()) {
-                (Some(0), [_, b'u', ..]) => {
+            let (unit, len) = match (piece, rest.as_bytes()) {
+                (Piece::Plain(_), _) => (None, rest.len()),
+                (_, [b'\\', b'u', ..]) => {
                     (rest.get(2..6).and_then(|hex| u16::from_str_radix(hex, 16).ok()), 6)
                 }
-                (Some(0), [_, letter, ..]) => (unescape(*letter).map(|meaning| meaning as u16), 2),
-                _ => (None, escape.unwrap_or(rest.len()).max(1)),
+                (_, [b'\\', letter, ..]) => (unescape(*letter).map(|meaning| meaning as u16), 2),
+                (_, bytes) => (None, plain_run(bytes).max(1)),
             };
             match (self.high.take(), unit) {
                 (Some(high), Some(low @ 0xdc00..=0xdfff)) => {

@@ -228,8 +228,9 @@ impl Reader {
         self.outcome()
     }
 
+    #[inline]
     fn outcome(&self) -> Result<(), Issue> {
-        self.pipeline.assembly.builder.exceeded.clone().map_or(Ok(()), Err)
+        self.pipeline.assembly.builder.exceeded.as_ref().map_or(Ok(()), |issue| Err(issue.clone()))
     }
 
     /// The turn so far. O(1).
