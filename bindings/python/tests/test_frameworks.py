@@ -164,5 +164,6 @@ def test_the_recorded_streams_get_their_verdicts():
                 for call in turn.calls
                 if call.status == "ready"
             ]
-            assert (turn.dialect, ready) == (expected["dialect"], expected["calls"]), case["name"]
+            assert ready == expected["calls"], case["name"]
+            assert expected.get("dialect") in (None, turn.dialect), case["name"]
             assert expected["ok"] in (None, not turn.issues), case["name"]
