@@ -52,20 +52,23 @@ pub fn groups() -> Vec<Group> {
             is_quadratic: text.len() > 10_000,
             ..on(&pieces, name, None, contender)
         };
-        groups.push(Group {
-            name: format!("{name} in pieces"),
-            baseline: on(&pieces, "floor", None, contenders::floor),
-            cases: vec![
-                on(&pieces, "Parser", parser, contenders::parser),
-                on(&pieces, "Mirror", mirror, contenders::mirror),
-                on(&pieces, "Predictor", predictor, contenders::predictor),
-                on(&pieces, "Predictor, changes", None, contenders::predictor_reading_changes),
-                on(&pieces, "actson", None, peers::actson),
+        let mut cases = vec![
+            on(&pieces, "Parser", parser, contenders::parser),
+            on(&pieces, "Mirror", mirror, contenders::mirror),
+            on(&pieces, "Predictor", predictor, contenders::predictor),
+            on(&pieces, "Predictor, changes", None, contenders::predictor_reading_changes),
+            on(&pieces, "actson", None, peers::actson),
+        ];
+        // jsonmodem cannot read an escaped surrogate pair.
+        if [DOCUMENT, RECORDS, SMALL].contains(&text) {
+            cases.extend([
                 on(&pieces, "jsonmodem", None, peers::jsonmodem),
                 quadratic("jiter", peers::jiter),
                 quadratic("partial-json-fixer", peers::partial_json_fixer),
-            ],
-        });
+            ]);
+        }
+        let baseline = on(&pieces, "floor", None, contenders::floor);
+        groups.push(Group { name: format!("{name} in pieces"), baseline, cases });
         groups.push(Group {
             name: format!("{name} in one push"),
             baseline: on(&whole, "floor", None, contenders::floor),

@@ -168,9 +168,9 @@ impl Serialize for ToolCall {
 }
 
 #[cfg(feature = "schemars")]
-impl<T: serde::de::DeserializeOwned> crate::gate::Tool<T> {
-    /// The arguments to run a call with; `None` unless it is a ready call of this tool.
+impl<T: schemars::JsonSchema + serde::de::DeserializeOwned> crate::gate::Tool<T> {
+    /// The arguments to run a call with; `None` unless it is a ready call of this tool, and fits it.
     pub fn arguments(&self, call: &ToolCall) -> Option<T> {
-        T::deserialize(call.arguments().filter(|_| call.name == self.name())?).ok()
+        self.read(call.arguments().filter(|_| call.name == self.name())?)
     }
 }

@@ -94,3 +94,15 @@ fn every_declaration_reads_back_as_the_same_tool() {
     }
     assert!(Tool::<Vec<u8>>::new("list").is_err());
 }
+
+#[test]
+fn arguments_fit_the_tool_even_if_the_predictor_did_not_know_it() {
+    let plan = Tool::<Plan>::new("plan").unwrap();
+    for (text, fits) in [(TEXT, true), (&TEXT.replace("budget", "other"), false)] {
+        let mut predictor = Predictor::new();
+        predictor.start(0, "plan").unwrap();
+        predictor.push(0, text).unwrap();
+        predictor.finish(0).unwrap();
+        assert_eq!(plan.arguments(predictor.call(0).unwrap()).is_some(), fits);
+    }
+}

@@ -10,7 +10,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Schema, SchemaError, Tools};
-use crate::json::{Complete, Partial, SoFar};
+use crate::json::{Complete, Document, Partial, SoFar};
+use crate::options::Options;
 
 /// A tool whose arguments are the struct `T`. The struct gives its declaration for the request, a preview
 /// while a call streams, and the arguments at the end. A call is ready only if it deserializes.
@@ -69,6 +70,12 @@ impl<T: JsonSchema + DeserializeOwned> Tool<T> {
     /// `Option` or a [`Complete`]. `None` says that `T` itself is left out, or that a finished value does not fit.
     pub fn preview(&self, so_far: Partial<'_>) -> Option<T> {
         so_far.preview().ok().flatten()
+    }
+
+    /// Holds a whole value to the schema, since the reader that it comes from may not have had this tool.
+    pub(crate) fn read(&self, whole: Partial<'_>) -> Option<T> {
+        let respelled = self.schema.check_within(whole, Options::widest().max_tree_bytes(usize::MAX)).ok()?;
+        T::deserialize(respelled.as_ref().map_or(whole, Document::value)).ok()
     }
 }
 
