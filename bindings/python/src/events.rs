@@ -38,8 +38,8 @@ pub struct EventWriter {
     pub has_met_bytes: bool,
 }
 
-/// LangGraph pairs a message with metadata, and may label that with a namespace and a mode, in a tuple or a
-/// dict. What its other modes send is no event.
+/// The part of LangGraph's item that is worth writing. Its metadata, and the data of most of its stream modes, may
+/// be large or no JSON at all. The core opens whatever envelope is left.
 fn unwrapped(item: Bound<'_, PyAny>) -> PyResult<Option<Bound<'_, PyAny>>> {
     let py = item.py();
     let (mode, pair) = if let Ok(tuple) = item.cast::<PyTuple>() {
@@ -56,9 +56,11 @@ fn unwrapped(item: Bound<'_, PyAny>) -> PyResult<Option<Bound<'_, PyAny>>> {
     } else {
         return Ok(Some(item));
     };
-    let has_a_message =
-        pair.is_instance_of::<PyTuple>() && mode.map_or(Ok(true), |mode| mode.eq("messages"))?;
-    has_a_message.then(|| pair.get_item(0)).transpose()
+    match mode {
+        Some(mode) if !jsofar::Reader::opens_envelope(mode.str()?.to_str()?) => Ok(None),
+        _ if pair.is_instance_of::<PyTuple>() => pair.get_item(0).map(Some),
+        mode => Ok(mode.map(|_| item)),
+    }
 }
 
 impl EventWriter {

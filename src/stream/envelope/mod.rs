@@ -111,6 +111,10 @@ impl Envelopes {
     }
 }
 
+pub(super) fn may_hold_an_event(name: &str) -> bool {
+    !matches!(row(name), None | Some(Holds::Nothing))
+}
+
 fn row(name: &str) -> Option<Holds> {
     // A subgraph's namespace follows the bar.
     let name = name.split('|').next()?;

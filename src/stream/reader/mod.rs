@@ -229,6 +229,12 @@ impl Reader {
     }
 
     #[inline]
+    /// Whether a framework's stream mode of this name can matter, so that a host need not write the others as JSON.
+    #[doc(hidden)]
+    pub fn opens_envelope(name: &str) -> bool {
+        super::envelope::may_hold_an_event(name)
+    }
+
     fn outcome(&self) -> Result<(), Issue> {
         self.pipeline.assembly.builder.exceeded.as_ref().map_or(Ok(()), |issue| Err(issue.clone()))
     }
