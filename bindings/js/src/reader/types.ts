@@ -8,9 +8,10 @@ export type StateOf<T, A = undefined, W extends string = never> = (T extends Too
   (A extends StandardSchema ? { readonly answer?: SoFar<InputOf<A>, W> } : unknown) &
   Readonly<Record<string, unknown>>;
 
-/** Which state key shows which argument, as CopilotKit or AG-UI writes it. An empty one predicts nothing. */
+/** Which state key shows which argument, as CopilotKit, Microsoft Agent Framework or AG-UI writes it. An empty one predicts nothing. */
 export type Mapping =
   | Record<string, { tool_name: string; tool_argument?: string }>
+  | Record<string, { tool: string; tool_argument?: string }>
   | readonly { state_key: string; tool: string; tool_argument?: string }[];
 
 /** The format of a provider's or a framework's stream. */
