@@ -111,6 +111,9 @@ fn only_a_models_responses_are_guarded() {
         ("https://example.com/v1/messages/count_tokens?beta=true", WITH_TOOLS, false),
         ("https://example.com/v1/responses/input_tokens", WITH_TOOLS, false),
         ("https://example.com/v1beta/models/m:countTokens", WITH_TOOLS, false),
+        ("https://example.com/v1/agents", WITH_TOOLS, false),
+        ("https://example.com/v1/agents/completions", WITH_TOOLS, true),
+        ("https://example.com/serving-endpoints/compact-llm/invocations", WITH_TOOLS, true),
         ("https://example.com/v1/responses", b"{}", true),
         ("https://example.com/assistants/v1/chat/completions", WITH_TOOLS, true),
         ("https://example.com/v1beta/models/m:streamGenerateContent?alt=sse", b"", true),
@@ -131,6 +134,7 @@ fn every_choice_is_judged() {
     let body = |second| {
         json!({"object": "chat.completion", "choices": [choice(0, "{}"), choice(1, second)]}).to_string()
     };
+    assert_eq!(guarded(WITH_TOOLS, &body("{}")), (0, Some(vec![Code::EventUnreadable])));
     let request = br#"{"n": 2, "tools": [{}]}"#;
     assert_eq!(guarded(request, &body("{}")), (body("{}").len(), None));
     assert_eq!(guarded(request, &body("{\"n\": 1")), (0, Some(vec![Code::ArgumentsNotJson])));

@@ -269,6 +269,64 @@ fn what_is_added_is_linear_and_a_flush_sends_the_rest() {
     assert_eq!(client.state["document"].as_str().unwrap().len(), 10_000);
 }
 
+#[test]
+fn an_approved_edit_applies_to_the_agents_own_value() {
+    for (edit, expected) in [
+        (delta("add", "/document/-", json!("y")), json!(["x", "y"])),
+        (delta("replace", "/document/1", json!("Y")), json!(["x", "Y"])),
+    ] {
+        let mut client = Client::new(json!({"document": ["x"]}));
+        client
+            .begin(json!({}))
+            .read(call("a", r#"{"text": ["x", "y"]}"#))
+            .read([finished(json!({"type": "interrupt"}))]);
+        client.begin(json!({})).read([result("a", "saved"), edit, finished(Value::Null)]);
+        assert_eq!(client.state["document"], expected);
+    }
+}
+
+#[test]
+fn a_front_ends_call_stays_when_the_conversation_goes_on() {
+    let called = json!({"role": "assistant", "toolCalls": [{"id": "a"}]});
+    let answer = json!({"role": "tool", "toolCallId": "a", "content": "done"});
+    for messages in [json!([called, answer, {"role": "user"}]), json!([called, {"role": "user"}])] {
+        let mut client = with_an_old_document();
+        client.read(call("a", WHOLE)).read([finished(Value::Null)]);
+        client.begin(json!({"messages": messages})).read([finished(Value::Null)]);
+        assert_eq!(json!(client.documents), json!(["old", "new"]));
+    }
+}
+
+#[test]
+fn reading_a_key_leaves_its_draft() {
+    let copy =
+        json!({"type": "STATE_DELTA", "delta": [{"op": "copy", "from": "/document", "path": "/backup"}]});
+    let mut client = with_an_old_document();
+    client.read(call("a", WHOLE)).read([delta("test", "/document", json!("old")), copy]);
+    assert_eq!(client.state, json!({"document": "new", "backup": "old"}));
+}
+
+#[test]
+fn a_keys_first_value_before_the_answer_waits_for_the_end() {
+    for (last, expected) in [(vec![snapshot(json!({"document": "New."}))], "New."), (vec![], "first")] {
+        let mut client = Client::new(json!({}));
+        client
+            .begin(json!({}))
+            .read(call("a", WHOLE))
+            .read([snapshot(json!({"document": "first"})), result("a", "saved")]);
+        client.read(last).read([finished(Value::Null)]);
+        assert_eq!(json!(client.documents), json!([null, "new", expected]));
+    }
+}
+
+#[test]
+fn a_chunks_notes_stay_with_it() {
+    let chunk = r#"{"type": "TOOL_CALL_CHUNK", "toolCallId": "a", "toolCallName": "other", "delta": "{", "metadata": {"n": 1}}"#;
+    let notes: Vec<Value> =
+        step().push(chunk).iter().map(|event| event.parse::<Value>().unwrap()["metadata"].take()).collect();
+    assert_eq!(notes, [json!({"n": 1}), json!({"n": 1})]);
+}
+
 proptest! {
     #![proptest_config(seeded(500))]
 

@@ -81,6 +81,14 @@ impl Assembly {
         }
     }
 
+    /// A framework takes the first choice that comes, whatever its index.
+    #[inline]
+    pub fn note_an_unread_choice(&mut self) {
+        if self.builder.reply.saw_another_choice && !self.has_lost_events {
+            self.report_loss("a choice came that the request had not asked for");
+        }
+    }
+
     /// Bytes that wait for the verdict are part of what the turn retains.
     #[inline]
     pub fn note_held_bytes(&mut self, bytes: usize) {

@@ -56,8 +56,12 @@ impl Guard {
             let piece;
             (piece, rest) = rest.split_at(self.choices[0].0.pipeline.next_possible_end(rest));
             self.held += piece.len();
+            let is_alone = self.choices.len() == 1;
             for (reader, _) in &mut self.choices {
                 reader.pipeline.push(piece);
+                if is_alone {
+                    reader.pipeline.assembly.note_an_unread_choice();
+                }
                 reader.pipeline.assembly.note_held_bytes(self.held);
             }
             if self.choices[0].0.pipeline.is_between_events() {

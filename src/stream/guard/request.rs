@@ -5,11 +5,20 @@ use serde::de::IgnoredAny;
 
 /// Parts of the paths at which models answer. A response there may hold calls although the request declared
 /// no tools, since a stored prompt, a cache or the conversation may have.
-const MODEL_PATHS: [&str; 7] =
-    ["/chat", "/responses", "/messages", "generatecontent", "rawpredict", "/converse", "/interactions"];
+const MODEL_PATHS: [&str; 8] = [
+    "/chat",
+    "/completions",
+    "/responses",
+    "/messages",
+    "generatecontent",
+    "rawpredict",
+    "/converse",
+    "/interactions",
+];
 
 /// Parts of the paths that give no model's response, although some take tools.
-const OTHER_PATHS: [&str; 12] = [
+const OTHER_PATHS: [&str; 13] = [
+    "/agents",
     "/count_tokens",
     "/count-tokens",
     ":counttokens",
@@ -52,9 +61,15 @@ impl Request {
         let after_the_scheme =
             url.split_once("://").map_or(url, |(_, rest)| rest.trim_start_matches(|letter| letter != '/'));
         let path = after_the_scheme.split(['?', '#']).next().unwrap_or_default().to_ascii_lowercase();
-        let last = |parts: &[&str]| parts.iter().filter_map(|part| path.rfind(part)).max();
         // A base URL may hold any word, so the part nearest to the end decides.
-        let (model, other) = (last(&MODEL_PATHS), last(&OTHER_PATHS));
+        let model = MODEL_PATHS.iter().filter_map(|part| path.rfind(part)).max();
+        // These let a response pass, so each must be a whole step of the path, with at most an id and an action after it.
+        let is_near_the_end =
+            |rest: &str| rest.is_empty() || (rest.starts_with('/') && rest.matches('/').count() <= 2);
+        let other = OTHER_PATHS
+            .iter()
+            .filter_map(|part| path.rfind(part).filter(|at| is_near_the_end(&path[at + part.len()..])))
+            .max();
         let read = serde_json::from_slice::<Body>(body);
         // Tools in a shape that we do not know are tools all the same.
         let has_odd_tools = read.is_err()

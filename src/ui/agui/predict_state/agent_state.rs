@@ -28,13 +28,19 @@ pub(super) struct Operation {
     fields: RawObject,
     /// The state keys that it reads or writes.
     pub keys: BTreeSet<String>,
+    pub written: Vec<String>,
 }
 
 impl Operation {
     pub fn new(json: Raw) -> Self {
         let fields = RawObject::parse(json.get());
         let key = |field| Some(pointer_tokens(&fields.text(field))?.next()?.into_owned());
-        Self { keys: ["path", "from"].into_iter().filter_map(key).collect(), fields, json }
+        let written = match &*fields.text("op") {
+            "test" => Vec::new(),
+            "move" => ["path", "from"].into_iter().filter_map(key).collect(),
+            _ => key("path").into_iter().collect(),
+        };
+        Self { keys: ["path", "from"].into_iter().filter_map(key).collect(), written, fields, json }
     }
 
     /// The value that it puts in the place of a whole key at depth 1, or of the whole state at depth 0.
@@ -74,23 +80,26 @@ impl AgentState {
         RawObject(self.members.keys().filter_map(|key| Some((key.clone(), self.get(key)?))).collect())
     }
 
-    /// An operation that fails is passed over, since it may be about a part that we were never shown.
-    pub fn apply(&mut self, operation: &Operation) {
+    /// Says whether it applied. One that fails is passed over, since it may be about a part that we were never shown.
+    pub fn apply(&mut self, operation: &Operation) -> bool {
         if let Some(state) = operation.sets_all_at(0) {
-            return *self = Self::new(state.get());
+            *self = Self::new(state.get());
+            return true;
         }
         if let Some((key, value)) = operation.keys.first().zip(operation.sets_all_at(1)) {
-            return self.set(key, Some(value.clone()));
+            self.set(key, Some(value.clone()));
+            return true;
         }
-        let Ok(step) = serde_json::from_str(operation.json.get()) else { return };
+        let Ok(step) = serde_json::from_str(operation.json.get()) else { return false };
         let take = |key: &String| match self.members.remove(key)? {
             Member::AsSent(json) => Some((key.clone(), serde_json::from_str(json.get()).ok()?)),
             Member::Patched(value) => Some((key.clone(), value)),
         };
         let mut part = Value::Object(operation.keys.iter().filter_map(take).collect::<Map<_, _>>());
-        let _ = json_patch::patch(&mut part, &[step]);
+        let has_applied = json_patch::patch(&mut part, &[step]).is_ok();
         if let Value::Object(part) = part {
             self.members.extend(part.into_iter().map(|(key, value)| (key, Member::Patched(value))));
         }
+        has_applied
     }
 }

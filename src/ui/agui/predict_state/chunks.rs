@@ -17,6 +17,12 @@ impl Chunks {
             Some(named) => named == id,
             None => owner == agent || (agent.is_none() && self.0.len() == 1),
         });
+        let with_its_notes = |spelled: RawObject| {
+            spelled
+                .with_some("metadata", event.metadata)
+                .with_some("timestamp", event.timestamp)
+                .with_some("rawEvent", event.raw_event)
+        };
         let mut events = Vec::new();
         let (owner, id) = match own.filter(|_| is_a_chunk) {
             Some(open) => open.clone(),
@@ -35,7 +41,7 @@ impl Chunks {
                 }
                 let Some((id, name)) = start.filter(|_| is_a_chunk) else { return Some(events) };
                 events.push(spelled("TOOL_CALL_START", &id, agent, |start| {
-                    start
+                    with_its_notes(start)
                         .with("toolCallName", name)
                         .with_some("parentMessageId", event.parent_message_id.as_ref())
                 }));
@@ -44,9 +50,9 @@ impl Chunks {
             }
         };
         let delta = event.delta.filter(|delta| delta.get() != r#""""#);
-        events.extend(
-            delta.map(|delta| spelled("TOOL_CALL_ARGS", &id, &owner, |args| args.with("delta", delta))),
-        );
+        events.extend(delta.map(|delta| {
+            spelled("TOOL_CALL_ARGS", &id, &owner, |args| with_its_notes(args).with("delta", delta))
+        }));
         Some(events)
     }
 }

@@ -28,6 +28,12 @@ pub(super) struct Event<'a> {
     pub input: Option<&'a RawValue>,
     #[serde(borrow)]
     pub messages: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub metadata: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub timestamp: Option<&'a RawValue>,
+    #[serde(borrow, alias = "raw_event")]
+    pub raw_event: Option<&'a RawValue>,
     pub outcome: Value,
 }
 

@@ -177,11 +177,11 @@ impl PredictState {
         let operations: Vec<Raw> = serde_json::from_str(delta?.get()).ok()?;
         let operations: Vec<Operation> = operations.into_iter().map(Operation::new).collect();
         let run = self.run();
-        operations.iter().for_each(|operation| run.overlay.agent.apply(operation));
+        operations.iter().for_each(|operation| run.apply(operation));
         run.give_way(|key| {
-            operations
-                .iter()
-                .any(|operation| operation.keys.contains(key) || operation.sets_all_at(0).is_some())
+            operations.iter().any(|operation| {
+                operation.written.iter().any(|written| written == key) || operation.sets_all_at(0).is_some()
+            })
         });
         run.overlay.over_delta(&operations, run.reader.state())
     }

@@ -1,10 +1,10 @@
 //! The calls of one run, and when each leaves the client's state.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::agent_state::AgentState;
+use super::agent_state::{AgentState, Operation};
 use super::event::{Input, Message};
 use super::overlay::Overlay;
 use crate::json::{Raw, RawObject, object, raw};
@@ -37,9 +37,9 @@ struct Live {
     is_answered: bool,
     /// It is from the run before, so the state that this run began with has its value, and not these.
     covered: Option<BTreeMap<String, Raw>>,
-    is_from_before: bool,
+    has_waited_for_approval: bool,
     interrupt_id: Option<String>,
-    /// A snapshot has come since its answer, so the agent has had its last word on these keys.
+    /// A snapshot has come that may be the tool's doing, so the agent's values stand at the end of the run.
     has_had_its_snapshot: bool,
 }
 
@@ -97,9 +97,15 @@ impl Run {
 
     /// Some agents tell of a call's answer only in their messages.
     pub fn read_answers(&mut self, messages: &[Message]) {
-        let latest = messages.iter().rposition(|message| message.role == "user").unwrap_or(0);
-        for message in &messages[latest..] {
-            let Some(id) = &message.tool_call_id else { continue };
+        // An id may have been used before, so an answer counts only after the last call that has it.
+        let mut called_later = BTreeSet::new();
+        for message in messages.iter().rev() {
+            called_later.extend(
+                message.tool_calls.as_array().into_iter().flatten().filter_map(|call| call["id"].as_str()),
+            );
+            let Some(id) = message.tool_call_id.as_deref().filter(|id| !called_later.contains(id)) else {
+                continue;
+            };
             let is_it = |run: &Self, step| run.call(step).is_some_and(|call| call.id() == id);
             if !message.error.is_null() {
                 self.end_calls("rolled_back", |run, step, _| is_it(run, step));
@@ -111,6 +117,23 @@ impl Run {
                 self.note_answer(id);
             }
         }
+    }
+
+    /// The input of a resumed run has a draft where the agent has its own value. An operation is most likely
+    /// meant for that value, and only if it does not apply there for the draft.
+    pub fn apply(&mut self, operation: &Operation) {
+        let mut covered = self.live.values_mut().filter_map(|live| live.covered.as_mut());
+        let agent = &mut self.overlay.agent;
+        if let Some((key, own)) = covered.find_map(|covered| covered.remove_entry(operation.written.first()?))
+        {
+            let draft = agent.get(&key);
+            agent.set(&key, Some(own));
+            if agent.apply(operation) {
+                return;
+            }
+            agent.set(&key, draft);
+        }
+        agent.apply(operation);
     }
 
     /// The agent has written the keys for which `has_changed` holds. That is the tool's doing only once a call is whole.
@@ -145,18 +168,24 @@ impl Run {
         for key in self.live.keys().flat_map(|&step| self.reader.keys_of(step)) {
             earlier.set(key, before.get(key).or_else(|| earlier.get(key)));
         }
+        let is_new = |run: &Self, step, key: &str| {
+            run.reader.outlook(step) == Outlook::Whole
+                && run.overlay.agent.get(key).is_some_and(|now| !earlier.has(key, now.get()))
+        };
+        // Before the answer, a key's first value may as well be the old one that the input lacked.
         self.end_calls("committed", |run, step, live| {
-            let is_new =
-                |key: &str| run.overlay.agent.get(key).is_some_and(|now| !earlier.has(key, now.get()));
-            let is_comparable = live.is_answered || (before.is_known && live.covered.is_none());
-            is_comparable
-                && run.reader.outlook(step) == Outlook::Whole
-                && run.reader.keys_of(step).any(is_new)
+            let is_comparable =
+                |key: &str| live.is_answered || (live.covered.is_none() && earlier.get(key).is_some());
+            run.reader.keys_of(step).any(|key| is_comparable(key) && is_new(run, step, key))
         });
-        self.earlier = earlier;
-        self.live
-            .values_mut()
-            .for_each(|live| (live.covered, live.has_had_its_snapshot) = (None, live.is_answered));
+        let mut live = std::mem::take(&mut self.live);
+        for (&step, live) in &mut live {
+            let may_be_the_tools =
+                before.is_known && self.reader.keys_of(step).any(|key| is_new(self, step, key));
+            live.has_had_its_snapshot |= live.is_answered || (may_be_the_tools && live.covered.is_none());
+            live.covered = None;
+        }
+        (self.live, self.earlier) = (live, earlier);
     }
 
     fn end_calls(&mut self, outcome: &'static str, ends: impl Fn(&Self, usize, &Live) -> bool) {
@@ -177,7 +206,7 @@ impl Run {
     /// input's messages have them.
     pub fn go_on_with(&mut self, left: Vec<Unanswered>, input: &Input) {
         for call in if left.is_empty() { unanswered_in(&input.messages) } else { left } {
-            let Unanswered { id, name, text, interrupt_id, covered, .. } = call;
+            let Unanswered { id, name, text, interrupt_id, covered, awaits_approval } = call;
             let step = self.steps_seen;
             self.read(
                 raw(object! {"type": "TOOL_CALL_START", "toolCallId": &id, "toolCallName": name}).get(),
@@ -196,8 +225,8 @@ impl Run {
                         let echo = draft.map(|draft| (key.to_owned(), (draft, covered.get(key).cloned())));
                         self.echoes.extend(echo);
                     }
-                    (live.covered, live.interrupt_id, live.is_from_before) =
-                        (Some(covered), interrupt_id, true)
+                    (live.covered, live.interrupt_id, live.has_waited_for_approval) =
+                        (Some(covered), interrupt_id, awaits_approval)
                 }
                 None => {
                     self.live.remove(&step);
@@ -217,10 +246,10 @@ impl Run {
     pub fn end(&mut self, outcome: Option<&Value>) -> Vec<Unanswered> {
         let waits = self.is_interrupted || outcome.is_some_and(|outcome| outcome["type"] == "interrupt");
         self.end_calls("rolled_back", |run, step, live| {
-            let will_not_run = outcome.is_none() || (live.is_from_before && !waits);
+            let will_not_run = outcome.is_none() || (live.has_waited_for_approval && !waits);
             run.reader.outlook(step) != Outlook::Whole || (!live.is_answered && will_not_run)
         });
-        self.end_calls("committed", |_, _, live| live.has_had_its_snapshot);
+        self.end_calls("committed", |_, _, live| live.has_had_its_snapshot && (live.is_answered || !waits));
         self.overlay.is_over = true;
         let mut left = Vec::new();
         for (step, live) in std::mem::take(&mut self.live) {
@@ -271,6 +300,7 @@ fn unanswered_in(messages: &[Message]) -> Vec<Unanswered> {
         id: text(&call["id"]),
         name: text(&call["function"]["name"]),
         text: text(&call["function"]["arguments"]),
+        awaits_approval: true,
         ..Unanswered::default()
     };
     calls.map(call).collect()
