@@ -308,8 +308,10 @@ def test_the_judge_is_the_tools_own_model(tool, ran, is_direct):
 
 
 def test_only_wholeness_is_judged_if_the_schema_cannot_be_read(tool, ran):
-    agent(model(reply(WHOLE, CUT)), [tool({"$ref": "#/missing"})]).invoke(ASK)
+    with pytest.warns(UserWarning, match='"pay"') as caught:
+        agent(model(reply(WHOLE, CUT)), [tool({"$ref": "#/missing"})]).invoke(ASK)
     assert ran == [{"amount": 150}]
+    assert len([each for each in caught if "jsofar" in str(each.message)]) == 1
 
 
 def test_an_integer_parameter_gets_an_integer(tool, ran):

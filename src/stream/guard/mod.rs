@@ -93,12 +93,7 @@ impl Guard {
 
     /// The predicted state of the first choice. A refusal rolls all its calls back.
     pub fn state(&self) -> State<'_> {
-        self.reader().state()
-    }
-
-    /// The reader of the first choice.
-    pub fn reader(&self) -> &Reader {
-        &self.choices[0].0
+        self.choices[0].0.state()
     }
 
     #[inline]

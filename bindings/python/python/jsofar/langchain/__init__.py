@@ -87,6 +87,7 @@ class Gate(AgentMiddleware[Any, Any, Any]):
         return await result.asend() if isinstance(result, Answer) else result
 
     def _begin(self, request: ModelRequest[Any]) -> Listener:
+        self._judge.warn_of_unreadable(request.tools)
         history = request.state.get("messages", request.messages)
         restore_names([*history, *request.messages])
         replies = refused_replies(history)

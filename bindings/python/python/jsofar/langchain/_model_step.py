@@ -18,7 +18,7 @@ from typing_extensions import Self
 from .._errors import Refused
 from .._reader import Reader
 from ._history import REFUSALS, refusals_in, with_verdicts
-from ._verdicts import Judge, Refusal, Verdict, push, verdicts_of
+from ._verdicts import Judge, Refusal, Verdict, name_of, push, verdicts_of
 
 T = TypeVar("T")
 
@@ -162,7 +162,7 @@ class Listener(BaseCallbackHandler):
     ) -> AIMessage:
         if _JUDGED in message.response_metadata:
             return message.model_copy()
-        tools = {_name_of(tool): tool for tool in request.tools}
+        tools = {name_of(tool): tool for tool in request.tools}
         showing = (
             {call.id for call in shown.turn.calls if call.status == "ready"}
             if shown and self.shows_state
@@ -187,10 +187,6 @@ class Listener(BaseCallbackHandler):
     def _show(self, run: _Run, *, flush: bool) -> None:
         if self.shows_state and run.request and (state := run.reader._core.paced_state(flush)):
             self._request.runtime.stream_writer({"predicted_state": json.loads(state)})
-
-
-def _name_of(tool: BaseTool | dict[str, Any]) -> str | None:
-    return tool.get("function", tool).get("name") if isinstance(tool, dict) else getattr(tool, "name", None)
 
 
 class StateWriter(Listener):

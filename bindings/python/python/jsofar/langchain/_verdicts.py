@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json
+import warnings
 from collections.abc import Iterable
 from typing import Any, TypedDict
 
@@ -63,6 +64,19 @@ class Judge:
 
     def __init__(self, settings: dict[str, Any]) -> None:
         self._settings = settings
+        self._looked_at: set[str] = set()
+
+    def warn_of_unreadable(self, tools: Iterable[BaseTool | dict[str, Any]]) -> None:
+        """Once for each tool, since its calls will run with arguments that nothing has checked."""
+        for tool in tools:
+            name = name_of(tool)
+            if name is None or name in self._looked_at:
+                continue
+            self._looked_at.add(name)
+            if (declaration := _declaration(tool, name)) and (problem := _problem_with(declaration)):
+                warnings.warn(
+                    f'jsofar judges only whether calls of "{name}" are whole: {problem}', stacklevel=2
+                )
 
     def reader(self) -> Reader:
         """It has no tools, and so judges only whether calls are whole."""
@@ -77,15 +91,15 @@ class Judge:
     def check(self, tool: BaseTool | dict[str, Any], name: str, args: dict[str, Any]) -> Verdict:
         """A whole call against its tool or declaration. A schema that cannot be read has no say."""
         passed = Verdict(id="", name=name, args=args, refusal=None)
-        if isinstance(tool, dict):
-            declaration, injected = tool, {}
-        elif isinstance(tool.args_schema, dict):
-            declaration = {"type": "function", "name": name, "parameters": tool.args_schema}
-            injected = {key: args[key] for key in _injected_keys(tool) if key in args}
-        elif faults := _faults(tool, args):
-            return self._one(_Reporter(faults, tools={name: _Pending}), name, "{}")
-        else:
-            return passed
+        declaration = _declaration(tool, name)
+        if isinstance(tool, BaseTool) and declaration is None:
+            faults = _faults(tool, args)
+            return self._one(_Reporter(faults, tools={name: _Pending}), name, "{}") if faults else passed
+        injected = (
+            {key: args[key] for key in _injected_keys(tool) if key in args}
+            if isinstance(tool, BaseTool)
+            else {}
+        )
         try:
             tools = _QuietTools([declaration])
             text = to_json({key: value for key, value in args.items() if key not in injected})
@@ -105,6 +119,25 @@ class Judge:
         ending = {"finish_reason": "tool_calls"}
         push(reader, {"type": "AIMessageChunk", "tool_call_chunks": [call], "response_metadata": ending})
         return verdicts_of(reader.finish())[0]
+
+
+def name_of(tool: BaseTool | dict[str, Any]) -> str | None:
+    return tool.get("function", tool).get("name") if isinstance(tool, dict) else getattr(tool, "name", None)
+
+
+def _declaration(tool: BaseTool | dict[str, Any], name: str) -> dict[str, Any] | None:
+    """`None` for a tool that is not judged by a JSON Schema."""
+    if isinstance(tool, dict):
+        return tool
+    is_a_schema = isinstance(tool.args_schema, dict)
+    return {"type": "function", "name": name, "parameters": tool.args_schema} if is_a_schema else None
+
+
+def _problem_with(declaration: dict[str, Any]) -> str | None:
+    try:
+        return next(iter(_QuietTools([declaration])._core.broken()), None)
+    except (Error, TypeError, ValueError) as error:
+        return str(error)
 
 
 class _QuietTools(Tools):
